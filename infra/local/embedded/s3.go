@@ -1,0 +1,70 @@
+// Package embedded runs an S3 server inside the process, on loopback, for the
+// demo and the tests. The product does not link it.
+package embedded
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
+)
+
+// S3 is a running server whose objects live in memory.
+type S3 struct {
+	*httptest.Server
+	webhook atomic.Pointer[string]
+}
+
+// StartS3 starts a server with these buckets.
+func StartS3(buckets ...string) (*S3, error) {
+	backend := s3mem.New()
+	for _, bucket := range buckets {
+		if err := backend.CreateBucket(bucket); err != nil {
+			return nil, err
+		}
+	}
+	api := gofakes3.New(backend, gofakes3.WithLogger(gofakes3.DiscardLog())).Server()
+	s := &S3{}
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		api.ServeHTTP(w, r)
+		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, ".metadata.json") {
+			s.announce(r.URL.Path)
+		}
+	}))
+	return s, nil
+}
+
+// Properties returns the Iceberg properties that reach this server.
+func (s *S3) Properties() map[string]string {
+	return map[string]string{
+		"s3.endpoint": s.URL, "s3.region": "us-east-1",
+		"s3.access-key-id": "dummy", "s3.secret-access-key": "dummy",
+	}
+}
+
+// Notify posts an S3 notification to webhook for each new metadata file.
+func (s *S3) Notify(webhook string) { s.webhook.Store(&webhook) }
+
+// announce is best effort, as bucket notifications are.
+func (s *S3) announce(path string) {
+	webhook := s.webhook.Load()
+	if webhook == nil {
+		return
+	}
+	bucket, key, _ := strings.Cut(path[1:], "/")
+	type object = map[string]any
+	body, _ := json.Marshal(object{"Records": []object{{
+		"eventSource": "aws:s3",
+		"eventName":   "ObjectCreated:Put",
+		"s3":          object{"bucket": object{"name": bucket}, "object": object{"key": url.QueryEscape(key)}},
+	}}})
+	if response, err := http.Post(*webhook, "application/json", bytes.NewReader(body)); err == nil {
+		_ = response.Body.Close()
+	}
+}

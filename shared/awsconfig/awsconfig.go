@@ -1,0 +1,67 @@
+// Package awsconfig turns Iceberg's AWS properties into an SDK configuration.
+package awsconfig
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+)
+
+// Account says where a service is and who calls it. Empty fields take the
+// SDK's defaults: the environment, the shared files, then the role.
+type Account struct {
+	Endpoint, Region                   string
+	AccessKey, SecretKey, SessionToken string
+}
+
+// AccountFrom reads the properties of one service, such as "s3" or "glue",
+// falling back to the client.* ones.
+func AccountFrom(props map[string]string, service string) Account {
+	account := Account{
+		Endpoint: props[service+".endpoint"],
+		Region:   cmp.Or(props[service+".region"], props["client.region"]),
+	}
+	if account.Endpoint != "" && !strings.Contains(account.Endpoint, "://") {
+		account.Endpoint = "https://" + account.Endpoint
+	}
+	// The three parts of a credential only work together.
+	if props[service+".access-key-id"] == "" {
+		service = "client"
+	}
+	account.AccessKey = props[service+".access-key-id"]
+	account.SecretKey = props[service+".secret-access-key"]
+	account.SessionToken = props[service+".session-token"]
+	return account
+}
+
+// httpClient keeps enough idle connections for the concurrent reads of a
+// chunk, and gives up on a server that accepts a request and never answers.
+var httpClient = awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+	t.MaxIdleConnsPerHost = 64
+	t.ResponseHeaderTimeout = time.Minute
+})
+
+// Load returns the SDK configuration for an account. It makes no request.
+func Load(ctx context.Context, account Account) (aws.Config, error) {
+	options := []func(*config.LoadOptions) error{config.WithHTTPClient(httpClient), config.WithRegion(account.Region)}
+	if account.Endpoint != "" {
+		options = append(options, config.WithBaseEndpoint(account.Endpoint))
+	}
+	if account.AccessKey != "" {
+		options = append(options, config.WithCredentialsProvider(
+			credentials.NewStaticCredentialsProvider(account.AccessKey, account.SecretKey, account.SessionToken)))
+	}
+	cfg, err := config.LoadDefaultConfig(ctx, options...)
+	if err != nil {
+		return cfg, fmt.Errorf("load the AWS configuration: %w", err)
+	}
+	return cfg, nil
+}

@@ -1,0 +1,24 @@
+package names
+
+import (
+	"fmt"
+	"strings"
+)
+
+// AvroSafe escapes a column name the way Iceberg's writers do in manifests and
+// Parquet schemas. Readers match by field id, but some reject other characters.
+func AvroSafe(name string) string {
+	var b strings.Builder
+	for i, r := range name {
+		digit := r >= '0' && r <= '9'
+		switch {
+		case r == '_' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || digit && i > 0:
+			b.WriteRune(r)
+		case digit:
+			b.WriteString("_" + string(r))
+		default:
+			fmt.Fprintf(&b, "_x%X", r)
+		}
+	}
+	return b.String()
+}

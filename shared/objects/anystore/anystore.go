@@ -1,0 +1,83 @@
+// Package anystore picks the store for a location by its scheme.
+package anystore
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"sinter/shared/objects"
+	"sinter/shared/objects/filestore"
+	"sinter/shared/objects/s3store"
+)
+
+// s3Stores reuses connections across loads of a table. It is bounded because
+// each vended credential is another entry.
+var s3Stores, _ = lru.New[s3store.Settings, *s3store.Store](32)
+
+// New returns a store for local and S3 locations, configured by Iceberg's
+// properties. The S3 client is built on first use.
+func New(props map[string]string) objects.Store {
+	return router{s3: sync.OnceValues(func() (*s3store.Store, error) {
+		settings, err := s3store.SettingsFrom(props)
+		if err != nil {
+			return nil, err
+		}
+		if store, ok := s3Stores.Get(settings); ok {
+			return store, nil
+		}
+		store, err := s3store.Open(context.Background(), settings)
+		if err == nil {
+			s3Stores.Add(settings, store)
+		}
+		return store, err
+	})}
+}
+
+type router struct {
+	s3 func() (*s3store.Store, error)
+}
+
+func (r router) storeFor(location string) (objects.Store, error) {
+	if _, ok := objects.LocalPath(location); ok {
+		return filestore.Store{}, nil
+	}
+	if _, _, ok := objects.SplitS3(location); ok {
+		return r.s3()
+	}
+	return nil, fmt.Errorf("%s is on unsupported storage; sinter reads s3://, s3a://, s3n://, cosn:// and file:///", location)
+}
+
+func (r router) Get(ctx context.Context, location string) ([]byte, error) {
+	store, err := r.storeFor(location)
+	if err != nil {
+		return nil, err
+	}
+	return store.Get(ctx, location)
+}
+
+func (r router) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+	store, err := r.storeFor(location)
+	if err != nil {
+		return nil, err
+	}
+	return store.GetRange(ctx, location, offset, length)
+}
+
+func (r router) Create(ctx context.Context, location string) (objects.Writer, error) {
+	store, err := r.storeFor(location)
+	if err != nil {
+		return nil, err
+	}
+	return store.Create(ctx, location)
+}
+
+func (r router) Delete(ctx context.Context, location string) error {
+	store, err := r.storeFor(location)
+	if err != nil {
+		return err
+	}
+	return store.Delete(ctx, location)
+}

@@ -1,0 +1,130 @@
+// Package filestore keeps objects in the local file system.
+package filestore
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"sinter/shared/objects"
+)
+
+// Store serves file:// locations and absolute paths.
+type Store struct{}
+
+// Get implements objects.Store.
+func (Store) Get(ctx context.Context, location string) ([]byte, error) {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(path)
+	return data, describe("read", location, err)
+}
+
+// GetRange implements objects.Store.
+func (Store) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, describe("read", location, err)
+	}
+	defer f.Close()
+	data := make([]byte, length)
+	if _, err := f.ReadAt(data, offset); err != nil {
+		return nil, describe("read", location, err)
+	}
+	return data, nil
+}
+
+// Create implements objects.Store.
+func (Store) Create(ctx context.Context, location string) (objects.Writer, error) {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	folder, name := filepath.Split(path)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return nil, describe("write", location, err)
+	}
+	// Not os.CreateTemp: its mode 0600 would hide the file from other engines' users.
+	f, err := os.OpenFile(folder+"."+name+"."+rand.Text()[:8], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, describe("write", location, err)
+	}
+	return &writer{file: f, path: path}, nil
+}
+
+// Delete implements objects.Store.
+func (Store) Delete(ctx context.Context, location string) error {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return describe("delete", location, err)
+	}
+	return nil
+}
+
+type writer struct {
+	file *os.File
+	path string
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	return n, describe("write", w.path, err)
+}
+
+// Finish syncs the file and its folder, because a commit will point at it.
+func (w *writer) Finish() error {
+	if err := errors.Join(w.file.Sync(), w.file.Close()); err != nil {
+		return describe("write", w.path, err)
+	}
+	if err := os.Rename(w.file.Name(), w.path); err != nil {
+		return describe("write", w.path, err)
+	}
+	folder, err := os.Open(filepath.Dir(w.path))
+	if err != nil {
+		return describe("write", w.path, err)
+	}
+	defer folder.Close()
+	return describe("write", w.path, folder.Sync())
+}
+
+func (w *writer) Abort() {
+	_ = w.file.Close()
+	_ = os.Remove(w.file.Name())
+}
+
+func resolve(ctx context.Context, location string) (string, error) {
+	path, ok := objects.LocalPath(location)
+	if !ok {
+		return "", fmt.Errorf("%s is not an absolute local path", location)
+	}
+	return path, ctx.Err()
+}
+
+func describe(verb, location string, err error) error {
+	var pathErr *fs.PathError
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		err = objects.ErrNotFound
+	case errors.Is(err, io.EOF):
+		err = objects.ErrTooShort
+	case errors.As(err, &pathErr):
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s %s: %w", verb, location, err)
+}

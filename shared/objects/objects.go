@@ -1,0 +1,98 @@
+// Package objects is the interface to storage, and the spelling of locations.
+//
+// A location is never cleaned or percent-decoded: Iceberg records keys
+// literally, and partition folders hold characters such as % and +.
+package objects
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+)
+
+var (
+	// ErrNotFound means that no object is stored at the location.
+	ErrNotFound = errors.New("no such file")
+	// ErrTooShort means that the object ends before the requested range does.
+	ErrTooShort = errors.New("the file is shorter than recorded")
+)
+
+// Store reads and writes objects by their full location. Its errors name the location.
+type Store interface {
+	// Get returns a whole object.
+	Get(ctx context.Context, location string) ([]byte, error)
+	// GetRange returns exactly length bytes from offset.
+	GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error)
+	// Create starts an object, which stays invisible until it is finished.
+	Create(ctx context.Context, location string) (Writer, error)
+	// Delete removes an object. A missing one is no error.
+	Delete(ctx context.Context, location string) error
+}
+
+// Writer is an object being written.
+type Writer interface {
+	io.Writer
+	// Finish makes the object durable and visible.
+	Finish() error
+	// Abort discards an unfinished object. After Finish it does nothing.
+	Abort()
+}
+
+// Put stores a whole object.
+func Put(ctx context.Context, store Store, location string, data []byte) error {
+	w, err := store.Create(ctx, location)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Finish()
+}
+
+// S3Schemes are the schemes under which engines address an S3 API.
+var S3Schemes = []string{"s3", "s3a", "s3n", "cosn"}
+
+// SplitS3 returns the bucket and key of a location under any of S3Schemes.
+func SplitS3(location string) (bucket, key string, ok bool) {
+	scheme, rest, found := strings.Cut(location, "://")
+	for _, alias := range S3Schemes {
+		if found && strings.EqualFold(scheme, alias) {
+			bucket, key, _ = strings.Cut(rest, "/")
+			return bucket, key, bucket != ""
+		}
+	}
+	return "", "", false
+}
+
+// LocalPath returns the path of a file:///p, file:/p or /p location.
+func LocalPath(location string) (path string, ok bool) {
+	for _, prefix := range []string{"file://localhost", "file://", "file:", ""} {
+		if path, found := strings.CutPrefix(location, prefix); found {
+			return path, strings.HasPrefix(path, "/")
+		}
+	}
+	return "", false
+}
+
+// Canonical gives one spelling to the scheme aliases of a location.
+func Canonical(location string) string {
+	if bucket, key, ok := SplitS3(location); ok {
+		return "s3://" + bucket + "/" + key
+	}
+	if path, ok := LocalPath(location); ok {
+		return "file://" + path
+	}
+	return location
+}
+
+// Join appends a name to a folder.
+func Join(folder, name string) string { return strings.TrimRight(folder, "/") + "/" + name }
+
+// Split returns the folder of a location and the last part of its key.
+func Split(location string) (folder, name string) {
+	slash := strings.LastIndexByte(location, '/')
+	return location[:max(slash, 0)], location[slash+1:]
+}

@@ -1,0 +1,118 @@
+// Package s3store keeps objects in S3 or a store that speaks its API.
+package s3store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+
+	"sinter/shared/objects"
+)
+
+// bodyAttempts covers connections that drop inside a response, which the SDK does not retry.
+const bodyAttempts = 3
+
+// Store serves locations under objects.S3Schemes.
+type Store struct {
+	client   *s3.Client
+	settings Settings
+}
+
+// Get implements objects.Store.
+func (s *Store) Get(ctx context.Context, location string) ([]byte, error) {
+	return s.get(ctx, location, nil)
+}
+
+// GetRange implements objects.Store.
+func (s *Store) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+	if length == 0 {
+		return nil, nil
+	}
+	data, err := s.get(ctx, location, aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)))
+	switch got := int64(len(data)); {
+	case err != nil:
+		return nil, err
+	case got < length:
+		return nil, describe("read", location, objects.ErrTooShort)
+	case got > length:
+		return nil, describe("read", location, errors.New("the store ignored the requested range"))
+	}
+	return data, nil
+}
+
+func (s *Store) get(ctx context.Context, location string, byteRange *string) ([]byte, error) {
+	bucket, key, err := split(location)
+	if err != nil {
+		return nil, err
+	}
+	for attempt := 1; ; attempt++ {
+		out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: bucket, Key: key, Range: byteRange})
+		if err != nil {
+			return nil, describe("read", location, err)
+		}
+		data, err := readBody(out)
+		if err == nil || attempt == bodyAttempts {
+			return data, describe("read", location, err)
+		}
+	}
+}
+
+func readBody(out *s3.GetObjectOutput) ([]byte, error) {
+	defer out.Body.Close()
+	if out.ContentLength == nil || *out.ContentLength < 0 {
+		return io.ReadAll(out.Body)
+	}
+	data := make([]byte, *out.ContentLength)
+	_, err := io.ReadFull(out.Body, data)
+	return data, err
+}
+
+// Create implements objects.Store.
+func (s *Store) Create(ctx context.Context, location string) (objects.Writer, error) {
+	bucket, key, err := split(location)
+	if err != nil {
+		return nil, err
+	}
+	return &upload{ctx: ctx, store: s, location: location, bucket: bucket, key: key}, nil
+}
+
+// Delete implements objects.Store.
+func (s *Store) Delete(ctx context.Context, location string) error {
+	bucket, key, err := split(location)
+	if err != nil {
+		return err
+	}
+	_, err = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: bucket, Key: key})
+	if err = describe("delete", location, err); !errors.Is(err, objects.ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+func split(location string) (bucket, key *string, err error) {
+	b, k, ok := objects.SplitS3(location)
+	if !ok || k == "" {
+		return nil, nil, fmt.Errorf("%s is not the location of an S3 object", location)
+	}
+	return &b, &k, nil
+}
+
+func describe(verb, location string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		switch api.ErrorCode() {
+		case "NoSuchKey", "NotFound":
+			err = objects.ErrNotFound
+		case "InvalidRange":
+			err = objects.ErrTooShort
+		}
+	}
+	return fmt.Errorf("%s %s: %w", verb, location, err)
+}

@@ -1,0 +1,71 @@
+package s3store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"sinter/shared/awsconfig"
+)
+
+// Settings say how to reach a store. Empty fields take the AWS SDK's defaults.
+type Settings struct {
+	awsconfig.Account
+	// VirtualHosts puts the bucket in the host name even on a custom endpoint.
+	VirtualHosts bool
+	// SSE is the server-side encryption to ask for, and KMSKey its key.
+	SSE    types.ServerSideEncryption
+	KMSKey string
+}
+
+// SettingsFrom reads Iceberg's s3.* and client.* properties.
+func SettingsFrom(props map[string]string) (Settings, error) {
+	s := Settings{
+		Account: awsconfig.AccountFrom(props, "s3"),
+		VirtualHosts: strings.EqualFold(props["s3.force-virtual-addressing"], "true") ||
+			strings.EqualFold(props["s3.path-style-access"], "false"),
+	}
+	switch kind := strings.ToLower(props["s3.sse.type"]); kind {
+	case "", "none":
+	case "s3":
+		s.SSE = types.ServerSideEncryptionAes256
+	case "kms":
+		s.SSE, s.KMSKey = types.ServerSideEncryptionAwsKms, props["s3.sse.key"]
+	case "dsse-kms":
+		s.SSE, s.KMSKey = types.ServerSideEncryptionAwsKmsDsse, props["s3.sse.key"]
+	default:
+		return s, fmt.Errorf("s3.sse.type=%s is not supported; use none, s3, kms or dsse-kms", kind)
+	}
+	return s, nil
+}
+
+func (s Settings) encryption() (types.ServerSideEncryption, *string) {
+	if s.KMSKey == "" {
+		return s.SSE, nil
+	}
+	return s.SSE, &s.KMSKey
+}
+
+// Open returns a store. It makes no request.
+func Open(ctx context.Context, settings Settings) (*Store, error) {
+	cfg, err := awsconfig.Load(ctx, settings.Account)
+	if err != nil {
+		return nil, err
+	}
+	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.Region = cmp.Or(o.Region, "us-east-1")
+		if settings.Endpoint != "" {
+			o.BaseEndpoint = &settings.Endpoint
+		}
+		o.UsePathStyle = o.BaseEndpoint != nil && !settings.VirtualHosts
+		// Many compatible stores reject the SDK's default CRC32 trailers.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	})
+	return &Store{client: client, settings: settings}, nil
+}

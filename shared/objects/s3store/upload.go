@@ -1,0 +1,117 @@
+package s3store
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	partSize      = 8 << 20
+	partsInFlight = 3
+	abortTimeout  = 10 * time.Second
+)
+
+// upload sends parts while the object is still being written. An object of
+// one part costs a single PUT.
+type upload struct {
+	ctx         context.Context
+	store       *Store
+	location    string
+	bucket, key *string
+
+	buffer   []byte
+	id       *string // nil unless a multipart upload is open
+	parts    []*types.CompletedPart
+	inFlight *errgroup.Group
+	partCtx  context.Context
+}
+
+func (u *upload) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		if len(u.buffer) == partSize {
+			if err := u.sendPart(); err != nil {
+				return 0, describe("write", u.location, err)
+			}
+			u.buffer = make([]byte, 0, partSize)
+		}
+		n := min(len(rest), partSize-len(u.buffer))
+		u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]
+	}
+	return len(p), nil
+}
+
+func (u *upload) sendPart() error {
+	if u.id == nil {
+		encryption, kmsKey := u.store.settings.encryption()
+		out, err := u.store.client.CreateMultipartUpload(u.ctx, &s3.CreateMultipartUploadInput{
+			Bucket: u.bucket, Key: u.key, ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
+		})
+		if err != nil {
+			return err
+		}
+		u.id = out.UploadId
+		u.inFlight, u.partCtx = errgroup.WithContext(u.ctx)
+		u.inFlight.SetLimit(partsInFlight)
+	}
+	part := &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
+	u.parts = append(u.parts, part)
+	body := bytes.NewReader(u.buffer)
+	u.inFlight.Go(func() error {
+		out, err := u.store.client.UploadPart(u.partCtx, &s3.UploadPartInput{
+			Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: body,
+		})
+		if err == nil {
+			part.ETag = out.ETag
+		}
+		return err
+	})
+	return context.Cause(u.partCtx)
+}
+
+func (u *upload) Finish() error { return describe("write", u.location, u.finish()) }
+
+func (u *upload) finish() error {
+	if u.id == nil {
+		encryption, kmsKey := u.store.settings.encryption()
+		_, err := u.store.client.PutObject(u.ctx, &s3.PutObjectInput{
+			Bucket: u.bucket, Key: u.key, Body: bytes.NewReader(u.buffer),
+			ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
+		})
+		return err
+	}
+	if err := u.sendPart(); err != nil {
+		return err
+	}
+	if err := u.inFlight.Wait(); err != nil {
+		return err
+	}
+	parts := make([]types.CompletedPart, len(u.parts))
+	for i, part := range u.parts {
+		parts[i] = *part
+	}
+	_, err := u.store.client.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
+		Bucket: u.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+	})
+	if err == nil {
+		u.id = nil
+	}
+	return err
+}
+
+// Abort outlives a cancelled context, because abandoned parts are billed.
+func (u *upload) Abort() {
+	if u.id == nil {
+		return
+	}
+	_ = u.inFlight.Wait()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
+	defer cancel()
+	_, _ = u.store.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.bucket, Key: u.key, UploadId: u.id})
+	u.id = nil
+}

@@ -1,0 +1,96 @@
+// Package statetest is the contract that every state.Store passes.
+package statetest
+
+import (
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"sinter/shared/state"
+)
+
+// Run tests an empty store.
+func Run(t *testing.T, store state.Store) {
+	ctx := t.Context()
+	create := func(t *testing.T, collection, id string) state.Item {
+		key := state.Key{Collection: collection, ID: id}
+		require.NoError(t, store.Put(ctx, state.Item{Key: key, Value: []byte("{}")}))
+		item, err := store.Get(ctx, key)
+		require.NoError(t, err)
+		return item
+	}
+
+	t.Run("an item comes back as written", func(t *testing.T) {
+		item := create(t, "roundtrip/é", "`a b`'\"")
+		item.Value, item.Expires = []byte(`{"id":9007199254740993}`), time.Now().Add(time.Hour).Truncate(time.Second)
+		require.NoError(t, store.Put(ctx, item))
+		got, err := store.Get(ctx, item.Key)
+		require.NoError(t, err)
+		require.Equal(t, item.Value, got.Value)
+		require.True(t, item.Expires.Equal(got.Expires))
+	})
+
+	t.Run("a stale revision changes nothing", func(t *testing.T) {
+		stale := create(t, "stale", "a")
+		require.ErrorIs(t, store.Put(ctx, state.Item{Key: stale.Key, Value: stale.Value}), state.ErrChanged)
+		require.NoError(t, store.Put(ctx, stale))
+		require.ErrorIs(t, store.Put(ctx, stale), state.ErrChanged)
+		require.ErrorIs(t, store.Delete(ctx, stale), state.ErrChanged)
+	})
+
+	t.Run("a revision does not survive deletion", func(t *testing.T) {
+		first := create(t, "deleted", "a")
+		require.NoError(t, store.Delete(ctx, first))
+		require.NoError(t, store.Delete(ctx, first))
+		_, err := store.Get(ctx, first.Key)
+		require.ErrorIs(t, err, state.ErrNotFound)
+		require.ErrorIs(t, store.Put(ctx, first), state.ErrChanged)
+		create(t, "deleted", "a")
+		require.ErrorIs(t, store.Put(ctx, first), state.ErrChanged)
+	})
+
+	t.Run("one of many racing writers wins", func(t *testing.T) {
+		item := create(t, "race", "a")
+		var wins atomic.Int32
+		var writers errgroup.Group
+		for range 8 {
+			writers.Go(func() error {
+				err := store.Put(ctx, item)
+				if err == nil {
+					wins.Add(1)
+				} else if !errors.Is(err, state.ErrChanged) {
+					return err
+				}
+				return nil
+			})
+		}
+		require.NoError(t, writers.Wait())
+		require.EqualValues(t, 1, wins.Load())
+	})
+
+	t.Run("a collection is listed in pages, both ways", func(t *testing.T) {
+		for _, id := range []string{"c", "a", "B", "d"} {
+			create(t, "list", id)
+		}
+		create(t, "list2", "b")
+		for page, want := range map[state.Page]string{
+			{Limit: 9}:                               "Bacd",
+			{Limit: 2}:                               "Ba",
+			{Limit: 9, After: "b"}:                   "cd",
+			{Limit: 2, Descending: true}:             "dc",
+			{Limit: 9, Descending: true, After: "c"}: "aB",
+		} {
+			items, err := store.List(ctx, "list", page)
+			require.NoError(t, err)
+			got := ""
+			for _, item := range items {
+				got += item.ID
+			}
+			require.Equal(t, want, got, "%+v", page)
+		}
+	})
+}
