@@ -1,0 +1,49 @@
+package policy
+
+import (
+	"math"
+	"strconv"
+	"time"
+)
+
+// Compaction is the part of a policy that shapes compaction, as typed values.
+type Compaction struct {
+	MinInputFiles  int
+	TargetFileSize int64
+	Strategy       string
+	LargeWorker    bool
+	MaxConcurrency int
+	MinInterval    time.Duration
+	Window         Window
+	Zone           *time.Location
+	// MaxBytesPerDay is 0 when there is no cap.
+	MaxBytesPerDay int64
+	DryRun         bool
+}
+
+// Compaction returns the typed values, or an error that names an invalid one.
+func (p Policy) Compaction() (Compaction, error) {
+	err := p.Check(MinInputFiles, TargetFileSize, Strategy, WorkerSize, MaxConcurrency,
+		CompactInterval, CompactWindow, TimeZone, MaxGBPerDay, DryRun)
+	if err != nil {
+		return Compaction{}, err
+	}
+	text := func(key Key) string { return p.Settings[key].Value }
+	c := Compaction{
+		MinInputFiles:  int(number(text(MinInputFiles))),
+		Strategy:       text(Strategy),
+		LargeWorker:    text(WorkerSize) == "large",
+		MaxConcurrency: int(number(text(MaxConcurrency))),
+		MinInterval:    time.Duration(number(text(CompactInterval))) * time.Minute,
+		MaxBytesPerDay: int64(math.Ceil(number(text(MaxGBPerDay)) * (1 << 30))),
+		DryRun:         p.Enabled(DryRun),
+	}
+	if c.TargetFileSize, err = strconv.ParseInt(text(TargetFileSize), 10, 64); err != nil {
+		return c, err
+	}
+	if c.Window, err = ParseWindow(text(CompactWindow)); err != nil {
+		return c, err
+	}
+	c.Zone, err = time.LoadLocation(text(TimeZone))
+	return c, err
+}
