@@ -1,0 +1,148 @@
+package column
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+var errValueCount = errors.New("a page holds another number of values than its levels say")
+
+// valueDecoder decodes the values of a page into buffers that it reuses.
+type valueDecoder struct {
+	hybrid hybrid
+	values Values
+}
+
+// decode returns exactly n values, which may point into src.
+func (d *valueDecoder) decode(t Type, encoding format.Encoding, src []byte, n int) (Values, error) {
+	d.values.reset()
+	if n == 0 {
+		return Values{}, nil
+	}
+	out, err := &d.values, error(nil)
+	switch {
+	case t.Physical == format.Boolean:
+		err = d.booleans(encoding, src, n)
+	case encoding == format.Plain && t.Width > 0:
+		if len(src) < n*t.Width {
+			return Values{}, errValueCount
+		}
+		return Values{Data: src[:n*t.Width]}, nil
+	case encoding == format.Plain:
+		err = d.plainByteArrays(src, n)
+	case encoding == format.ByteStreamSplit && t.Width > 0:
+		out.Data, err = parquet.ByteStreamSplit.DecodeFixedLenByteArray(out.Data, src, t.Width)
+	default:
+		err = d.delta(t, encoding, src, n)
+	}
+	if err == nil && out.Len(t.Width) != n {
+		err = errValueCount
+	}
+	return *out, err
+}
+
+func (d *valueDecoder) booleans(encoding format.Encoding, src []byte, n int) error {
+	d.values.Data = sized(d.values.Data, n)
+	switch {
+	case encoding == format.RLE && len(src) >= 4:
+		return d.hybrid.decodeLevels(d.values.Data, src[4:], 1)
+	case encoding != format.Plain || len(src) < (n+7)/8:
+		return errValueCount
+	}
+	for i := range d.values.Data {
+		d.values.Data[i] = src[i/8] >> (i % 8) & 1
+	}
+	return nil
+}
+
+func (d *valueDecoder) plainByteArrays(src []byte, n int) error {
+	if len(src) < 4*n {
+		return errValueCount
+	}
+	data, offsets := sized(d.values.Data, len(src))[:0], sized(d.values.Offsets, n+1)
+	offsets[0] = 0
+	for i := range n {
+		if len(src) < 4 {
+			return errValueCount
+		}
+		end := 4 + int(binary.LittleEndian.Uint32(src))
+		if end > len(src) {
+			return errValueCount
+		}
+		data, src = append(data, src[4:end]...), src[end:]
+		offsets[i+1] = uint32(len(data))
+	}
+	d.values = Values{data, offsets}
+	return nil
+}
+
+func (d *valueDecoder) delta(t Type, encoding format.Encoding, src []byte, n int) (err error) {
+	out := &d.values
+	switch {
+	case encoding < format.DeltaBinaryPacked || encoding > format.DeltaByteArray:
+		return fmt.Errorf("the %v encoding is %w", encoding, ErrUnsupported)
+	case deltaCount(src) != uint64(n): // parquet-go allocates whatever the stream claims
+		return errValueCount
+	case encoding == format.DeltaBinaryPacked && t.Physical == format.Int32:
+		values, err := parquet.DeltaBinaryPacked.DecodeInt32(unsafecast.Slice[int32](out.Data), src)
+		out.Data = unsafecast.Slice[byte](values)
+		return err
+	case encoding == format.DeltaBinaryPacked && t.Physical == format.Int64:
+		values, err := parquet.DeltaBinaryPacked.DecodeInt64(unsafecast.Slice[int64](out.Data), src)
+		out.Data = unsafecast.Slice[byte](values)
+		return err
+	case encoding == format.DeltaByteArray && t.Physical == format.FixedLenByteArray:
+		out.Data, err = parquet.DeltaByteArray.DecodeFixedLenByteArray(out.Data, src, t.Width)
+	case encoding == format.DeltaByteArray && t.Width == 0:
+		out.Data, out.Offsets, err = parquet.DeltaByteArray.DecodeByteArray(out.Data, src, out.Offsets)
+	case encoding == format.DeltaLengthByteArray && t.Width == 0:
+		out.Data, out.Offsets, err = parquet.DeltaLengthByteArray.DecodeByteArray(out.Data, src, out.Offsets)
+	default:
+		err = fmt.Errorf("the %v encoding does not apply to %v", encoding, t.Physical)
+	}
+	return err
+}
+
+// deltaCount reads the third number of a delta stream's header.
+func deltaCount(src []byte) (count uint64) {
+	for range 3 {
+		var n int
+		if count, n = binary.Uvarint(src); n <= 0 {
+			return 0
+		}
+		src = src[n:]
+	}
+	return count
+}
+
+// gather sets dst to the dictionary's values at these indexes, which are in range.
+func gather(dst *Values, width int, dictionary Values, indexes []int32) {
+	dst.reset()
+	dst.Data = sized(dst.Data, len(indexes)*width)
+	switch width {
+	case 0:
+		for _, index := range indexes {
+			dst.push(dictionary.At(0, int(index)))
+		}
+	case 4:
+		gatherFixed[uint32](dst.Data, dictionary.Data, indexes)
+	case 8:
+		gatherFixed[uint64](dst.Data, dictionary.Data, indexes)
+	default:
+		for i, index := range indexes {
+			copy(dst.Data[i*width:], dictionary.At(width, int(index)))
+		}
+	}
+}
+
+func gatherFixed[T any](dst, dictionary []byte, indexes []int32) {
+	out, values := unsafecast.Slice[T](dst), unsafecast.Slice[T](dictionary)
+	for i, index := range indexes {
+		out[i] = values[index]
+	}
+}

@@ -1,0 +1,101 @@
+package column
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"sinter/shared/merge/footer"
+)
+
+const (
+	// A page past these limits is taken for corrupt, before it is allocated.
+	maxPageBytes   = 1 << 30
+	maxPageEntries = 1 << 27
+
+	maxHeaderBytes = 16 << 20
+)
+
+// Fetch returns at least need and at most limit bytes of a file, from offset.
+type Fetch func(offset, need, limit int64) ([]byte, error)
+
+// Page is a page as stored.
+type Page struct {
+	Header footer.PageHeader
+	// Raw is the header and the body; Body is the compressed part.
+	Raw, Body []byte
+}
+
+// Pages walks the pages of a column chunk without decompressing them.
+type Pages struct {
+	fetch       Fetch
+	offset, end int64
+	entriesLeft int64
+	window      []byte // the bytes at offset
+	decoder     footer.Decoder
+	page        Page
+}
+
+// Reset starts on a chunk.
+func (p *Pages) Reset(meta *footer.Column, fetch Fetch) {
+	p.fetch, p.window, p.entriesLeft = fetch, nil, meta.NumValues
+	p.offset, p.end = meta.Start(), meta.Start()+meta.CompressedSize
+}
+
+// Next returns the next page, valid until the next call, or nil after the last.
+func (p *Pages) Next() (*Page, error) {
+	if p.entriesLeft == 0 {
+		p.window, p.page = nil, Page{}
+		return nil, nil
+	}
+	headerSize, err := p.readHeader()
+	if err != nil {
+		return nil, err
+	}
+	h := &p.page.Header
+	size, entries := int64(headerSize)+int64(h.CompressedSize), h.Entries()
+	if h.CompressedSize < 0 || size > p.end-p.offset || h.UncompressedSize < 0 || h.UncompressedSize > maxPageBytes ||
+		entries < 0 || entries > maxPageEntries || int64(entries) > p.entriesLeft {
+		return nil, fmt.Errorf("the page at byte %d has impossible sizes", p.offset)
+	}
+	if err := p.fill(size); err != nil {
+		return nil, err
+	}
+	p.page.Raw, p.page.Body = p.window[:size], p.window[headerSize:size]
+	if h.CRC.Valid && uint32(h.CRC.V) != crc32.ChecksumIEEE(p.page.Body) {
+		return nil, fmt.Errorf("the page at byte %d fails its checksum", p.offset)
+	}
+	p.window, p.offset, p.entriesLeft = p.window[size:], p.offset+size, p.entriesLeft-int64(entries)
+	return &p.page, nil
+}
+
+// readHeader widens the window until the header, whose size is not stored, fits.
+func (p *Pages) readHeader() (int, error) {
+	left := p.end - p.offset
+	if left <= 0 {
+		return 0, errors.New("it has fewer values than the footer says")
+	}
+	for need := int64(64); ; need = 2 * int64(len(p.window)) {
+		if err := p.fill(min(need, left)); err != nil {
+			return 0, err
+		}
+		p.page.Header = footer.PageHeader{}
+		n, err := p.decoder.Decode(p.window, &p.page.Header)
+		if err == nil {
+			return n, nil
+		}
+		if int64(len(p.window)) >= min(left, maxHeaderBytes) {
+			return 0, fmt.Errorf("the page header at byte %d is unreadable: %w", p.offset, err)
+		}
+	}
+}
+
+func (p *Pages) fill(need int64) error {
+	if int64(len(p.window)) >= need {
+		return nil
+	}
+	// Fetching from the page's start rereads part of one page, and spares a copy of the window.
+	window, err := p.fetch(p.offset, need, p.end-p.offset)
+	p.window = window
+	return err
+}

@@ -1,0 +1,244 @@
+package column
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+	"github.com/parquet-go/parquet-go/format"
+
+	"sinter/shared/merge/footer"
+)
+
+const (
+	// A Vector from a Reader is small enough to stay in the processor's cache,
+	// however much a dictionary expands.
+	vectorEntries = 4096
+	vectorBytes   = 1 << 20
+
+	// decodeSlack past the end of a buffer lets decompressors use their fast loops.
+	decodeSlack = 32
+)
+
+var errLevels = errors.New("a page's levels are cut short")
+
+// Reader decodes column chunks, one after another, reusing its buffers.
+type Reader struct {
+	t        Type
+	codec    format.CompressionCodec
+	pages    Pages
+	rowsLeft int64
+	started  bool
+
+	// page is the unread part of the current page. When that is dictionary
+	// encoded, its values are indexes, four bytes each.
+	page    Vector
+	indexed bool
+
+	dictionary     Values
+	longestValue   int
+	dictionaryPage []byte
+	dictionaries   valueDecoder
+
+	plain    []byte
+	def, rep []uint8
+	indexes  []int32
+	gathered Values
+	decoder  valueDecoder
+}
+
+// Reset starts on a chunk of a row group with this many rows.
+func (r *Reader) Reset(t Type, meta *footer.Column, rows int64, fetch Fetch) {
+	r.t, r.codec, r.rowsLeft, r.started = t, meta.Codec, rows, false
+	r.page, r.dictionary, r.longestValue = Vector{}, Values{}, 0
+	r.pages.Reset(meta, fetch)
+}
+
+// Read passes the next rows to emit. Each Vector is valid only during its call.
+func (r *Reader) Read(rows int64, emit func(Vector) error) error {
+	r.rowsLeft -= rows
+	for {
+		if r.page.Entries == 0 {
+			more, err := r.nextPage()
+			if err != nil {
+				return err
+			}
+			if !more {
+				break
+			}
+			continue
+		}
+		v := r.take(int(min(rows, vectorEntries)))
+		if v.Entries == 0 {
+			break
+		}
+		rows -= int64(v.rows())
+		if err := emit(v); err != nil {
+			return err
+		}
+	}
+	if rows > 0 || r.rowsLeft == 0 && r.page.Entries > 0 {
+		return errors.New("it holds another number of rows than its row group")
+	}
+	return nil
+}
+
+// take removes up to n rows from the current page.
+func (r *Reader) take(n int) (v Vector) {
+	entries := min(r.page.entriesOf(n), vectorEntries)
+	if !r.indexed {
+		v, r.page = r.page.cut(r.t, entries)
+		return v
+	}
+	indexType := r.t
+	indexType.Width = 4
+	v, r.page = r.page.cut(indexType, min(entries, vectorBytes/(r.longestValue+1)+1))
+	gather(&r.gathered, r.t.Width, r.dictionary, unsafecast.Slice[int32](v.Values.Data))
+	v.Values = r.gathered
+	return v
+}
+
+func (r *Reader) nextPage() (more bool, err error) {
+	defer func() {
+		// parquet-go's decoders index out of range on some corrupt input.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a page does not decode: %v", cause)
+		}
+	}()
+	page, err := r.pages.Next()
+	if page == nil {
+		return false, err
+	}
+	switch page.Header.Type {
+	case format.DictionaryPage:
+		err = r.readDictionary(page)
+	case format.DataPage:
+		err = r.readData(page)
+	case format.DataPageV2:
+		err = r.readDataV2(page)
+	}
+	return true, err
+}
+
+func inflate(buffer *[]byte, codec format.CompressionCodec, body []byte, size int) ([]byte, error) {
+	if size == 0 {
+		return nil, nil
+	}
+	*buffer = sized(*buffer, size+decodeSlack)[:size]
+	return *buffer, decompress(codec, *buffer, body)
+}
+
+func (r *Reader) readDictionary(page *Page) error {
+	n := int(page.Header.Dictionary.V.NumValues)
+	if n < 0 || n > maxPageEntries {
+		return errValueCount
+	}
+	data, err := inflate(&r.dictionaryPage, r.codec, page.Body, int(page.Header.UncompressedSize))
+	if err != nil {
+		return err
+	}
+	if r.dictionary, err = r.dictionaries.decode(r.t, format.Plain, data, n); err != nil {
+		return err
+	}
+	r.longestValue = r.t.Width
+	for i := 1; i < len(r.dictionary.Offsets); i++ {
+		r.longestValue = max(r.longestValue, int(r.dictionary.Offsets[i]-r.dictionary.Offsets[i-1]))
+	}
+	return nil
+}
+
+func (r *Reader) readData(page *Page) error {
+	h := page.Header.Data.V
+	data, err := inflate(&r.plain, r.codec, page.Body, int(page.Header.UncompressedSize))
+	if err != nil {
+		return err
+	}
+	rep, data, err := cutLevels(data, r.t.MaxRep, h.RepEncoding)
+	if err != nil {
+		return err
+	}
+	def, data, err := cutLevels(data, r.t.MaxDef, h.DefEncoding)
+	if err != nil {
+		return err
+	}
+	return r.decodePage(int(h.NumValues), rep, def, h.Encoding, data)
+}
+
+func cutLevels(data []byte, limit uint8, encoding format.Encoding) (levels, rest []byte, err error) {
+	switch {
+	case limit == 0:
+		return nil, data, nil
+	case encoding != format.RLE:
+		return nil, nil, fmt.Errorf("the %v encoding of levels is %w", encoding, ErrUnsupported)
+	case len(data) < 4 || int(binary.LittleEndian.Uint32(data)) > len(data)-4:
+		return nil, nil, errLevels
+	}
+	end := 4 + int(binary.LittleEndian.Uint32(data))
+	return data[4:end], data[end:], nil
+}
+
+func (r *Reader) readDataV2(page *Page) error {
+	h := page.Header.DataV2.V
+	levels := int(h.RepLength) + int(h.DefLength)
+	if h.RepLength < 0 || h.DefLength < 0 || levels > len(page.Body) || levels > int(page.Header.UncompressedSize) {
+		return errLevels
+	}
+	codec := r.codec
+	if h.Compressed.Valid && !h.Compressed.V {
+		codec = format.Uncompressed
+	}
+	data, err := inflate(&r.plain, codec, page.Body[levels:], int(page.Header.UncompressedSize)-levels)
+	if err != nil {
+		return err
+	}
+	return r.decodePage(int(h.NumValues), page.Body[:h.RepLength], page.Body[h.RepLength:levels], h.Encoding, data)
+}
+
+func (r *Reader) decodePage(entries int, rep, def []byte, encoding format.Encoding, data []byte) (err error) {
+	page := Vector{Entries: entries}
+	if entries == 0 {
+		return nil
+	}
+	if r.t.MaxRep > 0 {
+		r.rep = sized(r.rep, entries)
+		if err := r.decoder.hybrid.decodeLevels(r.rep, rep, r.t.MaxRep); err != nil {
+			return err
+		}
+		if page.Rep = r.rep; !r.started && r.rep[0] != 0 {
+			return errors.New("it starts in the middle of a row")
+		}
+	}
+	if r.t.MaxDef > 0 {
+		r.def = sized(r.def, entries)
+		if err := r.decoder.hybrid.decodeLevels(r.def, def, r.t.MaxDef); err != nil {
+			return err
+		}
+		page.Def = r.def
+	}
+	if r.indexed = encoding == format.RLEDictionary || encoding == format.PlainDictionary; r.indexed {
+		page.Values, err = r.decodeIndexes(data, page.defined(r.t))
+	} else {
+		page.Values, err = r.decoder.decode(r.t, encoding, data, page.defined(r.t))
+	}
+	r.page, r.started = page, true
+	return err
+}
+
+func (r *Reader) decodeIndexes(data []byte, n int) (Values, error) {
+	if n == 0 {
+		return Values{}, nil
+	}
+	if len(data) == 0 {
+		return Values{}, errValueCount
+	}
+	r.indexes = sized(r.indexes, n)
+	if err := r.decoder.hybrid.decode(r.indexes, data[1:], uint(data[0])); err != nil {
+		return Values{}, err
+	}
+	if int(slices.Max(unsafecast.Slice[uint32](r.indexes))) >= r.dictionary.Len(r.t.Width) {
+		return Values{}, errors.New("a page points past the end of its dictionary")
+	}
+	return Values{Data: unsafecast.Slice[byte](r.indexes)}, nil
+}

@@ -1,0 +1,168 @@
+package column
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// Stats summarises entries of a column.
+type Stats struct {
+	Entries, Nulls, NaNs int64
+	// Min and Max leave out NaN, and mean nothing unless Bounded.
+	Min, Max string
+	Bounded  bool
+}
+
+// Add takes in the entries of v.
+func (s *Stats) Add(t Type, v Vector) {
+	n := v.Values.Len(t.Width)
+	more := Stats{Entries: int64(v.Entries), Nulls: int64(v.Entries - n)}
+	if n > 0 {
+		var low, high int
+		switch t.Physical {
+		case format.Int32:
+			low, high = extremes(unsafecast.Slice[int32](v.Values.Data))
+		case format.Int64:
+			low, high = extremes(unsafecast.Slice[int64](v.Values.Data))
+		case format.Float:
+			low, high, more.NaNs = floatExtremes(unsafecast.Slice[float32](v.Values.Data))
+		case format.Double:
+			low, high, more.NaNs = floatExtremes(unsafecast.Slice[float64](v.Values.Data))
+		default:
+			low, high = byteExtremes(t, v.Values, n)
+		}
+		more.Min, more.Max = string(v.Values.At(t.Width, low)), string(v.Values.At(t.Width, high))
+		more.Bounded = more.NaNs < int64(n)
+	}
+	s.Merge(t, more)
+}
+
+// Merge takes in the summary of other entries.
+func (s *Stats) Merge(t Type, other Stats) {
+	s.Entries, s.Nulls, s.NaNs = s.Entries+other.Entries, s.Nulls+other.Nulls, s.NaNs+other.NaNs
+	if !other.Bounded {
+		return
+	}
+	if !s.Bounded || t.Compare([]byte(other.Min), []byte(s.Min)) < 0 {
+		s.Min = other.Min
+	}
+	if !s.Bounded || t.Compare([]byte(other.Max), []byte(s.Max)) > 0 {
+		s.Max = other.Max
+	}
+	s.Bounded = true
+}
+
+// Compare orders two values as Iceberg does: -0.0 sorts before +0.0.
+func (t Type) Compare(a, b []byte) int {
+	le := binary.LittleEndian
+	switch t.Physical {
+	case format.Int32:
+		return cmp.Compare(int32(le.Uint32(a)), int32(le.Uint32(b)))
+	case format.Int64:
+		return cmp.Compare(int64(le.Uint64(a)), int64(le.Uint64(b)))
+	case format.Float:
+		return compareFloats(float64(math.Float32frombits(le.Uint32(a))), float64(math.Float32frombits(le.Uint32(b))))
+	case format.Double:
+		return compareFloats(math.Float64frombits(le.Uint64(a)), math.Float64frombits(le.Uint64(b)))
+	}
+	if t.Decimal && a[0]>>7 != b[0]>>7 {
+		return cmp.Compare(b[0], a[0])
+	}
+	return bytes.Compare(a, b)
+}
+
+func compareFloats(a, b float64) int {
+	return cmp.Or(cmp.Compare(a, b), cmp.Compare(math.Copysign(1, a), math.Copysign(1, b)))
+}
+
+func extremes[T int32 | int64](values []T) (low, high int) {
+	least, most := values[0], values[0]
+	for i, value := range values {
+		if value < least {
+			least, low = value, i
+		} else if value > most {
+			most, high = value, i
+		}
+	}
+	return low, high
+}
+
+func floatExtremes[T float32 | float64](values []T) (low, high int, nans int64) {
+	low = max(slices.IndexFunc(values, func(v T) bool { return !math.IsNaN(float64(v)) }), 0)
+	high = low
+	least, most := values[low], values[low]
+	for i, value := range values {
+		switch {
+		case value > least && value < most:
+		case math.IsNaN(float64(value)):
+			nans++
+		case compareFloats(float64(value), float64(least)) < 0:
+			least, low = value, i
+		case compareFloats(float64(value), float64(most)) > 0:
+			most, high = value, i
+		}
+	}
+	return low, high, nans
+}
+
+func byteExtremes(t Type, values Values, n int) (low, high int) {
+	compare := bytes.Compare
+	if t.Decimal {
+		compare = t.Compare
+	}
+	least := values.At(t.Width, 0)
+	most := least
+	for i := 1; i < n; i++ {
+		if value := values.At(t.Width, i); compare(value, least) < 0 {
+			least, low = value, i
+		} else if compare(value, most) > 0 {
+			most, high = value, i
+		}
+	}
+	return low, high
+}
+
+// ShortenLower returns a lower bound of at most n characters, or bytes if not text.
+func ShortenLower(value string, text bool, n int) string {
+	if !text {
+		return value[:min(n, len(value))]
+	}
+	for i := range value {
+		if n--; n < 0 {
+			return value[:i]
+		}
+	}
+	return value
+}
+
+// ShortenUpper returns an upper bound of at most n characters, or bytes if not
+// text, rounding up. It fails if nothing that short is large enough.
+func ShortenUpper(value string, text bool, n int) (string, bool) {
+	prefix := ShortenLower(value, text, n)
+	if len(prefix) == len(value) {
+		return value, true
+	}
+	for prefix != "" {
+		last, size := rune(prefix[len(prefix)-1]), 1
+		if text {
+			last, size = utf8.DecodeLastRuneInString(prefix)
+		}
+		prefix = prefix[:len(prefix)-size]
+		switch {
+		case !text && last < math.MaxUint8:
+			return prefix + string([]byte{byte(last + 1)}), true
+		case text && last == 0xD7FF: // the next code points are surrogates
+			return prefix + "\uE000", true
+		case text && last < utf8.MaxRune && last != utf8.RuneError:
+			return prefix + string(last+1), true
+		}
+	}
+	return "", false
+}

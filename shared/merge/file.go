@@ -1,0 +1,156 @@
+package merge
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"sinter/shared/merge/column"
+	"sinter/shared/merge/footer"
+	"sinter/shared/objects"
+)
+
+const (
+	// A file or row group up to residentBytes is fetched in one request; a larger one in windows.
+	residentBytes = 32 << 20
+	windowBytes   = 8 << 20
+	tailBytes     = 512 << 10
+
+	maxFooterBytes = 256 << 20
+	trailerBytes   = 8 // the footer's length and the magic
+)
+
+// storageError is a failure that says nothing about the file, so a retry may succeed.
+type storageError struct{ error }
+
+func (e storageError) Unwrap() error { return e.error }
+
+// file is a stored Parquet file, some of whose bytes are in memory.
+type file struct {
+	ctx    context.Context
+	store  objects.Store
+	path   string
+	size   int64
+	spans  []span
+	footer footer.File
+	schema *schema
+}
+
+type span struct {
+	offset int64
+	data   []byte
+}
+
+// openFile reads and checks the footer. whole fetches all of the file with it.
+func openFile(ctx context.Context, store objects.Store, path string, size int64, whole bool) (*file, error) {
+	f := &file{ctx: ctx, store: store, path: path, size: size}
+	if size < int64(len(footer.Magic)+trailerBytes) {
+		return nil, errors.New("it is too small to be Parquet")
+	}
+	from := max(size-tailBytes, 0)
+	if whole {
+		from = 0
+	}
+	if err := f.hold(from, size); err != nil {
+		return nil, err
+	}
+	trailer, err := f.read(size-trailerBytes, trailerBytes)
+	if err != nil {
+		return nil, err
+	}
+	length := int64(binary.LittleEndian.Uint32(trailer))
+	if string(trailer[4:]) != footer.Magic || length > maxFooterBytes {
+		return nil, errors.New("it does not end with a Parquet footer")
+	}
+	raw, err := f.read(size-trailerBytes-length, length)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := new(footer.Decoder).Decode(raw, &f.footer); err != nil {
+		return nil, fmt.Errorf("its footer is unreadable: %w", err)
+	}
+	if f.footer.Encryption.Valid {
+		return nil, fmt.Errorf("encryption is %w", column.ErrUnsupported)
+	}
+	if f.schema, err = parseSchema(f.footer.Schema); err != nil {
+		return nil, err
+	}
+	return f, f.checkRowGroups()
+}
+
+func (f *file) checkRowGroups() error {
+	var rows int64
+	for g := range f.footer.RowGroups {
+		group := &f.footer.RowGroups[g]
+		if rows += group.NumRows; group.NumRows < 0 || len(group.Columns) != len(f.schema.leaves) {
+			return errors.New("a row group does not match its schema")
+		}
+		// Writers disagree on these totals, so count them again.
+		group.CompressedSize, group.UncompressedSize = 0, 0
+		for i, leaf := range f.schema.leaves {
+			meta := &group.Columns[i].Meta
+			entriesFit := meta.NumValues == group.NumRows || leaf.t.MaxRep > 0 && meta.NumValues > group.NumRows
+			if !entriesFit || meta.Type != leaf.t.Physical || group.Columns[i].FilePath != "" || !f.contains(meta.Start(), meta.CompressedSize) {
+				return fmt.Errorf("its footer misdescribes column %s", leaf.Name)
+			}
+			group.CompressedSize += meta.CompressedSize
+			group.UncompressedSize += max(meta.UncompressedSize, meta.CompressedSize)
+		}
+	}
+	if rows != f.footer.NumRows {
+		return fmt.Errorf("its footer counts %d rows and its row groups %d", f.footer.NumRows, rows)
+	}
+	return nil
+}
+
+func (f *file) contains(offset, length int64) bool {
+	return offset >= 0 && length >= 0 && offset <= f.size && length <= f.size-offset
+}
+
+// hold keeps a range in memory.
+func (f *file) hold(from, to int64) error {
+	data, err := f.read(from, to-from)
+	if err == nil {
+		f.spans = append(slices.Clip(f.spans), span{from, data})
+	}
+	return err
+}
+
+// withGroup returns a view that holds the row group in memory, if it is small enough.
+func (f *file) withGroup(group *footer.RowGroup) (*file, error) {
+	from, to := f.size, int64(0)
+	for i := range group.Columns {
+		meta := &group.Columns[i].Meta
+		from, to = min(from, meta.Start()), max(to, meta.Start()+meta.CompressedSize)
+	}
+	if to <= from || to-from > residentBytes {
+		return f, nil
+	}
+	view := *f
+	return &view, view.hold(from, to)
+}
+
+func (f *file) read(offset, length int64) ([]byte, error) {
+	return f.fetcher(0)(offset, length, length)
+}
+
+// fetcher serves bytes from memory where it can, and otherwise reads up to window bytes ahead.
+func (f *file) fetcher(window int64) column.Fetch {
+	return func(offset, need, limit int64) ([]byte, error) {
+		if !f.contains(offset, limit) {
+			return nil, errors.New("its footer points outside the file")
+		}
+		for _, s := range f.spans {
+			if start, size := offset-s.offset, int64(len(s.data)); start >= 0 && start+need <= size {
+				return s.data[start:min(start+limit, size)], nil
+			}
+		}
+		data, err := f.store.GetRange(f.ctx, f.path, offset, min(max(need, window), limit))
+		if err != nil && !errors.Is(err, objects.ErrNotFound) && !errors.Is(err, objects.ErrTooShort) {
+			err = storageError{err}
+		}
+		return data, err
+	}
+}

@@ -1,0 +1,120 @@
+// Package merge is the Parquet engine: it turns a list of files into files of
+// a target size that hold the same rows. It knows nothing of catalogs or queues.
+//
+// A large row group is spliced: its pages are copied without decoding. Small
+// ones are re-encoded, a column at a time, into large row groups. Each output
+// is read back from storage and verified before it is returned.
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+
+	"sinter/shared/objects"
+)
+
+// maxRestarts bounds the work lost to inputs that turn out corrupt halfway through.
+const maxRestarts = 5
+
+// Table is what the engine needs to know of the table.
+type Table struct {
+	Schema       *iceberg.Schema `json:"schema"`
+	LastColumnID int             `json:"last_column_id"`
+	// Properties are the table's write.* properties.
+	Properties map[string]string `json:"properties"`
+	// PartitionSources are the field ids that engines can read from a partition value.
+	PartitionSources []int `json:"partition_sources,omitempty"`
+	// SortColumns are the field ids of the table's sort order, which always get bounds.
+	SortColumns []int `json:"sort_columns,omitempty"`
+}
+
+// Sizing is the size of output files.
+type Sizing struct {
+	Target int64 `json:"target"`
+	Max    int64 `json:"max"`
+}
+
+// Files returns into how many equal files this many bytes go.
+func (s Sizing) Files(bytes int64) int64 {
+	nearest := math.Round(float64(bytes) / float64(s.Target))
+	return int64(max(nearest, math.Ceil(float64(bytes)/float64(s.Max)), 1))
+}
+
+// Input is a file as its manifest entry describes it.
+type Input struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+	Rows int64  `json:"rows"`
+}
+
+// Output is a verified new file.
+type Output struct {
+	Input
+	SplitOffsets []int64 `json:"split_offsets"`
+	Metrics      Metrics `json:"metrics"`
+}
+
+// Request is one merge.
+type Request struct {
+	Store  objects.Store
+	Table  Table
+	Sizing Sizing
+	Inputs []Input
+	// NewLocation returns a location that has never been used.
+	NewLocation func() string
+}
+
+// Result holds exactly the rows of Merged in Outputs.
+type Result struct {
+	Merged  []Input
+	Outputs []Output
+	// Left are the inputs that could not be merged.
+	Left []*InputError
+	// SplicedRows is how many rows were in spliced row groups.
+	SplicedRows int64
+}
+
+// Merge runs a request. A missing, corrupt or unsupported input is left out
+// and reported; an error means that the whole request may be tried again.
+func Merge(ctx context.Context, request Request) (Result, error) {
+	settings, err := newSettings(request.Table)
+	if err != nil {
+		return Result{}, err
+	}
+	inputs := slices.Clone(request.Inputs)
+	var spoilers []*InputError
+	for len(spoilers) < maxRestarts {
+		result, err := newMerger(request, settings).run(ctx, inputs)
+		spoiler, spoiled := errors.AsType[*InputError](err)
+		if !spoiled {
+			if err != nil {
+				return Result{}, err
+			}
+			result.Left = append(result.Left, spoilers...)
+			return result, result.checkRows()
+		}
+		// Some of its rows are already in an output, so start again without it.
+		spoilers = append(spoilers, spoiler)
+		inputs = slices.DeleteFunc(inputs, func(input Input) bool { return input.Path == spoiler.Path })
+	}
+	return Result{Left: spoilers}, nil
+}
+
+func (r Result) checkRows() error {
+	var in, out int64
+	for _, input := range r.Merged {
+		in += input.Rows
+	}
+	for _, output := range r.Outputs {
+		out += output.Rows
+	}
+	if in != out {
+		return fmt.Errorf("verification failed: the inputs hold %d rows and the outputs %d", in, out)
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"golang.org/x/sync/semaphore"
+
+	"sinter/shared/merge/column"
+	"sinter/shared/objects"
+	"sinter/shared/prefetch"
+)
+
+const concurrentFetches = 32
+
+// InputError says why one input cannot be merged. Retrying will not help.
+type InputError struct {
+	Path string
+	Err  error
+}
+
+func (e *InputError) Error() string {
+	switch {
+	case e.Unsupported():
+		return fmt.Sprintf("%s was left as it is: %v", e.Path, e.Err)
+	case errors.Is(e.Err, objects.ErrNotFound):
+		return fmt.Sprintf("data file %s is missing; restore it, or remove it from the table", e.Path)
+	}
+	return fmt.Sprintf("data file %s is corrupt (%v); restore it, or remove it from the table", e.Path, e.Err)
+}
+
+func (e *InputError) Unwrap() error { return e.Err }
+
+// Unsupported reports whether the file is sound, and only beyond this version.
+func (e *InputError) Unsupported() bool { return errors.Is(e.Err, column.ErrUnsupported) }
+
+// blame attributes an error to an input, unless storage was at fault.
+func blame(path string, err error) error {
+	if _, transient := errors.AsType[storageError](err); err == nil || transient {
+		return err
+	}
+	return &InputError{Path: path, Err: err}
+}
+
+// source is an opened input.
+type source struct {
+	Input
+	*file
+	origins []origin
+	err     error
+	// held is its share of prefetchBytes.
+	held int64
+}
+
+func (m *merger) open(ctx context.Context, s *source) (err error) {
+	if s.file, err = openFile(ctx, m.Store, s.Path, s.Size, s.Size <= residentBytes); err != nil {
+		return err
+	}
+	if s.footer.NumRows != s.Rows {
+		return fmt.Errorf("it holds %d rows and its manifest entry says %d", s.footer.NumRows, s.Rows)
+	}
+	s.origins, err = match(m.Table, m.settings.schema, s.schema)
+	return err
+}
+
+// sources opens inputs concurrently, and yields them in order. The consumer
+// returns each source's held bytes to budget.
+func (m *merger) sources(ctx context.Context, inputs []Input, budget *semaphore.Weighted) iter.Seq[*source] {
+	admitted := func(yield func(*source) bool) {
+		for _, input := range inputs {
+			s := &source{Input: input, held: max(input.Size, 0)}
+			if input.Size > residentBytes {
+				s.held = tailBytes
+			}
+			if budget.Acquire(ctx, s.held) != nil || !yield(s) {
+				return
+			}
+		}
+	}
+	return prefetch.Ordered(ctx, admitted, concurrentFetches, func(s *source) *source {
+		s.err = blame(s.Path, m.open(ctx, s))
+		return s
+	})
+}

@@ -1,0 +1,210 @@
+package merge
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"sinter/shared/merge/column"
+	"sinter/shared/merge/footer"
+)
+
+// splicer moves a row group to the output whole. It copies the chunks that
+// are already stored as the table wants them, and re-encodes any others.
+type splicer struct {
+	settings *settings
+	columns  []*transcoder
+	pages    column.Pages
+	reader   column.Reader
+	decoder  footer.Decoder
+}
+
+func newSplicer(s *settings) *splicer { return &splicer{settings: s, columns: newTranscoders(s)} }
+
+// copyable returns the input's chunk for output column i, or nil if that must be re-encoded.
+func (s *splicer) copyable(p piece, i int) *footer.Chunk {
+	from := p.source.origins[i]
+	if from.node == nil || !from.conversion.IsIdentity() {
+		return nil
+	}
+	chunk := &p.group.Columns[from.node.leaf]
+	if chunk.Meta.Codec != s.settings.codec || s.settings.options[i].Bloom != nil && chunk.Meta.BloomOffset == 0 {
+		return nil
+	}
+	return chunk
+}
+
+// worthwhile reports whether most of the row group's bytes can be copied.
+func (s *splicer) worthwhile(p piece) bool {
+	var copied int64
+	for i := range s.columns {
+		if chunk := s.copyable(p, i); chunk != nil {
+			copied += chunk.Meta.CompressedSize
+		}
+	}
+	return copied*2 > p.group.CompressedSize
+}
+
+func (s *splicer) splice(out *output, p piece) error {
+	if err := holdIndexes(p); err != nil {
+		return blame(p.source.Path, err)
+	}
+	for i, c := range s.columns {
+		var err error
+		if chunk := s.copyable(p, i); chunk != nil {
+			err = p.blame(c.leaf, s.copyChunk(out, p, c.leaf, chunk))
+		} else if err = c.add(p); err == nil {
+			err = out.addEncoded(c.writer)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return out.endGroup(p.rows)
+}
+
+// holdIndexes fetches the row group's page indexes in one request.
+func holdIndexes(p piece) error {
+	from, to := p.view.size, int64(0)
+	for i := range p.group.Columns {
+		c := &p.group.Columns[i]
+		for _, index := range [][2]int64{{c.ColumnIndexOffset, int64(c.ColumnIndexLength)}, {c.OffsetIndexOffset, int64(c.OffsetIndexLength)}} {
+			if index[1] > 0 {
+				from, to = min(from, index[0]), max(to, index[0]+index[1])
+			}
+		}
+	}
+	if to <= from || to-from > windowBytes {
+		return nil
+	}
+	return p.view.hold(from, to)
+}
+
+// copyChunk walks the pages as it copies them, which checks their sizes, counts and checksums.
+func (s *splicer) copyChunk(out *output, p piece, leaf *node, in *footer.Chunk) error {
+	chunk, err := s.describe(p, leaf, in)
+	if err != nil {
+		return err
+	}
+	chunk.Meta.CompressedSize, chunk.Meta.DataPageOffset = 0, 0
+	out.beginCopy()
+	s.pages.Reset(&in.Meta, p.view.fetcher(windowBytes))
+	for {
+		page, err := s.pages.Next()
+		if err != nil {
+			return err
+		}
+		if page == nil {
+			out.endCopy(chunk)
+			return nil
+		}
+		if page.Header.Type == format.DictionaryPage {
+			chunk.Meta.DataPageOffset = int64(len(page.Raw))
+		}
+		chunk.Meta.CompressedSize += int64(len(page.Raw))
+		if err := out.write(page.Raw); err != nil {
+			return err
+		}
+	}
+}
+
+// describe gathers a copied chunk's statistics, indexes and filter. What the
+// input lacks stays out of the output's footer.
+func (s *splicer) describe(p piece, leaf *node, in *footer.Chunk) (chunk column.Chunk, err error) {
+	chunk.Meta = detach(in.Meta)
+	if ordered(p, leaf) {
+		if in.ColumnIndexLength > 0 {
+			raw, err := p.view.read(in.ColumnIndexOffset, int64(in.ColumnIndexLength))
+			if err != nil {
+				return chunk, err
+			}
+			chunk.ColumnIndex = bytes.Clone(raw)
+		}
+	} else {
+		chunk.Meta.Statistics.V = footer.Statistics{NullCount: in.Meta.Statistics.V.NullCount}
+	}
+	if chunk.Locations, err = s.locations(p, in); err != nil {
+		return chunk, err
+	}
+	if chunk.Bloom, err = s.bloom(p, in); err != nil {
+		return chunk, err
+	}
+	chunk.Stats, err = s.stats(p, leaf, &chunk.Meta)
+	return chunk, err
+}
+
+// detach copies what points into the input's buffer, so that the buffer can be freed.
+func detach(meta footer.Column) footer.Column {
+	statistics := &meta.Statistics.V
+	statistics.Min.V, statistics.Max.V = strings.Clone(statistics.Min.V), strings.Clone(statistics.Max.V)
+	meta.Path = nil
+	return meta
+}
+
+// ordered reports whether the input declares the order of this column's bounds.
+func ordered(p piece, leaf *node) bool {
+	orders, i := p.source.footer.ColumnOrders, p.source.origins[leaf.leaf].node.leaf
+	return i < len(orders) && orders[i].Value != nil
+}
+
+func (s *splicer) locations(p piece, in *footer.Chunk) ([]format.PageLocation, error) {
+	if in.OffsetIndexLength <= 0 {
+		return nil, nil
+	}
+	raw, err := p.view.read(in.OffsetIndexOffset, int64(in.OffsetIndexLength))
+	if err != nil {
+		return nil, err
+	}
+	var index format.OffsetIndex
+	if _, err := s.decoder.Decode(raw, &index); err != nil {
+		return nil, fmt.Errorf("its offset index is unreadable: %w", err)
+	}
+	for i := range index.PageLocations {
+		page := &index.PageLocations[i]
+		if page.Offset -= in.Meta.Start(); page.Offset < 0 || page.Offset+int64(page.CompressedPageSize) > in.Meta.CompressedSize {
+			return nil, errors.New("its offset index points outside the column")
+		}
+	}
+	return index.PageLocations, nil
+}
+
+func (s *splicer) bloom(p piece, in *footer.Chunk) ([]byte, error) {
+	offset, length := in.Meta.BloomOffset, int64(in.Meta.BloomLength)
+	if offset == 0 {
+		return nil, nil
+	}
+	if length == 0 { // older writers record it only in the filter's header
+		raw, err := p.view.read(offset, min(64, p.view.size-offset))
+		if err != nil {
+			return nil, err
+		}
+		var header format.BloomFilterHeader
+		n, err := s.decoder.Decode(raw, &header)
+		if err != nil {
+			return nil, fmt.Errorf("its bloom filter is unreadable: %w", err)
+		}
+		length = int64(n) + int64(header.NumBytes)
+	}
+	return p.view.read(offset, length)
+}
+
+// stats takes the figures for the manifest from the footer, and decodes the
+// chunk only where the footer cannot give them.
+func (s *splicer) stats(p piece, leaf *node, meta *footer.Column) (column.Stats, error) {
+	if leaf.t.MaxRep > 0 || s.settings.metrics[leaf.leaf] == metricsNone {
+		return column.Stats{}, nil
+	}
+	if stats, ok := column.FooterStats(leaf.t, meta); ok {
+		return stats, nil
+	}
+	var stats column.Stats
+	s.reader.Reset(leaf.t, meta, p.rows, p.view.fetcher(windowBytes))
+	err := s.reader.Read(p.rows, func(v column.Vector) error {
+		stats.Add(leaf.t, v)
+		return nil
+	})
+	return stats, err
+}

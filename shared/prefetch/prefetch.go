@@ -1,0 +1,35 @@
+// Package prefetch hides the latency of storage behind an ordered loop.
+package prefetch
+
+import (
+	"context"
+	"iter"
+)
+
+// Ordered runs fetch on up to about ahead items at once, and yields the results
+// in the items' order. If ctx ends it stops early, so the caller checks ctx
+// before it trusts that it saw every item.
+func Ordered[In, Out any](ctx context.Context, items iter.Seq[In], ahead int, fetch func(In) Out) iter.Seq[Out] {
+	return func(yield func(Out) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		results := make(chan chan Out, ahead)
+		go func() {
+			defer close(results)
+			for item := range items {
+				result := make(chan Out, 1)
+				select {
+				case results <- result:
+					go func() { result <- fetch(item) }()
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+		for result := range results {
+			if !yield(<-result) {
+				return
+			}
+		}
+	}
+}
