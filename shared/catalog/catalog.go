@@ -1,0 +1,42 @@
+// Package catalog is the interface to an Iceberg catalog.
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/names"
+	"sinter/shared/objects"
+)
+
+// ErrNotFound means that the catalog has no such Iceberg table or database.
+var ErrNotFound = errors.New("not in the catalog")
+
+// Table is a table as it was when loaded. Never keep one across runs.
+type Table struct {
+	Name     names.Table
+	Metadata table.Metadata
+	// MetadataLocation is the file that the catalog pointed at.
+	MetadataLocation string
+	// Store reaches the table's files, with vended credentials if there are any.
+	Store objects.Store
+}
+
+// Catalog lists, loads and changes tables.
+type Catalog interface {
+	// Databases returns every database, nested ones included, sorted.
+	Databases(ctx context.Context) ([]names.Database, error)
+	// Tables returns the Iceberg tables directly in a database, sorted.
+	Tables(ctx context.Context, db names.Database) ([]names.Table, error)
+	DatabaseProperties(ctx context.Context, db names.Database) (map[string]string, error)
+	UpdateDatabaseProperties(ctx context.Context, db names.Database, set map[string]string, remove []string) error
+	Load(ctx context.Context, name names.Table) (*Table, error)
+	// Storage returns a table's Store, loading the table only if it must.
+	Storage(ctx context.Context, name names.Table) (objects.Store, error)
+	// Commit makes one attempt to apply updates to base. It fails if the table
+	// is another one or a requirement no longer holds, and may fail after any
+	// other change. After an error the commit may still have landed.
+	Commit(ctx context.Context, base *Table, requirements []table.Requirement, updates []table.Update) error
+}

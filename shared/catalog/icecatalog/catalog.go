@@ -1,0 +1,139 @@
+package icecatalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	icebergcatalog "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/catalog/rest"
+	"github.com/apache/iceberg-go/table"
+	gluetypes "github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"sinter/shared/catalog"
+	"sinter/shared/names"
+	"sinter/shared/objects"
+)
+
+// Catalog implements catalog.Catalog.
+type Catalog struct {
+	config Config
+	inner  icebergcatalog.Catalog
+	store  objects.Store
+	// pointer is nil on REST, where the server writes the metadata.
+	pointer pointer
+	db      *sql.DB
+}
+
+// Close releases the catalog's connections.
+func (c *Catalog) Close() error {
+	if c.db == nil {
+		return nil
+	}
+	return c.db.Close()
+}
+
+func (c *Catalog) isREST() bool { return c.pointer == nil }
+
+// Databases implements catalog.Catalog.
+func (c *Catalog) Databases(ctx context.Context) ([]names.Database, error) {
+	found := map[names.Database]bool{}
+	for parents := []table.Identifier{nil}; len(parents) > 0; parents = parents[1:] {
+		children, err := c.inner.ListNamespaces(ctx, parents[0])
+		// A server without nested namespaces refuses the question.
+		if flat := errors.Is(err, rest.ErrBadRequest) || isMissing(err); err != nil && (parents[0] == nil || !flat) {
+			return nil, fmt.Errorf("list the databases of %s: %w", c.config, err)
+		}
+		for _, child := range children {
+			if db := names.NewDatabase(child...); !found[db] {
+				if found[db] = true; c.isREST() {
+					parents = append(parents, child)
+				}
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(found)), nil
+}
+
+// Tables implements catalog.Catalog.
+func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table, error) {
+	var tables []names.Table
+	for id, err := range c.inner.ListTables(ctx, db.Parts()) {
+		if err != nil {
+			return nil, describe("database", string(db), err)
+		}
+		tables = append(tables, names.NewTable(id...))
+	}
+	slices.Sort(tables)
+	return tables, nil
+}
+
+// DatabaseProperties implements catalog.Catalog.
+func (c *Catalog) DatabaseProperties(ctx context.Context, db names.Database) (map[string]string, error) {
+	props, err := c.inner.LoadNamespaceProperties(ctx, db.Parts())
+	return props, describe("database", string(db), err)
+}
+
+// UpdateDatabaseProperties implements catalog.Catalog.
+func (c *Catalog) UpdateDatabaseProperties(ctx context.Context, db names.Database, set map[string]string, remove []string) error {
+	_, err := c.inner.UpdateNamespaceProperties(ctx, db.Parts(), remove, set)
+	return describe("database", string(db), err)
+}
+
+// Load implements catalog.Catalog.
+func (c *Catalog) Load(ctx context.Context, name names.Table) (*catalog.Table, error) {
+	loaded, err := c.inner.LoadTable(withStore(ctx, c.store), name.Parts())
+	if err != nil {
+		return nil, describe("table", string(name), err)
+	}
+	t := &catalog.Table{Name: name, Metadata: loaded.Metadata(), MetadataLocation: loaded.MetadataLocation(), Store: c.store}
+	if c.isREST() {
+		t.Store, err = c.vendedStore(ctx, loaded)
+	}
+	return t, describe("table", string(name), err)
+}
+
+// Storage implements catalog.Catalog.
+func (c *Catalog) Storage(ctx context.Context, name names.Table) (objects.Store, error) {
+	if !c.isREST() {
+		return c.store, nil
+	}
+	t, err := c.Load(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return t.Store, nil
+}
+
+// Commit implements catalog.Catalog.
+func (c *Catalog) Commit(ctx context.Context, base *catalog.Table, requirements []table.Requirement, updates []table.Update) (err error) {
+	requirements = append([]table.Requirement{table.AssertTableUUID(base.Metadata.TableUUID())}, requirements...)
+	if c.isREST() {
+		_, _, err = c.inner.CommitTable(ctx, base.Name.Parts(), requirements, updates)
+	} else {
+		err = commitByPointer(ctx, c.pointer, base, requirements, updates)
+	}
+	return describe("table", string(base.Name), err)
+}
+
+func isMissing(err error) bool {
+	if _, gone := errors.AsType[*gluetypes.EntityNotFoundException](err); gone {
+		return true
+	}
+	return errors.Is(err, icebergcatalog.ErrNoSuchTable) || errors.Is(err, icebergcatalog.ErrNoSuchNamespace) ||
+		err != nil && strings.HasSuffix(err.Error(), "is not an iceberg table") // Glue's answer has no type
+}
+
+func describe(kind, name string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case isMissing(err):
+		return fmt.Errorf("%s %s is %w", kind, name, catalog.ErrNotFound)
+	}
+	return fmt.Errorf("%s %s: %w", kind, name, err)
+}

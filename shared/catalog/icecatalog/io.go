@@ -1,0 +1,104 @@
+package icecatalog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"net/url"
+
+	iceio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/objects"
+	"sinter/shared/objects/anystore"
+)
+
+// iceberg-go finds storage through a global registry. Ours takes over every
+// scheme that sinter serves, so that locations stay literal and calls can be cancelled.
+func init() {
+	for _, scheme := range append([]string{"file", ""}, objects.S3Schemes...) {
+		iceio.Unregister(scheme)
+		iceio.Register(scheme, func(ctx context.Context, _ *url.URL, props map[string]string) (iceio.IO, error) {
+			store, ok := ctx.Value(storeKey{}).(objects.Store)
+			if !ok {
+				store = anystore.New(props)
+			}
+			return &fileIO{ctx: ctx, store: store, props: props}, nil
+		})
+	}
+}
+
+type storeKey struct{}
+
+func withStore(ctx context.Context, store objects.Store) context.Context {
+	return context.WithValue(ctx, storeKey{}, store)
+}
+
+// vendedStore returns the store that a REST server configured for a table.
+func (c *Catalog) vendedStore(ctx context.Context, loaded *table.Table) (objects.Store, error) {
+	opened, err := loaded.FS(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ours, ok := opened.(*fileIO)
+	if !ok {
+		return nil, errors.New("its storage is not supported")
+	}
+	// iceberg-go mixes in the table's properties. Whoever can set one must not
+	// be able to send our credentials to another endpoint.
+	props := maps.Clone(ours.props)
+	for key, value := range loaded.Properties() {
+		if props[key] == value {
+			props[key] = c.config.Properties[key]
+		}
+	}
+	return anystore.New(props), nil
+}
+
+// fileIO shows an objects.Store to iceberg-go.
+type fileIO struct {
+	ctx   context.Context
+	store objects.Store
+	props map[string]string
+}
+
+func (f *fileIO) ReadFile(name string) ([]byte, error) { return f.store.Get(f.ctx, name) }
+
+func (f *fileIO) WriteFile(name string, data []byte) error {
+	return objects.Put(f.ctx, f.store, name, data)
+}
+
+// Remove refuses: iceberg-go cleans up after commits whose outcome it has misjudged.
+func (f *fileIO) Remove(name string) error {
+	return &fs.PathError{Op: "remove", Path: name, Err: fs.ErrPermission}
+}
+
+func (f *fileIO) Open(name string) (iceio.File, error) {
+	data, err := f.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return readFile{bytes.NewReader(data)}, nil
+}
+
+func (f *fileIO) Create(name string) (iceio.FileWriter, error) {
+	w, err := f.store.Create(f.ctx, name)
+	return writeFile{w}, err
+}
+
+type readFile struct{ *bytes.Reader }
+
+func (readFile) Close() error               { return nil }
+func (readFile) Stat() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
+
+type writeFile struct{ objects.Writer }
+
+func (w writeFile) ReadFrom(r io.Reader) (int64, error) { return io.Copy(w.Writer, r) }
+
+func (w writeFile) Close() error {
+	defer w.Abort()
+	return w.Finish()
+}

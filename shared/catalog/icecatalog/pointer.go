@@ -1,0 +1,142 @@
+package icecatalog
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/glue"
+	gluetypes "github.com/aws/aws-sdk-go-v2/service/glue/types"
+	"github.com/google/uuid"
+
+	"sinter/shared/catalog"
+	"sinter/shared/layout"
+	"sinter/shared/objects"
+)
+
+var errMoved = errors.New("another writer committed first")
+
+// pointer is a catalog that only stores where a table's metadata file is.
+//
+// iceberg-go builds the new metadata, but its CommitTable is not used on these:
+// it lets the SDK repeat a Glue update that landed, drops what only Glue knows,
+// percent-encodes the table's location, and rejects spellings that Java accepts.
+type pointer interface {
+	// swap points the table at location, if it still points at base's metadata.
+	swap(ctx context.Context, base *catalog.Table, location string) error
+}
+
+func commitByPointer(ctx context.Context, p pointer, base *catalog.Table, requirements []table.Requirement, updates []table.Update) error {
+	for _, requirement := range requirements {
+		if err := requirement.Validate(base.Metadata); err != nil {
+			return err
+		}
+	}
+	next, err := table.UpdateTableMetadata(base.Metadata, updates, base.MetadataLocation)
+	if err != nil {
+		return err
+	}
+	data, extension, err := encodeMetadata(next)
+	if err != nil {
+		return err
+	}
+	name := fmt.Sprintf("%05d-%s%s", nextVersion(base.MetadataLocation), uuid.New(), extension)
+	location := objects.Join(layout.MetadataFolder(next.Location(), next.Properties()), name)
+	if err := objects.Put(ctx, base.Store, location, data); err != nil {
+		return err
+	}
+	return p.swap(ctx, base, location)
+}
+
+func encodeMetadata(metadata table.Metadata) (data []byte, extension string, err error) {
+	data, err = json.Marshal(metadata)
+	if err != nil || !strings.EqualFold(metadata.Properties()[table.MetadataCompressionKey], "gzip") {
+		return data, ".metadata.json", err
+	}
+	var compressed bytes.Buffer
+	w := gzip.NewWriter(&compressed)
+	_, err = w.Write(data)
+	err = errors.Join(err, w.Close())
+	return compressed.Bytes(), ".gz.metadata.json", err
+}
+
+var versionPrefix = regexp.MustCompile(`/v?(\d{1,9})[-.][^/]*$`)
+
+func nextVersion(location string) int {
+	m := versionPrefix.FindStringSubmatch(location)
+	if m == nil {
+		return 0
+	}
+	version, _ := strconv.Atoi(m[1])
+	return version + 1
+}
+
+type sqlPointer struct {
+	db      *sql.DB
+	catalog string
+}
+
+func (p sqlPointer) swap(ctx context.Context, base *catalog.Table, location string) error {
+	parts := base.Name.Parts()
+	result, err := p.db.ExecContext(ctx, `
+		UPDATE iceberg_tables SET metadata_location = $1, previous_metadata_location = $2
+		WHERE metadata_location = $2 AND catalog_name = $3 AND table_namespace = $4 AND table_name = $5`,
+		location, base.MetadataLocation, p.catalog, strings.Join(parts[:len(parts)-1], "."), parts[len(parts)-1])
+	if err != nil {
+		return err
+	}
+	if n, err := result.RowsAffected(); err != nil || n > 0 {
+		return err
+	}
+	return errMoved
+}
+
+type gluePointer struct {
+	client      *glue.Client
+	catalogID   *string
+	skipArchive bool
+}
+
+func newGluePointer(cfg aws.Config, props map[string]string) gluePointer {
+	p := gluePointer{client: glue.NewFromConfig(cfg), skipArchive: !strings.EqualFold(props["glue.skip-archive"], "false")}
+	if id, ok := props["glue.id"]; ok {
+		p.catalogID = &id
+	}
+	return p
+}
+
+func (p gluePointer) swap(ctx context.Context, base *catalog.Table, location string) error {
+	parts := base.Name.Parts()
+	current, err := p.client.GetTable(ctx, &glue.GetTableInput{CatalogId: p.catalogID, DatabaseName: &parts[0], Name: &parts[1]})
+	if err != nil {
+		return err
+	}
+	t := current.Table
+	switch {
+	case t == nil || t.Parameters["metadata_location"] != base.MetadataLocation:
+		return errMoved
+	case t.VersionId == nil:
+		return errors.New("the Glue table has no version id, so a commit would be unsafe")
+	}
+	params := maps.Clone(t.Parameters)
+	params["metadata_location"], params["previous_metadata_location"] = location, base.MetadataLocation
+	_, err = p.client.UpdateTable(ctx, &glue.UpdateTableInput{
+		CatalogId: p.catalogID, DatabaseName: &parts[0], VersionId: t.VersionId, SkipArchive: &p.skipArchive,
+		TableInput: &gluetypes.TableInput{
+			Name: t.Name, Description: t.Description, Owner: t.Owner, Retention: t.Retention, TableType: t.TableType,
+			LastAccessTime: t.LastAccessTime, LastAnalyzedTime: t.LastAnalyzedTime,
+			PartitionKeys: t.PartitionKeys, StorageDescriptor: t.StorageDescriptor, Parameters: params,
+		},
+	}, func(o *glue.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 })
+	return err
+}

@@ -1,0 +1,36 @@
+package filter
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go"
+)
+
+// Parsing accepts a fraction of a second after any of these.
+var timestampLayouts = []string{
+	"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05 UTC",
+	time.DateTime, "2006-01-02 15:04", time.DateOnly,
+}
+
+// parseLiteral reads text as a value of the column's type. A timestamp without a zone is in UTC.
+func parseLiteral(t iceberg.Type, text string) (iceberg.Literal, error) {
+	switch t.(type) {
+	case iceberg.TimestampType, iceberg.TimestampTzType:
+		if len(text) > len(time.DateOnly) && text[len(time.DateOnly)] == 'T' {
+			text = strings.Replace(text, "T", " ", 1)
+		}
+		for _, layout := range timestampLayouts {
+			if at, err := time.Parse(layout, text); err == nil {
+				return iceberg.TimestampLiteral(at.UnixMicro()), nil
+			}
+		}
+		return nil, errors.New("not a timestamp")
+	case iceberg.Int32Type:
+		n, err := strconv.ParseInt(text, 10, 32)
+		return iceberg.Int32Literal(n), err
+	}
+	return iceberg.StringLiteral(text).To(t)
+}

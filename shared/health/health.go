@@ -1,0 +1,70 @@
+// Package health answers questions about a table from its metadata file alone.
+package health
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+)
+
+// Unsupported says why sinter must not commit to a table, and is otherwise empty.
+func Unsupported(m table.Metadata) string {
+	head := m.CurrentSnapshot()
+	switch {
+	case m.Properties()["encryption.key-id"] != "" || len(slices.Collect(m.EncryptionKeys())) > 0:
+		return "the table is encrypted, which sinter does not support"
+	case m.Version() > 2:
+		return fmt.Sprintf("the table has format version %d; sinter compacts versions 1 and 2", m.Version())
+	case head != nil && head.ManifestList == "":
+		return "the current snapshot has no manifest list; one commit from a current engine adds it"
+	}
+	return ""
+}
+
+// Count returns a number from a snapshot's summary, if it is there.
+func Count(snapshot *table.Snapshot, key string) (int64, bool) {
+	if snapshot == nil || snapshot.Summary == nil {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(snapshot.Summary.Properties[key], 10, 64)
+	return n, err == nil
+}
+
+// ShowsDeleteFiles reports whether any retained snapshot has delete files.
+// Compaction and expiry remove that evidence, so callers remember it.
+func ShowsDeleteFiles(m table.Metadata) bool {
+	return slices.ContainsFunc(m.Snapshots(), func(s table.Snapshot) bool {
+		total, _ := Count(&s, "total-delete-files")
+		added, _ := Count(&s, "added-delete-files")
+		return total > 0 || added > 0
+	})
+}
+
+// IsMergeOnRead reports whether a table's writers use delete files. Every other table is copy-on-write.
+func IsMergeOnRead(m table.Metadata, hadDeleteFiles bool) bool {
+	props := m.Properties()
+	is := func(key, value string) bool { return strings.EqualFold(strings.TrimSpace(props[key]), value) }
+	return m.Version() >= 2 && (hadDeleteFiles || is("write.upsert.enabled", "true") ||
+		is("write.delete.mode", "merge-on-read") || is("write.update.mode", "merge-on-read") || is("write.merge.mode", "merge-on-read"))
+}
+
+// SnapshotsSince returns the ids of the current snapshot and its ancestors
+// that came after since. It fails after a rollback, or a gap in the history.
+func SnapshotsSince(m table.Metadata, since int64) (map[int64]bool, bool) {
+	ids := map[int64]bool{}
+	for s := m.CurrentSnapshot(); s != nil && !ids[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
+		if s.SnapshotID == since {
+			return ids, true
+		}
+		if ids[s.SnapshotID] = true; s.ParentSnapshotID == nil {
+			break
+		}
+		if *s.ParentSnapshotID == since {
+			return ids, true
+		}
+	}
+	return nil, false
+}

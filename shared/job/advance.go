@@ -1,0 +1,182 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"sinter/shared/queue"
+)
+
+const (
+	// Lease is how long a claim lasts without being renewed. It saves work; safety never rests on it.
+	Lease = 90 * time.Second
+	// MaxAge keeps outputs far younger than the least age of an orphan, 24 hours.
+	MaxAge = 12 * time.Hour
+
+	maxAttempts = 3
+	retryDelay  = 2 * time.Second
+	// queueWait is how long a message may take before it is sent again.
+	queueWait = 5 * time.Minute
+	// readyWait is how long a finished chunk waits for the others, open to conflicts.
+	readyWait = 10 * time.Minute
+)
+
+// Send is a message that advancing a job calls for.
+type Send struct {
+	To      queue.Name
+	Message queue.Message
+	Delay   time.Duration
+}
+
+// Advance recovers lost steps, starts what may start, and ends the job when
+// nothing is left. newSnapshotID is called if a commit is due.
+func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
+	if j.Status != Running {
+		return nil
+	}
+	for i := range j.Chunks {
+		j.Chunks[i].recover(now)
+	}
+	if j.Commit != nil {
+		if j.Commit.recover(now); j.Commit.State == Broken {
+			j.endCommit(func(int) (State, string) { return Broken, j.Commit.Note })
+		}
+	}
+	switch {
+	case j.Commit != nil:
+	case now.Sub(j.Started) > MaxAge:
+		j.Abandon("it ran for too long, and will be planned again")
+	case j.AllOrNothing && slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Broken || c.Damaged > 0 }):
+		j.Abandon("another chunk failed, and partial progress is off")
+	case j.commitDue(now):
+		j.Commit = &Commit{Step: Step{State: Waiting}, SnapshotID: newSnapshotID(), Chunks: j.ready()}
+	}
+	sends := j.dispatch(now)
+	if j.Count(Waiting, Queued, Claimed, Ready) == 0 {
+		j.Status, j.Finished = j.verdict(), now
+	}
+	return sends
+}
+
+func (s *Step) recover(now time.Time) {
+	switch {
+	case now.Before(s.Until):
+	case s.State == Queued:
+		s.State = Waiting
+	case s.State == Claimed:
+		s.Fail("its worker stopped without a result: it timed out, ran out of memory or was killed")
+	}
+}
+
+func (j *Job) ready() (chunks []int) {
+	for i, c := range j.Chunks {
+		if c.State == Ready {
+			chunks = append(chunks, i)
+		}
+	}
+	return chunks
+}
+
+func (j *Job) commitDue(now time.Time) bool {
+	switch ready := j.Count(Ready); {
+	case ready == 0 || j.Count(Waiting, Queued, Claimed) == 0:
+		return ready > 0
+	case j.CommitEvery > 0:
+		return ready >= j.CommitEvery
+	}
+	return !j.AllOrNothing && slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Ready && now.Sub(c.Until) > readyWait })
+}
+
+func (j *Job) dispatch(now time.Time) (sends []Send) {
+	send := func(s *Step, to queue.Name, chunk int) {
+		delay := time.Duration(s.Attempts) * retryDelay
+		s.State, s.Until = Queued, now.Add(delay+queueWait)
+		sends = append(sends, Send{to, queue.Message{Table: j.Table, Job: j.ID, Chunk: chunk}, delay})
+	}
+	free := j.Concurrency - j.Count(Queued, Claimed)
+	for i := range j.Chunks {
+		if j.Chunks[i].State == Waiting && free > 0 {
+			send(&j.Chunks[i].Step, j.Workers, i)
+			free--
+		}
+	}
+	if j.Commit != nil && j.Commit.State == Waiting {
+		send(&j.Commit.Step, queue.Commit, 0)
+	}
+	return sends
+}
+
+func (j *Job) verdict() Status {
+	failed := slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Broken || c.Damaged > 0 })
+	switch rejected := j.Count(Rejected) > 0; {
+	case !failed && !rejected:
+		return Succeeded
+	case j.Count(Committed) > 0:
+		return Partial
+	case failed:
+		return Failed
+	}
+	return Conflict
+}
+
+// Abandon gives up on all unfinished work. Its outputs become orphans.
+func (j *Job) Abandon(why string) {
+	if j.Commit != nil {
+		j.endCommit(func(int) (State, string) {
+			return Broken, fmt.Sprintf("%s; if the table has snapshot %d, the commit landed", why, j.Commit.SnapshotID)
+		})
+	}
+	for i := range j.Chunks {
+		if c := &j.Chunks[i]; slices.Contains([]State{Waiting, Queued, Claimed, Ready}, c.State) {
+			c.State, c.Note = Broken, why
+		}
+	}
+}
+
+// Settle records the outcome of the commit. A chunk has landed unless rejected has a reason for it.
+func (j *Job) Settle(rejected map[int]string) {
+	if len(rejected) < len(j.Commit.Chunks) {
+		j.Snapshots = append(j.Snapshots, strconv.FormatInt(j.Commit.SnapshotID, 10))
+	}
+	j.endCommit(func(chunk int) (State, string) {
+		if reason, ok := rejected[chunk]; ok {
+			return Rejected, Shorten(reason)
+		}
+		return Committed, ""
+	})
+}
+
+func (j *Job) endCommit(outcome func(chunk int) (State, string)) {
+	for _, i := range j.Commit.Chunks {
+		j.Chunks[i].State, j.Chunks[i].Note = outcome(i)
+	}
+	j.Commit = nil
+}
+
+// Claim takes a step for one attempt. It fails for a duplicate message.
+func (s *Step) Claim(owner string, now time.Time) bool {
+	if s.State != Queued {
+		return false
+	}
+	s.State, s.Owner, s.Until = Claimed, owner, now.Add(Lease)
+	s.Attempts++
+	return true
+}
+
+// HeldBy reports whether this attempt still has the step.
+func (s *Step) HeldBy(owner string) bool { return s.State == Claimed && s.Owner == owner }
+
+// Fail ends an attempt. The step is tried again unless that was its last.
+func (s *Step) Fail(cause string) {
+	if s.State, s.Note = Waiting, Shorten(cause); s.Attempts >= maxAttempts {
+		s.State = Broken
+	}
+}
+
+// Release ends an attempt that was interrupted through no fault of the step's.
+func (s *Step) Release() {
+	s.State = Waiting
+	s.Attempts--
+}

@@ -1,0 +1,167 @@
+// Package job is the record of one round of work on a table, and the rules by
+// which it advances. It does no I/O.
+package job
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"sinter/shared/names"
+	"sinter/shared/queue"
+)
+
+// Kind is a kind of maintenance.
+type Kind string
+
+// Compaction is the kind that merges and splits data files.
+const Compaction Kind = "compact"
+
+// Status is how a job stands.
+type Status string
+
+// A partial job committed some of its work; a conflict means that other writers invalidated all of it.
+const (
+	Running   Status = "running"
+	Succeeded Status = "succeeded"
+	Partial   Status = "partial"
+	Conflict  Status = "conflict"
+	Failed    Status = "failed"
+)
+
+// Job is a round of chunks and their commits.
+type Job struct {
+	ID      string      `json:"id"`
+	Table   names.Table `json:"table"`
+	Kind    Kind        `json:"kind"`
+	Trigger string      `json:"trigger"`
+	Status  Status      `json:"status"`
+	// Attended jobs belong to a one-off command. Nothing else runs their steps.
+	Attended bool      `json:"attended,omitempty"`
+	Started  time.Time `json:"started"`
+	Updated  time.Time `json:"updated"`
+	Finished time.Time `json:"finished,omitzero"`
+
+	Workers     queue.Name `json:"workers"`
+	Concurrency int        `json:"concurrency"`
+	// CommitEvery is how many finished chunks start a commit; 0 waits for all.
+	CommitEvery  int  `json:"commit_every,omitempty"`
+	AllOrNothing bool `json:"all_or_nothing,omitempty"`
+
+	Chunks []Chunk `json:"chunks"`
+	// Commit is nil unless one is under way, or its outcome is unknown.
+	Commit *Commit `json:"commit,omitempty"`
+	// Snapshots are the ids of the commits that landed.
+	Snapshots []string `json:"snapshots,omitempty"`
+}
+
+// State is how a step stands.
+type State string
+
+// A chunk goes from waiting to ready, and ends in one of the last four states.
+const (
+	Waiting   State = "waiting"
+	Queued    State = "queued"
+	Claimed   State = "running"
+	Ready     State = "ready"
+	Committed State = "committed"
+	// Skipped means that there was nothing to gain, Rejected that the table changed under it.
+	Skipped  State = "skipped"
+	Rejected State = "rejected"
+	Broken   State = "failed"
+)
+
+// Step is work that one invocation at a time should do.
+type Step struct {
+	State    State `json:"state"`
+	Attempts int   `json:"attempts,omitempty"`
+	// Owner identifies the latest attempt.
+	Owner string `json:"owner,omitempty"`
+	// Until is when a queued or claimed step is taken for lost, and when a ready one became so.
+	Until time.Time `json:"until,omitzero"`
+	// Note says why it failed, or was skipped or rejected.
+	Note string `json:"note,omitempty"`
+}
+
+// Chunk is the rewriting of some files of one partition.
+type Chunk struct {
+	Step
+	Partition string `json:"partition,omitempty"`
+	Before    Files  `json:"before"`
+	After     Files  `json:"after,omitzero"`
+	// Left counts the inputs that were left out, and Damaged those of them that are missing or corrupt.
+	Left     int    `json:"left,omitempty"`
+	Damaged  int    `json:"damaged,omitempty"`
+	LeftNote string `json:"left_note,omitempty"`
+}
+
+// Commit is stored before the catalog is called, so that any later invocation can tell whether it landed.
+type Commit struct {
+	Step
+	SnapshotID int64 `json:"snapshot_id,string"`
+	Chunks     []int `json:"chunks"`
+}
+
+// Files counts data files.
+type Files struct {
+	Count int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+	Rows  int64 `json:"rows"`
+}
+
+// Plus returns the sum.
+func (f Files) Plus(g Files) Files {
+	return Files{f.Count + g.Count, f.Bytes + g.Bytes, f.Rows + g.Rows}
+}
+
+// NewID returns an id that sorts by time.
+func NewID(now time.Time) string {
+	return strings.Replace(now.UTC().Format("20060102-150405.000-"), ".", "-", 1) + NewOwner()[:6]
+}
+
+// NewOwner returns the id of an attempt.
+func NewOwner() string { return strings.ToLower(rand.Text()[:12]) }
+
+// Committed sums the chunks that landed.
+func (j *Job) Committed() (before, after Files) {
+	for _, c := range j.Chunks {
+		if c.State == Committed {
+			before, after = before.Plus(c.Before), after.Plus(c.After)
+		}
+	}
+	return before, after
+}
+
+// Notes returns the distinct notes of the chunks: what failed, was rejected or was left out.
+func (j *Job) Notes() []string {
+	var notes []string
+	for _, c := range j.Chunks {
+		for _, note := range []string{c.Note, c.LeftNote} {
+			if note != "" && !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
+}
+
+// Count returns how many chunks are in any of these states.
+func (j *Job) Count(states ...State) (n int) {
+	for _, c := range j.Chunks {
+		if slices.Contains(states, c.State) {
+			n++
+		}
+	}
+	return n
+}
+
+// Shorten keeps a note small enough for every chunk of a job to have one.
+// The cause of an error is at its end, so the middle goes.
+func Shorten(note string) string {
+	const half = 200
+	if len(note) <= 2*half {
+		return note
+	}
+	return strings.ToValidUTF8(note[:half]+" … "+note[len(note)-half:], "")
+}

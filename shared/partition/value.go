@@ -1,0 +1,99 @@
+package partition
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/apache/iceberg-go"
+	"github.com/google/uuid"
+)
+
+// Value is a primitive value whose bytes sort as the value does, and stay the
+// same when its column is promoted to a wider type. Empty means null.
+type Value []byte
+
+const signBit = 1 << 63
+
+// NaN stands for every NaN, and sorts above all numbers.
+var NaN = word(math.MaxUint64)
+
+// ValueOf converts a partition value or a literal of iceberg-go.
+func ValueOf(v any) (Value, error) {
+	switch v := v.(type) {
+	case nil:
+		return nil, nil
+	case iceberg.Literal:
+		return ValueOf(v.Any())
+	case bool:
+		if v {
+			return integer(1), nil
+		}
+		return integer(0), nil
+	case int:
+		return integer(int64(v)), nil
+	case int32:
+		return integer(int64(v)), nil
+	case int64:
+		return integer(v), nil
+	case iceberg.Date:
+		return integer(int64(v)), nil
+	case iceberg.Time:
+		return integer(int64(v)), nil
+	case iceberg.Timestamp:
+		return integer(int64(v)), nil
+	case iceberg.TimestampNano:
+		return integer(int64(v)), nil
+	case float32:
+		return float(float64(v)), nil
+	case float64:
+		return float(v), nil
+	case iceberg.Decimal:
+		return binary.BigEndian.AppendUint64(integer(v.Val.HighBits()), v.Val.LowBits()), nil
+	case string:
+		return append(Value{1}, v...), nil
+	case []byte:
+		return append(Value{1}, v...), nil
+	case uuid.UUID:
+		return append(Value{1}, v[:]...), nil
+	}
+	return nil, fmt.Errorf("a partition value of type %T is not understood", v)
+}
+
+// Bound converts a bound from a manifest. It returns nil for one that is absent or unreadable.
+func Bound(t iceberg.Type, stored []byte) Value {
+	if stored == nil {
+		return nil
+	}
+	if len(stored) == 4 { // written before a promotion
+		switch t.(type) {
+		case iceberg.Int64Type:
+			t = iceberg.Int32Type{}
+		case iceberg.Float64Type:
+			t = iceberg.Float32Type{}
+		}
+	}
+	literal, err := iceberg.LiteralFromBytes(t, stored)
+	if err != nil {
+		return nil
+	}
+	if value, err := ValueOf(literal); err == nil && !bytes.Equal(value, NaN) {
+		return value
+	}
+	return nil
+}
+
+func word(w uint64) Value   { return binary.BigEndian.AppendUint64(Value{1}, w) }
+func integer(n int64) Value { return word(uint64(n) ^ signBit) }
+
+func float(f float64) Value {
+	switch bits := math.Float64bits(f); {
+	case math.IsNaN(f):
+		return NaN
+	case bits&signBit != 0:
+		return word(^bits)
+	default:
+		return word(bits | signBit)
+	}
+}
