@@ -1,0 +1,19 @@
+// Command sweep is the Lambda function that walks the catalog on a schedule.
+package main
+
+import (
+	"time"
+
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"sinter/shared/handlers/sweep"
+	"sinter/shared/lambdahost"
+	"sinter/shared/lambdahost/lake"
+	"sinter/shared/queue"
+)
+
+func main() {
+	host := lake.New()
+	handler := sweep.Handler{Runner: host.Runner, Catalog: host.Catalog, Recheck: lambdahost.Seconds("SINTER_RECHECK_SECONDS", time.Hour)}
+	lambda.Start(host.Consume(queue.Sweep, handler.Handle))
+}

@@ -1,0 +1,103 @@
+// Package cli is the command line of sinter.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"sinter/shared/catalog/icecatalog"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// usageError is a mistake in how the command was typed.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// app is the state of one command.
+type app struct {
+	flags    globalFlags
+	settings settings
+	out, err io.Writer
+	// started is set once the arguments were accepted; any earlier error is one of usage.
+	started bool
+	catalog *icecatalog.Catalog
+	closers []func() error
+}
+
+// Main runs the command in os.Args, and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	a := &app{out: os.Stdout, err: os.Stderr}
+	defer func() {
+		for _, closer := range slices.Backward(a.closers) {
+			_ = closer()
+		}
+	}()
+	command, err := a.root().ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted; whatever was not committed has left the table unchanged")
+	}
+	a.note("sinter: %s", err)
+	if _, usage := errors.AsType[usageError](err); usage || !a.started {
+		a.note("See '%s --help'.", command.CommandPath())
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sinter",
+		Short: "Automatic maintenance for Apache Iceberg tables, without a cluster",
+		Example: `  export SINTER_CATALOG=http://localhost:8181
+  sinter compact sales.orders --dry-run
+  sinter policy set --database sales written.enable=enable cow-compact-enable=enable
+  sinter serve`,
+		SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := cmd.ValidateFlagGroups(); err != nil {
+				return err
+			}
+			a.started = true
+			a.settings, err = loadSettings(a.flags, cmd.Flags().Changed)
+			return err
+		},
+	}
+	a.flags.register(root.PersistentFlags())
+	root.AddCommand(a.serveCommand(), a.runCommand(), a.compactCommand(), a.policyCommand(), a.tasksCommand())
+	return root
+}
+
+// logger writes to standard error. A one-off command reports problems in its result, so it logs only when asked.
+func (a *app) logger(service bool) *slog.Logger {
+	options := &slog.HandlerOptions{}
+	switch {
+	case a.flags.verbose:
+		options.Level = slog.LevelDebug
+	case !service:
+		return slog.New(slog.DiscardHandler)
+	}
+	if a.settings.JSON {
+		return slog.New(slog.NewJSONHandler(a.err, options))
+	}
+	return slog.New(slog.NewTextHandler(a.err, options))
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sinter/infra/sinter/host"
+	"sinter/shared/binpack"
+	"sinter/shared/due"
+	"sinter/shared/handlers/evaluate"
+	"sinter/shared/policy"
+)
+
+func (a *app) compactCommand() *cobra.Command {
+	request := evaluate.Request{Mode: due.Manual, Trigger: "manual"}
+	var options []string
+	var strategy string
+	cmd := &cobra.Command{
+		Use:   "compact DB.TABLE",
+		Short: "Merge a table's small files and split its oversized ones, now",
+		Long: "Merge a table's small files and split its oversized ones, whether or not policy enables compaction.\n\n" +
+			"--option takes the names of Spark's rewrite_data_files; the defaults come from policy:\n  " + strings.Join(binpack.OptionNames(), "\n  "),
+		Example: `  sinter compact sales.orders --dry-run
+  sinter compact sales.orders --where "day >= '2026-01-01'" --option target-file-size-bytes=256MB`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if !strings.EqualFold(policy.Unquote(strategy), "binpack") {
+				return usagef("--strategy %s is not available; this version has binpack only", strategy)
+			}
+			if request.Options, err = parseOptions(options); err != nil {
+				return err
+			}
+			return a.compact(cmd.Context(), args[0], request)
+		},
+	}
+	cmd.Flags().StringVar(&strategy, "strategy", "binpack", "how to lay out the new files")
+	cmd.Flags().StringVar(&request.Where, "where", "", "rewrite only files that may hold rows matching `EXPR`; no row is dropped")
+	cmd.Flags().StringArrayVar(&options, "option", nil, "an option as `K=V`; repeatable")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "print the plan and change nothing")
+	return cmd
+}
+
+func parseOptions(pairs []string) (map[string]string, error) {
+	typed, err := parsePairs("--option", pairs)
+	options := map[string]string{}
+	for name, value := range typed {
+		options[strings.ReplaceAll(strings.ToLower(name), "_", "-")] = policy.Unquote(value)
+	}
+	if err == nil {
+		if err = binpack.CheckOverrides(options); err != nil {
+			err = usageError{err}
+		}
+	}
+	return options, err
+}
+
+func (a *app) compact(ctx context.Context, name string, request evaluate.Request) error {
+	found, err := a.resolve(ctx, name, aTable)
+	if err != nil {
+		return err
+	}
+	workers, err := strconv.Atoi(request.Options["max-concurrent-file-group-rewrites"])
+	if err != nil {
+		workers = runtime.GOMAXPROCS(0)
+	}
+	request.Table = found.table.Name
+	h, err := a.startOneOff(ctx, workers)
+	if err != nil {
+		return err
+	}
+	result := a.attend(ctx, h, request)
+	if a.settings.JSON {
+		return errors.Join(a.printJSON(result), result.failure)
+	}
+	a.printResult(result)
+	return result.failure
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "run [DB[.TABLE]]",
+		Short: "Do one pass of whatever policy enables, due or not, then exit",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var scope target
+			if len(args) > 0 {
+				if scope, err = a.resolve(cmd.Context(), args[0], aTable|aDatabase); err != nil {
+					return err
+				}
+			}
+			return a.run(cmd.Context(), scope, dryRun)
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the plans and change nothing")
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, scope target, dryRun bool) error {
+	h, err := a.startOneOff(ctx, runtime.GOMAXPROCS(0))
+	if err != nil {
+		return err
+	}
+	tables, failures := scope.tables(ctx, h.Catalog)
+	results := []result{}
+	for _, table := range tables {
+		r := a.attend(ctx, h, evaluate.Request{Table: table, Mode: due.Pass, Trigger: "run", DryRun: dryRun})
+		if results, failures = append(results, r), errors.Join(failures, r.failure); !a.settings.JSON {
+			a.printResult(r)
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	if a.settings.JSON {
+		return errors.Join(a.printJSON(map[string]any{"tables": results}), failures)
+	}
+	if len(tables) == 0 && failures == nil {
+		a.say("No tables found in the catalog %s (named %q).", a.settings.catalogConfig(), a.settings.CatalogName)
+	}
+	return failures
+}
+
+func (a *app) attend(ctx context.Context, h *host.Host, request evaluate.Request) result {
+	report, err := h.Attend(ctx, request, func(text string) { a.note("%s: %s", request.Table, text) })
+	a.warn(report.First.Warnings...)
+	return newResult(request.Table, report, err)
+}

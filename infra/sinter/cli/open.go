@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"sinter/infra/sinter/host"
+	"sinter/shared/awsconfig"
+	"sinter/shared/catalog/icecatalog"
+	"sinter/shared/ledger"
+	"sinter/shared/objects/filestore"
+	"sinter/shared/queue/sqlitequeue"
+	"sinter/shared/sqlitefile"
+	"sinter/shared/state"
+	"sinter/shared/state/dynamostate"
+	"sinter/shared/state/sqlitestate"
+	"sinter/shared/work"
+)
+
+func (a *app) requireCatalog() error {
+	if a.settings.Catalog == "" {
+		return usagef("no catalog: pass --catalog, set SINTER_CATALOG, or add %q to .pyiceberg.yaml", a.settings.CatalogName)
+	}
+	return nil
+}
+
+func (a *app) openCatalog(ctx context.Context) (_ *icecatalog.Catalog, err error) {
+	if err := a.requireCatalog(); err != nil || a.catalog != nil {
+		return a.catalog, err
+	}
+	if a.catalog, err = icecatalog.Open(ctx, a.settings.catalogConfig()); err == nil {
+		a.closers = append(a.closers, a.catalog.Close)
+	}
+	return a.catalog, err
+}
+
+// stateURI gives each catalog its own default file, so that one's policy never reaches another's tables.
+func (a *app) stateURI() (string, error) {
+	if a.settings.State != "" {
+		return a.settings.State, nil
+	}
+	if err := a.requireCatalog(); err != nil {
+		return "", err
+	}
+	config := a.settings.catalogConfig()
+	identity := []string{config.String(), config.Name}
+	if config.IsGlue() {
+		region := awsconfig.AccountFrom(config.Properties, "glue").Region
+		identity = append(identity, config.Properties["glue.id"], cmp.Or(region, os.Getenv("AWS_REGION")), os.Getenv("AWS_PROFILE"))
+	} else if strings.HasPrefix(config.URI, "http") {
+		identity = append(identity, config.Properties["warehouse"])
+	}
+	sum := sha256.Sum256([]byte(strings.Join(identity, "\n")))
+	home := cmp.Or(os.Getenv("XDG_STATE_HOME"), expandHome("~/.local/state"))
+	return filepath.Join(home, "sinter", fmt.Sprintf("%x", sum[:6]), "state.db"), nil
+}
+
+// stateFile is an opened SQLite state.
+type stateFile struct {
+	*sqlitestate.Store
+	path string
+	db   *sql.DB
+}
+
+func (a *app) openState(ctx context.Context) (state.Store, error) {
+	uri, err := a.stateURI()
+	if err != nil {
+		return nil, err
+	}
+	if table, ok := strings.CutPrefix(uri, "dynamodb://"); ok {
+		cfg, err := awsconfig.Load(ctx, awsconfig.Account{})
+		return dynamostate.New(cfg, table), err
+	}
+	if strings.Contains(uri, "://") {
+		return nil, usagef("--state takes the path of a SQLite file or dynamodb://TABLE, not %s", uri)
+	}
+	file := stateFile{}
+	if file.path, err = filepath.Abs(uri); err != nil {
+		return nil, err
+	}
+	if file.db, err = sqlitefile.OpenState(ctx, file.path); err != nil {
+		return nil, err
+	}
+	a.closers = append(a.closers, file.db.Close)
+	file.Store, err = sqlitestate.New(ctx, file.db)
+	return file, err
+}
+
+func (a *app) openLedger(ctx context.Context) (ledger.Ledger, error) {
+	store, err := a.openState(ctx)
+	return ledger.New(store), err
+}
+
+// startOneOff starts a host on the shared state, with a queue and a work area
+// of its own: it runs its own jobs and no others.
+func (a *app) startOneOff(ctx context.Context, workers int) (*host.Host, error) {
+	c, err := a.openCatalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	store, err := a.openState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	db, err := sqlitefile.OpenInMemory()
+	if err != nil {
+		return nil, err
+	}
+	queues, err := sqlitequeue.New(ctx, db, time.Now)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := os.MkdirTemp("", "sinter-work-")
+	if err != nil {
+		return nil, err
+	}
+	h := host.New(host.Config{
+		Catalog: c, State: store, Queue: queues, Work: work.Area{Store: filestore.Store{}, Folder: folder},
+		Log: a.logger(false), Workers: workers,
+	})
+	stop := h.Start(ctx)
+	a.closers = append(a.closers, func() error {
+		stop()
+		return errors.Join(db.Close(), os.RemoveAll(folder))
+	})
+	return h, nil
+}

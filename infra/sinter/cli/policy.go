@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"sinter/shared/ledger"
+	"sinter/shared/levels"
+	"sinter/shared/policy"
+)
+
+// policyScope is the level that a policy command works on.
+type policyScope struct {
+	database, tableName string
+	// The rest is filled in by openScope.
+	target
+	ledger ledger.Ledger
+	levels []policy.Level
+}
+
+func (s *policyScope) own() policy.Level { return s.levels[len(s.levels)-1] }
+
+func (a *app) policyCommand() *cobra.Command {
+	scope := &policyScope{}
+	cmd := &cobra.Command{
+		Use:   "policy",
+		Short: "Show and change what maintenance does",
+		Long: "Tables inherit policy from their databases and the catalog.\n" +
+			"With neither --database nor --table, a command works on the catalog's.",
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("policy needs show, set or unset") },
+	}
+	cmd.PersistentFlags().StringVar(&scope.database, "database", "", "work on the policy of `DB`")
+	cmd.PersistentFlags().StringVar(&scope.tableName, "table", "", "work on the policy of `DB.TABLE`")
+	cmd.MarkFlagsMutuallyExclusive("database", "table")
+	cmd.AddCommand(a.policyChangeCommands(scope)...)
+	cmd.AddCommand(&cobra.Command{
+		Use:   "show",
+		Short: "Show every value in force, and the level that set it",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := a.openScope(cmd, scope); err != nil {
+				return err
+			}
+			return a.showPolicy(policy.Resolve(scope.levels...))
+		},
+	})
+	return cmd
+}
+
+// openScope goes by whether a flag was given: an empty --table must not mean the whole catalog.
+func (a *app) openScope(cmd *cobra.Command, s *policyScope) (err error) {
+	ctx := cmd.Context()
+	switch {
+	case cmd.Flags().Changed("table"):
+		s.target, err = a.resolve(ctx, s.tableName, aTable)
+	case cmd.Flags().Changed("database"):
+		s.target, err = a.resolve(ctx, s.database, aDatabase)
+	}
+	if err != nil {
+		return err
+	}
+	if s.ledger, err = a.openLedger(ctx); err != nil {
+		return err
+	}
+	s.levels, err = levels.Load(ctx, s.ledger, a.catalog, s.db, s.table)
+	return err
+}
+
+func (a *app) showPolicy(p policy.Policy) error {
+	a.warn(p.Warnings...)
+	var rows [][]string
+	for _, d := range policy.Definitions {
+		s := p.Settings[d.Key]
+		if s.Problem != "" {
+			a.warn(s.Problem + "; the tasks that depend on it are stopped")
+			s.Value += " (invalid)"
+		}
+		rows = append(rows, []string{string(d.Key), s.Value, s.Origin()})
+	}
+	if a.settings.JSON {
+		return a.printJSON(struct {
+			policy.Policy
+			Retention string `json:"retention"`
+		}{p, p.Retention()})
+	}
+	a.printTable([]string{"KEY", "VALUE", "SET BY"}, rows)
+	a.say("\nRetention: %s.", p.Retention())
+	return nil
+}

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
+
+	"sinter/shared/catalog/icecatalog"
+	"sinter/shared/policy"
+)
+
+type globalFlags struct {
+	catalog, catalogName, state, config string
+	catalogProps                        []string
+	json, verbose                       bool
+}
+
+func (g *globalFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&g.catalog, "catalog", "", "`URI` of the catalog: http(s)://..., glue, sqlite:///path or postgresql://...")
+	flags.StringVar(&g.catalogName, "catalog-name", "", "`NAME` of the catalog; alone, it picks an entry of .pyiceberg.yaml (default \"default\")")
+	flags.StringArrayVar(&g.catalogProps, "catalog-prop", nil, "an Iceberg property as `K=V`, such as s3.endpoint or warehouse; repeatable")
+	flags.StringVar(&g.state, "state", "", "`URI` of the state: a SQLite file or dynamodb://TABLE (default: a file for each catalog, under your state folder)")
+	flags.StringVar(&g.config, "config", "", "YAML `FILE` with these flags as keys (default: sinter/config.yaml in your config folder)")
+	flags.BoolVar(&g.json, "json", false, "print results and logs as JSON")
+	flags.BoolVarP(&g.verbose, "verbose", "v", false, "log every step")
+}
+
+// settings are the global flags after the environment and the files have filled them in.
+type settings struct {
+	Catalog      string         `yaml:"catalog"`
+	CatalogName  string         `yaml:"catalog-name"`
+	CatalogProps flatProperties `yaml:"catalog-prop"`
+	State        string         `yaml:"state"`
+	JSON         bool           `yaml:"json"`
+}
+
+func (s settings) catalogConfig() icecatalog.Config {
+	return icecatalog.Config{URI: s.Catalog, Name: s.CatalogName, Properties: s.CatalogProps}
+}
+
+// loadSettings lets a flag beat its variable, and that the config file.
+func loadSettings(flags globalFlags, changed func(flag string) bool) (settings, error) {
+	s, err := readConfig(cmp.Or(flags.config, os.Getenv("SINTER_CONFIG")))
+	if err != nil {
+		return s, err
+	}
+	s.Catalog = strings.TrimSpace(cmp.Or(flags.catalog, os.Getenv("SINTER_CATALOG"), s.Catalog))
+	s.CatalogName = cmp.Or(flags.catalogName, os.Getenv("SINTER_CATALOG_NAME"), s.CatalogName, "default")
+	s.State = expandHome(cmp.Or(flags.state, os.Getenv("SINTER_STATE"), s.State))
+	if text := os.Getenv("SINTER_JSON"); changed("json") {
+		s.JSON = flags.json
+	} else if text != "" {
+		if s.JSON, err = policy.ParseSwitch(text); err != nil {
+			return s, usagef("SINTER_JSON=%s: use true or false", text)
+		}
+	}
+	fromEnvironment, err := icecatalog.ParseProperties(os.Getenv("SINTER_CATALOG_PROP"))
+	if err != nil {
+		return s, usagef("SINTER_CATALOG_PROP: %w", err)
+	}
+	fromFlags, err := parsePairs("--catalog-prop", flags.catalogProps)
+	if err != nil {
+		return s, err
+	}
+	props := flatProperties{}
+	if s.Catalog == "" {
+		if s.Catalog, props, err = readPyIceberg(s.CatalogName); err != nil {
+			return s, err
+		}
+	}
+	for _, stronger := range []map[string]string{s.CatalogProps, fromEnvironment, fromFlags} {
+		maps.Copy(props, stronger)
+	}
+	s.CatalogProps = props
+	return s, nil
+}
+
+// parsePairs does not repeat a malformed pair, which may be a secret.
+func parsePairs(flag string, pairs []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if key = policy.Unquote(key); !ok || key == "" {
+			return nil, usagef("%s takes KEY=VALUE", flag)
+		}
+		values[key] = strings.TrimSpace(value)
+	}
+	return values, nil
+}
+
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}
+
+func readConfig(path string) (s settings, err error) {
+	named := path != ""
+	if !named {
+		path = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "~/.config"), "sinter", "config.yaml")
+	}
+	data, err := os.ReadFile(expandHome(path))
+	if !named && errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	}
+	if err != nil {
+		return s, fmt.Errorf("cannot read the config file: %w", err)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&s); err != nil && !errors.Is(err, io.EOF) {
+		return s, fmt.Errorf("config file %s: %w; its keys are catalog, catalog-name, catalog-prop, state and json", path, err)
+	}
+	return s, nil
+}
+
+// readPyIceberg returns an entry of the first .pyiceberg.yaml, where PyIceberg looks for it. The URI is empty if there is none.
+func readPyIceberg(name string) (uri string, props flatProperties, err error) {
+	for _, folder := range []string{os.Getenv("PYICEBERG_HOME"), expandHome("~/"), "."} {
+		path := filepath.Join(folder, ".pyiceberg.yaml")
+		data, err := os.ReadFile(path)
+		if folder == "" || errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		var file struct{ Catalog map[string]flatProperties }
+		if err = cmp.Or(err, yaml.Unmarshal(data, &file)); err != nil {
+			return "", nil, fmt.Errorf("cannot read %s: %w", path, err)
+		}
+		for entry, props := range file.Catalog {
+			if !strings.EqualFold(entry, name) || props == nil {
+				continue
+			}
+			if strings.EqualFold(props["type"], "glue") {
+				return "glue", props, nil
+			}
+			return props["uri"], props, nil
+		}
+		break
+	}
+	return "", flatProperties{}, nil
+}
+
+// flatProperties reads YAML whose keys may be dotted or nested, and keeps each value as it was typed.
+type flatProperties map[string]string
+
+func (p *flatProperties) UnmarshalYAML(node *yaml.Node) error {
+	var children map[string]yaml.Node
+	if err := node.Decode(&children); err != nil {
+		return fmt.Errorf("line %d: write properties as key: value", node.Line)
+	}
+	*p = flatProperties{}
+	for key, child := range children {
+		var text string
+		if child.Decode(&text) == nil {
+			(*p)[key] = text
+			continue
+		}
+		var nested flatProperties
+		if err := child.Decode(&nested); err != nil {
+			return err
+		}
+		for rest, value := range nested {
+			(*p)[key+"."+rest] = value
+		}
+	}
+	return nil
+}

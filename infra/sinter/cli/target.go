@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sinter/shared/catalog"
+	"sinter/shared/names"
+)
+
+// target is the catalog (the zero value), a database, or a table and its database.
+type target struct {
+	db    names.Database
+	table *catalog.Table
+}
+
+// readings returns the ways to read a typed name: as it is, and without the catalog's name.
+func (a *app) readings(text string) ([][]string, error) {
+	parts, err := names.Split(text)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	named := len(parts) > 1 && strings.EqualFold(parts[0], a.settings.CatalogName)
+	if a.settings.catalogConfig().IsGlue() {
+		for i := range parts {
+			parts[i] = strings.ToLower(parts[i])
+		}
+	}
+	if named {
+		return [][]string{parts[1:], parts}, nil
+	}
+	return [][]string{parts}, nil
+}
+
+// What a name may stand for.
+const (
+	aTable = 1 << iota
+	aDatabase
+)
+
+// resolve finds a typed name in the catalog.
+func (a *app) resolve(ctx context.Context, text string, kinds int) (target, error) {
+	readings, err := a.readings(text)
+	if err != nil {
+		return target{}, err
+	}
+	if kinds == aTable && len(readings[len(readings)-1]) < 2 {
+		return target{}, usagef("%s needs its database, as in db.%s", text, text)
+	}
+	c, err := a.openCatalog(ctx)
+	if err != nil {
+		return target{}, err
+	}
+	for _, parts := range readings {
+		tooDeep := func(levels int) bool { return a.settings.catalogConfig().IsGlue() && len(parts) > levels }
+		if kinds&aTable != 0 && len(parts) > 1 && !tooDeep(2) {
+			name := names.NewTable(parts...)
+			if t, err := c.Load(ctx, name); !errors.Is(err, catalog.ErrNotFound) {
+				return target{name.Database(), t}, err
+			}
+		}
+		if kinds&aDatabase != 0 && !tooDeep(1) {
+			db := names.NewDatabase(parts...)
+			if _, err := c.DatabaseProperties(ctx, db); !errors.Is(err, catalog.ErrNotFound) {
+				return target{db: db}, err
+			}
+		}
+	}
+	kind := map[int]string{aTable: "table", aDatabase: "database", aTable | aDatabase: "table or database"}[kinds]
+	return target{}, fmt.Errorf("%s %s is not in the catalog %s (named %q); check its spelling and letter case, and --catalog-name",
+		kind, text, a.settings.catalogConfig(), a.settings.CatalogName)
+}
+
+// tables lists the tables under a target. A database that cannot be listed is an error, but hides no other.
+func (t target) tables(ctx context.Context, c catalog.Catalog) ([]names.Table, error) {
+	if t.table != nil {
+		return []names.Table{t.table.Name}, nil
+	}
+	databases, err := c.Databases(ctx)
+	var all []names.Table
+	for _, db := range slices.DeleteFunc(databases, func(db names.Database) bool { return t.db != "" && !t.db.Contains(db) }) {
+		tables, listErr := c.Tables(ctx, db)
+		all, err = append(all, tables...), errors.Join(err, listErr)
+	}
+	return all, err
+}

@@ -1,0 +1,73 @@
+// Package flow is how the handlers pass work to one another: it changes a
+// record, then sends the messages that the change calls for. A message that is
+// lost in between is sent again by the sweep.
+package flow
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"sinter/shared/ledger"
+	"sinter/shared/names"
+	"sinter/shared/queue"
+)
+
+// DefaultDebounce is how long a burst of commits is gathered into one evaluation.
+const DefaultDebounce = 10 * time.Second
+
+// What asks for an evaluation.
+const (
+	OnCommit   = "commit"
+	OnSchedule = "schedule"
+	OnFollowUp = "follow-up"
+)
+
+// Flow is what every handler needs, on either host.
+type Flow struct {
+	Ledger ledger.Ledger
+	Queue  queue.Sender
+	Log    *slog.Logger
+	Now    func() time.Time
+}
+
+// Evaluate makes sure that an evaluation of the table is due no sooner than
+// earliest. One that is already queued serves if it is due by latest; otherwise
+// one is queued for latest. choose picks both from the table's record.
+func (f Flow) Evaluate(ctx context.Context, name names.Table, trigger string, choose func(ledger.Table) (earliest, latest time.Time)) error {
+	var due, before time.Time
+	record := f.Ledger.Table(name)
+	_, err := record.Update(ctx, func(t *ledger.Table) error {
+		earliest, latest := choose(*t)
+		if due = (time.Time{}); !t.Queued.Before(earliest) && !t.Queued.After(latest) {
+			return ledger.ErrKeep
+		}
+		before, due = t.Queued, latest
+		t.Name, t.Queued = name, due
+		return nil
+	})
+	if err != nil || due.IsZero() {
+		return err
+	}
+	if err = f.Queue.Send(ctx, queue.Evaluate, queue.Message{Table: name, Trigger: trigger}, due.Sub(f.Now())); err != nil {
+		// Otherwise a retry would take the evaluation for queued.
+		_, undoErr := record.Update(ctx, func(t *ledger.Table) error {
+			if !t.Queued.Equal(due) {
+				return ledger.ErrKeep
+			}
+			t.Queued = before
+			return nil
+		})
+		return errors.Join(err, undoErr)
+	}
+	return nil
+}
+
+// EvaluateAt queues an evaluation for a time, unless that is beyond a queue's reach: the sweep sees to those.
+func (f Flow) EvaluateAt(ctx context.Context, name names.Table, trigger string, at time.Time) error {
+	if at.Sub(f.Now()) > queue.MaxDelay {
+		return nil
+	}
+	return f.Evaluate(ctx, name, trigger, func(ledger.Table) (time.Time, time.Time) { return at, at })
+}

@@ -1,0 +1,101 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+	"sinter/shared/queue"
+)
+
+// recordTimeout is how long an attempt may take to record its end, even after it was cancelled.
+const recordTimeout = 8 * time.Second
+
+// Attempt is one try at a step of a job.
+type Attempt struct {
+	// Step finds the step in a job, or returns nil if there is no such step.
+	Step func(*job.Job) *job.Step
+	// Run does the work, and returns how to record its success.
+	Run func(ctx context.Context, j job.Job, owner string) (record func(*job.Job), err error)
+}
+
+// Try claims a step, runs it under a lease, and records how it ended. The job
+// retries a failed step by itself, so an error means only that state or queue failed.
+func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
+	owner := job.NewOwner()
+	held := func(j *job.Job) *job.Step {
+		if step := a.Step(j); step != nil && step.HeldBy(owner) {
+			j.Updated = r.Now()
+			return step
+		}
+		return nil
+	}
+	j, err := r.Change(ctx, m.Table, m.Job, func(j *job.Job) error {
+		if step := a.Step(j); step != nil && step.Claim(owner, r.Now()) {
+			j.Updated = r.Now()
+		}
+		return nil
+	})
+	if held(&j) == nil {
+		return err
+	}
+
+	leased, stop := r.keepLease(ctx, m, held)
+	record, failure := a.Run(leased, j, owner)
+	stop()
+	interrupted := errors.Is(ctx.Err(), context.Canceled)
+	if failure != nil && !interrupted {
+		r.Log.Warn("attempt failed", "table", m.Table, "job", m.Job, "error", failure)
+	}
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	_, err = r.Change(ctx, m.Table, m.Job, func(j *job.Job) error {
+		switch step := held(j); {
+		case step == nil:
+			return ledger.ErrKeep
+		case failure == nil:
+			record(j)
+		case interrupted:
+			step.Release()
+		default:
+			step.Fail(failure.Error())
+		}
+		return nil
+	})
+	return err
+}
+
+// keepLease renews a claim until stop is called. The context ends if the claim is lost.
+func (r Runner) keepLease(ctx context.Context, m queue.Message, held func(*job.Job) *job.Step) (leased context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		defer cancel()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(job.Lease / 4):
+			}
+			j, err := r.Ledger.Job(m.Table, m.Job).Update(ctx, func(j *job.Job) error {
+				step := held(j)
+				if step == nil {
+					return ledger.ErrKeep
+				}
+				step.Until = r.Now().Add(job.Lease)
+				return nil
+			})
+			if err == nil && held(&j) == nil {
+				return
+			}
+		}
+	}()
+	return ctx, func() {
+		cancel()
+		<-stopped
+	}
+}

@@ -1,0 +1,121 @@
+// Package compact rewrites one chunk into new files. It never commits.
+package compact
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"sinter/shared/flow/jobs"
+	"sinter/shared/job"
+	"sinter/shared/merge"
+	"sinter/shared/names"
+	"sinter/shared/objects"
+	"sinter/shared/queue"
+	"sinter/shared/work"
+)
+
+// Handler runs chunks.
+type Handler struct {
+	jobs.Runner
+	// Storage returns the store of a table's files.
+	Storage func(context.Context, names.Table) (objects.Store, error)
+}
+
+// Handle runs the chunk that a message names.
+func (h Handler) Handle(ctx context.Context, m queue.Message) error {
+	return h.Try(ctx, m, jobs.Attempt{
+		Step: func(j *job.Job) *job.Step {
+			if m.Chunk < 0 || m.Chunk >= len(j.Chunks) {
+				return nil
+			}
+			return &j.Chunks[m.Chunk].Step
+		},
+		Run: func(ctx context.Context, j job.Job, owner string) (func(*job.Job), error) {
+			chunk := j.Chunks[m.Chunk]
+			err := h.rewrite(ctx, m, owner, &chunk)
+			return func(j *job.Job) { j.Chunks[m.Chunk] = chunk }, err
+		},
+	})
+}
+
+// rewrite merges the chunk's files, and leaves in chunk what is to be recorded.
+func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, chunk *job.Chunk) error {
+	plan, err := h.Work.Plan(m.Job, m.Chunk).Read(ctx)
+	if err != nil {
+		return err
+	}
+	store, err := h.Storage(ctx, m.Table)
+	if err != nil {
+		return err
+	}
+	// The attempt is part of every name, so no file is ever overwritten.
+	attempt, files := fmt.Sprintf("%s-%d-%s", m.Job, m.Chunk, owner), 0
+	merged, err := merge.Merge(ctx, merge.Request{
+		Store: store, Table: plan.Table, Sizing: plan.Sizing, Inputs: plan.Inputs,
+		NewLocation: func() string {
+			files++
+			return plan.Layout.Location(plan.PartitionPath, fmt.Sprintf("%s-%05d.parquet", attempt, files))
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if err := h.setAside(ctx, m, attempt, merged.Left, chunk); err != nil {
+		return err
+	}
+	result := work.Result{Base: plan.Base, Rewrite: work.Rewrite{Partition: plan.Partition, Inputs: merged.Merged, Outputs: merged.Outputs}}
+	if !improves(plan, result.Rewrite) {
+		chunk.State, chunk.Note = job.Skipped, ""
+		if len(merged.Left) == 0 {
+			chunk.Note = "rewriting gave no better files"
+		}
+		// Planning it again would only repeat the work.
+		return h.Ledger.SetAside(ctx, m.Table, attempt+"-no-gain", h.Now(), hopeless(merged))
+	}
+	chunk.State, chunk.Note, chunk.Until = job.Ready, "", h.Now()
+	chunk.Before, chunk.After = result.Before(), result.After()
+	h.Log.Info("chunk merged", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "inputs", chunk.Before.Count,
+		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", merged.SplicedRows)
+	return h.Work.Result(m.Job, m.Chunk, owner).Write(ctx, result)
+}
+
+// improves keeps a no-op from being committed, and so from causing another round.
+func improves(plan work.Plan, r work.Rewrite) bool {
+	if len(r.Inputs) == 0 {
+		return false
+	}
+	oversized := slices.ContainsFunc(r.Inputs, func(input merge.Input) bool { return input.Size > plan.Sizing.Max })
+	smaller := !slices.ContainsFunc(r.Outputs, func(output merge.Output) bool { return output.Size > plan.Sizing.Max })
+	return plan.Forced || len(r.Outputs) != len(r.Inputs) || oversized && smaller
+}
+
+// hopeless returns the inputs of a chunk that ran whole and still gained nothing.
+func hopeless(merged merge.Result) (paths []string) {
+	if len(merged.Left) > 0 {
+		return nil
+	}
+	for _, input := range merged.Merged {
+		paths = append(paths, input.Path)
+	}
+	return paths
+}
+
+func (h Handler) setAside(ctx context.Context, m queue.Message, attempt string, left []*merge.InputError, chunk *job.Chunk) error {
+	var paths []string
+	for _, file := range left {
+		paths = append(paths, file.Path)
+		if !file.Unsupported() {
+			chunk.Damaged++
+			h.Log.Error("input left out", "table", m.Table, "job", m.Job, "error", file)
+		}
+		// The note names the first damaged file, or failing that the first file.
+		if chunk.Left++; chunk.Left == 1 || !file.Unsupported() && chunk.Damaged == 1 {
+			chunk.LeftNote = job.Shorten(file.Error())
+		}
+	}
+	if len(left) > 1 {
+		chunk.LeftNote += fmt.Sprintf(" (and %d more left out)", len(left)-1)
+	}
+	return h.Ledger.SetAside(ctx, m.Table, attempt, h.Now(), paths)
+}

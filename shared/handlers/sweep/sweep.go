@@ -1,0 +1,121 @@
+// Package sweep walks the catalog: it registers new tables, forgets dropped
+// ones, queues what is due and revives stuck jobs. It makes lost events harmless.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"sinter/shared/catalog"
+	"sinter/shared/flow"
+	"sinter/shared/flow/jobs"
+	"sinter/shared/ledger"
+	"sinter/shared/names"
+	"sinter/shared/queue"
+)
+
+const (
+	// continueBefore the deadline, the sweep hands over to a new invocation.
+	continueBefore = 20 * time.Second
+	// lostAfter its due time, a queued evaluation is taken for lost.
+	lostAfter = 10 * time.Minute
+)
+
+// Handler sweeps.
+type Handler struct {
+	jobs.Runner
+	Catalog catalog.Catalog
+	// Recheck is how long a table may go unevaluated when no event comes.
+	Recheck time.Duration
+}
+
+// Handle sweeps from the cursor in m. The cursor moves forward in every
+// invocation, so a chain of them ends.
+func (h Handler) Handle(ctx context.Context, m queue.Message) error {
+	databases, err := h.Catalog.Databases(ctx)
+	if err != nil {
+		return err
+	}
+	known, err := h.Ledger.Databases(ctx)
+	if err != nil {
+		return err
+	}
+	policyChanged, err := h.Ledger.PolicyChanged().Get(ctx)
+	if err != nil {
+		return err
+	}
+	trigger := cmp.Or(m.Trigger, flow.OnSchedule)
+	for _, db := range slices.Compact(slices.Sorted(slices.Values(append(databases, known...)))) {
+		if db < m.Database {
+			continue
+		}
+		tables, err := h.reconcile(ctx, db)
+		if err != nil { // one database that we may not list must not hide the others
+			h.Log.Error("cannot sweep a database", "database", db, "error", err)
+		}
+		for _, t := range tables {
+			if db == m.Database && t.Name <= m.Table {
+				continue
+			}
+			if err := h.visit(ctx, t, trigger, policyChanged); err != nil {
+				h.Log.Error("cannot sweep a table", "table", t.Name, "error", err)
+			}
+			if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < continueBefore {
+				return h.Queue.Send(ctx, queue.Sweep, queue.Message{Database: db, Table: t.Name, Trigger: m.Trigger}, 0)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// reconcile forgets a database's dropped tables, and returns a record for each present one, sorted.
+func (h Handler) reconcile(ctx context.Context, db names.Database) ([]ledger.Table, error) {
+	// Records first: a table registered after the listing must not look dropped.
+	records, err := h.Ledger.Tables(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	present, err := h.Catalog.Tables(ctx, db)
+	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		return nil, err
+	}
+	tables := make([]ledger.Table, len(present))
+	for i, name := range present {
+		tables[i].Name = name
+	}
+	for _, record := range records {
+		if i, found := slices.BinarySearch(present, record.Name); found {
+			tables[i] = record
+		} else if err := h.Forget(ctx, record); err != nil {
+			return nil, err
+		}
+	}
+	if len(present) == 0 {
+		return nil, h.Ledger.Database(db).Delete(ctx)
+	}
+	return tables, h.Ledger.Database(db).Set(ctx, db)
+}
+
+func (h Handler) visit(ctx context.Context, t ledger.Table, trigger string, policyChanged time.Time) error {
+	if running, err := h.Revive(ctx, t, false); running || err != nil {
+		return err
+	}
+	if now := h.Now(); isDue(t, now, now.Add(-h.Recheck), policyChanged) {
+		return h.EvaluateAt(ctx, t.Name, trigger, now)
+	}
+	return nil
+}
+
+func isDue(t ledger.Table, now, stale, policyChanged time.Time) bool {
+	if overdue := now.Sub(t.Queued); t.Queued.After(t.Evaluated) && overdue >= 0 {
+		return overdue > lostAfter
+	}
+	if t.Evaluated.Before(policyChanged) {
+		return true
+	}
+	next := t.Compaction.Decision.Next
+	return !t.Queued.After(now) && (t.Evaluated.Before(stale) || !next.IsZero() && !next.After(now))
+}

@@ -1,0 +1,38 @@
+// Package lake adds the catalog and the work bucket to a Lambda host.
+package lake
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"sinter/shared/catalog"
+	"sinter/shared/catalog/icecatalog"
+	"sinter/shared/flow/jobs"
+	"sinter/shared/lambdahost"
+	"sinter/shared/objects/anystore"
+	"sinter/shared/work"
+)
+
+// Host is the clients of a function that works on tables.
+type Host struct {
+	lambdahost.Host
+	Runner  jobs.Runner
+	Catalog catalog.Catalog
+}
+
+// New connects to everything, or ends the process.
+func New() Host {
+	host := lambdahost.New()
+	config := icecatalog.Config{
+		URI:        lambdahost.Require("SINTER_CATALOG"),
+		Name:       cmp.Or(os.Getenv("SINTER_CATALOG_NAME"), "default"),
+		Properties: lambdahost.Must(icecatalog.ParseProperties(os.Getenv("SINTER_CATALOG_PROP"))),
+	}
+	return Host{
+		Host: host,
+		// The work bucket is reached with the function's own role, whatever the catalog's properties say.
+		Runner:  jobs.Runner{Flow: host.Flow, Work: work.Area{Store: anystore.New(nil), Folder: lambdahost.Require("SINTER_WORK")}},
+		Catalog: lambdahost.Must(icecatalog.Open(context.Background(), config)),
+	}
+}

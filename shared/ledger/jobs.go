@@ -1,0 +1,99 @@
+package ledger
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"sinter/shared/job"
+	"sinter/shared/names"
+)
+
+const (
+	historyRetention = 30 * 24 * time.Hour
+	// AsideFor is how long a file that could not be merged is left out of plans.
+	AsideFor = 24 * time.Hour
+)
+
+// Job returns the record of a job.
+func (l Ledger) Job(table names.Table, id string) Record[job.Job] {
+	r := record[job.Job](l, "jobs/"+string(table), id)
+	r.expires = func(j *job.Job) time.Time { return j.Started.Add(historyRetention) }
+	return r
+}
+
+// historyEntry lists a job among those of all tables.
+type historyEntry struct {
+	Table names.Table `json:"table"`
+	ID    string      `json:"id"`
+}
+
+// AddJob stores a new job.
+func (l Ledger) AddJob(ctx context.Context, j job.Job) error {
+	entry := record[historyEntry](l, "history", j.ID)
+	entry.expires = func(*historyEntry) time.Time { return j.Started.Add(historyRetention) }
+	if err := entry.Set(ctx, historyEntry{j.Table, j.ID}); err != nil {
+		return err
+	}
+	return l.Job(j.Table, j.ID).Set(ctx, j)
+}
+
+// TableJobs yields the jobs of one table, newest first.
+func (l Ledger) TableJobs(ctx context.Context, table names.Table) iter.Seq2[job.Job, error] {
+	return list[job.Job](ctx, l, "jobs/"+string(table), true)
+}
+
+// Jobs yields the jobs of the tables that pass keep, newest first.
+func (l Ledger) Jobs(ctx context.Context, keep func(names.Table) bool) iter.Seq2[job.Job, error] {
+	return func(yield func(job.Job, error) bool) {
+		for entry, err := range list[historyEntry](ctx, l, "history", true) {
+			var j job.Job
+			if err == nil && keep(entry.Table) {
+				j, err = l.Job(entry.Table, entry.ID).Get(ctx)
+			}
+			if (err != nil || j.ID != "") && !yield(j, err) {
+				return
+			}
+		}
+	}
+}
+
+// aside is the files that one chunk could not merge. Without it they would
+// fill every later round. A colliding fingerprint only spares a file.
+type aside struct {
+	At           time.Time `json:"at"`
+	Fingerprints []uint64  `json:"fingerprints"`
+}
+
+// SetAside records files that a chunk could not merge.
+func (l Ledger) SetAside(ctx context.Context, table names.Table, id string, now time.Time, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	a := aside{At: now}
+	for _, path := range paths {
+		a.Fingerprints = append(a.Fingerprints, xxh3.HashString(path))
+	}
+	r := record[aside](l, "aside/"+string(table), id)
+	r.expires = func(*aside) time.Time { return now.Add(AsideFor) }
+	return r.Set(ctx, a)
+}
+
+// AsideSince returns a test for the files that were set aside since a time.
+func (l Ledger) AsideSince(ctx context.Context, table names.Table, since time.Time) (func(path string) bool, error) {
+	fingerprints := map[uint64]bool{}
+	for a, err := range list[aside](ctx, l, "aside/"+string(table), false) {
+		if err != nil {
+			return nil, err
+		}
+		if a.At.Before(since) {
+			continue
+		}
+		for _, fingerprint := range a.Fingerprints {
+			fingerprints[fingerprint] = true
+		}
+	}
+	return func(path string) bool { return fingerprints[xxh3.HashString(path)] }, nil
+}

@@ -1,0 +1,35 @@
+// Package levels gathers what each level of policy sets, from the ledger and the catalog.
+package levels
+
+import (
+	"context"
+	"errors"
+
+	"sinter/shared/catalog"
+	"sinter/shared/ledger"
+	"sinter/shared/names"
+	"sinter/shared/policy"
+)
+
+// Load returns the levels from the catalog's down, weakest first. An empty db
+// stops at the catalog, and a nil table at the database.
+func Load(ctx context.Context, l ledger.Ledger, c catalog.Catalog, db names.Database, t *catalog.Table) ([]policy.Level, error) {
+	levels := []policy.Level{{Source: policy.FromCatalog}}
+	for _, enclosing := range db.Lineage() {
+		props, err := c.DatabaseProperties(ctx, enclosing)
+		if err != nil && !errors.Is(err, catalog.ErrNotFound) { // an outer namespace may be implicit
+			return nil, err
+		}
+		levels = append(levels, policy.Level{Source: policy.FromDatabase, Name: string(enclosing), Properties: props})
+	}
+	if t != nil {
+		levels = append(levels, policy.Level{Source: policy.FromTable, Name: string(t.Name), Properties: t.Metadata.Properties()})
+	}
+	for i := range levels {
+		var err error
+		if levels[i].Stored, err = l.StoredPolicy(ctx, levels[i].Source, levels[i].Name); err != nil {
+			return nil, err
+		}
+	}
+	return levels, nil
+}
