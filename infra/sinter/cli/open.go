@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -21,7 +20,6 @@ import (
 	"sinter/shared/sqlitefile"
 	"sinter/shared/state"
 	"sinter/shared/state/dynamostate"
-	"sinter/shared/state/sqlitestate"
 	"sinter/shared/work"
 )
 
@@ -63,13 +61,6 @@ func (a *app) stateURI() (string, error) {
 	return filepath.Join(home, "sinter", fmt.Sprintf("%x", sum[:6]), "state.db"), nil
 }
 
-// stateFile is an opened SQLite state.
-type stateFile struct {
-	*sqlitestate.Store
-	path string
-	db   *sql.DB
-}
-
 func (a *app) openState(ctx context.Context) (state.Store, error) {
 	uri, err := a.stateURI()
 	if err != nil {
@@ -82,16 +73,12 @@ func (a *app) openState(ctx context.Context) (state.Store, error) {
 	if strings.Contains(uri, "://") {
 		return nil, usagef("--state takes the path of a SQLite file or dynamodb://TABLE, not %s", uri)
 	}
-	file := stateFile{}
-	if file.path, err = filepath.Abs(uri); err != nil {
+	file, err := host.OpenStateFile(ctx, uri)
+	if err != nil {
 		return nil, err
 	}
-	if file.db, err = sqlitefile.OpenState(ctx, file.path); err != nil {
-		return nil, err
-	}
-	a.closers = append(a.closers, file.db.Close)
-	file.Store, err = sqlitestate.New(ctx, file.db)
-	return file, err
+	a.closers = append(a.closers, file.Close)
+	return file, nil
 }
 
 func (a *app) openLedger(ctx context.Context) (ledger.Ledger, error) {

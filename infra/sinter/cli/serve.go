@@ -16,9 +16,6 @@ import (
 
 	"sinter/infra/sinter/host"
 	"sinter/shared/flow"
-	"sinter/shared/objects/filestore"
-	"sinter/shared/queue/sqlitequeue"
-	"sinter/shared/work"
 )
 
 type serveFlags struct {
@@ -60,23 +57,19 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 	if err != nil {
 		return err
 	}
-	file, isFile := store.(stateFile)
+	file, isFile := store.(*host.StateFile)
 	if !isFile {
 		return usagef("serve keeps its queue in a SQLite state file; DynamoDB state is served by the Lambda functions")
-	}
-	queues, err := sqlitequeue.New(ctx, file.db, time.Now)
-	if err != nil {
-		return err
 	}
 	listener, err := listen(f)
 	if err != nil {
 		return err
 	}
 	h := host.New(host.Config{
-		Catalog: c, State: file, Queue: queues, Work: work.Area{Store: filestore.Store{}, Folder: file.path + ".work"},
+		Catalog: c, State: file, Queue: file.Queue, Work: file.Work,
 		Log: a.logger(true), Workers: f.workers, Recheck: f.sweepInterval / 2,
 	})
-	h.Log.Info("serving", "catalog", a.settings.catalogConfig().String(), "state", file.path, "webhook", "http://"+listener.Addr().String()+"/events")
+	h.Log.Info("serving", "catalog", a.settings.catalogConfig().String(), "state", file.Path, "webhook", "http://"+listener.Addr().String()+"/events")
 	defer h.Log.Info("stopped")
 	defer h.Start(ctx)()
 

@@ -1,0 +1,24 @@
+# The pinned tools. Each is installed again when its list changes.
+
+RIE_VERSION := v0.0.0-20261030222936-bef5c4ba774d
+
+$(TOOLS)/python/installed: integration/requirements.txt
+$(TOOLS)/lint/installed: infra/local/requirements-lint.txt
+$(TOOLS)/python/installed $(TOOLS)/lint/installed:
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+$(TOOLS)/conda/installed: infra/local/conda-packages.txt
+	@command -v micromamba >/dev/null || { echo "MinIO and golangci-lint come from conda-forge: install micromamba first"; exit 1; }
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge --file $<
+	touch $@
+
+$(TOOLS)/jars/installed: integration/java/pom.xml
+	rm -rf $(@D)
+	mvn --quiet --batch-mode --file $< -Djars=$(@D) process-resources
+	touch $@
+
+$(TOOLS)/bin/aws-lambda-rie:
+	GOBIN=$(@D) go install github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@$(RIE_VERSION)
