@@ -7,7 +7,7 @@ import org.apache.iceberg.rest.HTTPRequest;
 import org.apache.iceberg.rest.RESTCatalogAdapter;
 import org.apache.iceberg.rest.RESTCatalogServlet;
 import org.apache.iceberg.rest.RESTResponse;
-import org.apache.iceberg.rest.Route;
+import org.apache.iceberg.rest.responses.ErrorResponse;
 import org.apache.iceberg.rest.responses.LoadTableResponse;
 import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
 import org.eclipse.jetty.ee10.servlet.ServletHolder;
@@ -32,13 +32,12 @@ public class RestCatalog {
     RESTCatalogAdapter adapter =
         new RESTCatalogAdapter(catalog) {
           @Override
-          public <T extends RESTResponse> T handleRequest(
-              Route route,
-              Map<String, String> vars,
+          protected <T extends RESTResponse> T execute(
               HTTPRequest request,
               Class<T> type,
+              Consumer<ErrorResponse> errors,
               Consumer<Map<String, String>> headers) {
-            T response = super.handleRequest(route, vars, request, type, headers);
+            T response = super.execute(request, type, errors, headers);
             if (response instanceof LoadTableResponse table) {
               table.config().putAll(vended);
             }

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"sinter/infra/local/sample"
+	"sinter/shared/names"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"sinter": func() { os.Exit(Main()) }})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			lake, err := sample.OpenLake(env.WorkDir, nil)
+			if err != nil {
+				return err
+			}
+			env.Defer(func() { _ = lake.Close() })
+			env.Values["lake"] = lake
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+			env.Setenv("SINTER_CATALOG", lake.Config.URI)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"create": create, "files": files, "damage": damage, "exits": exits},
+	})
+}
+
+func lakeOf(ts *testscript.TestScript) *sample.Lake { return ts.Value("lake").(*sample.Lake) }
+
+// create TABLE [KEY=VALUE]... makes a table with six small files in each of four partitions.
+func create(ts *testscript.TestScript, _ bool, args []string) {
+	props, err := parsePairs("create", args[1:])
+	ts.Check(err)
+	t, err := lakeOf(ts).Create(context.Background(), names.Table(args[0]), &sample.ByRegion, props)
+	ts.Check(err)
+	ts.Check(t.Append(context.Background(), 6, 40))
+}
+
+// files TABLE FILES SNAPSHOTS checks those counts, and that the rows are those of the first snapshot.
+func files(ts *testscript.TestScript, _ bool, args []string) {
+	ctx, t := context.Background(), lakeOf(ts).Table(names.Table(args[0]))
+	loaded, err := t.Load(ctx)
+	ts.Check(err)
+	list, err := t.Files(ctx)
+	ts.Check(err)
+	snapshots := loaded.Metadata().Snapshots()
+	if got := fmt.Sprint(len(list), len(snapshots)); got != strings.Join(args[1:], " ") {
+		ts.Fatalf("files and snapshots: %s", got)
+	}
+	first, err := t.Rows(ctx, table.WithSnapshotID(snapshots[0].SnapshotID))
+	ts.Check(err)
+	if now, err := t.Rows(ctx); err != nil || now != first {
+		ts.Fatalf("the rows changed from %v to %v (%v)", first, now, err)
+	}
+}
+
+// damage TABLE sets $FILE to one of its data files, which it moves to the file saved.
+func damage(ts *testscript.TestScript, _ bool, args []string) {
+	list, err := lakeOf(ts).Table(names.Table(args[0])).Files(context.Background())
+	ts.Check(err)
+	ts.Setenv("FILE", strings.TrimPrefix(list[0].FilePath(), "file://"))
+	ts.Check(os.Rename(ts.Getenv("FILE"), ts.MkAbs("saved")))
+}
+
+// exits CODE COMMAND... runs a command that must fail with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	failure, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...))
+	if !ok || strconv.Itoa(failure.ExitCode()) != args[0] {
+		ts.Fatalf("want exit code %s, got %v", args[0], failure)
+	}
+}

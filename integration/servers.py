@@ -1,0 +1,99 @@
+"""Starts and stops the local servers. All of them listen on loopback only."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from os import environ
+from pathlib import Path
+from typing import TypeVar
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ROOT / ".tools"
+ACCESS_KEY, SECRET_KEY, REGION = "dummyaccess", "dummysecret", "us-east-1"
+BUCKET = "warehouse"
+
+T = TypeVar("T")
+
+
+def free_port() -> int:
+    with socket.socket() as s:
+        s.bind(("127.0.0.1", 0))
+        return s.getsockname()[1]
+
+
+def url(port: int) -> str:
+    return f"http://127.0.0.1:{port}"
+
+
+def wait_for(what: str, probe: Callable[[], T], seconds: float = 180) -> T:
+    deadline = time.monotonic() + seconds
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.2)
+    return found
+
+
+@contextmanager
+def running(command: list[str | Path], port: int, log: Path, env: dict[str, str] | None = None) -> Iterator[str]:
+    """Runs a server until the block ends, and yields its URL once it accepts connections."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, env={**environ, **(env or {})})
+
+    def listening() -> bool:
+        assert process.poll() is None, f"{command[0]} ended:\n{log.read_text()[-3000:]}"
+        with socket.socket() as s:
+            return s.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_for(str(command[0]), listening)
+        yield url(port)
+    finally:
+        process.terminate()
+        try:
+            process.wait(20)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def minio(folder: Path, webhook: str, token: str) -> AbstractContextManager[str]:
+    port = free_port()
+    env = {
+        "MINIO_ROOT_USER": ACCESS_KEY,
+        "MINIO_ROOT_PASSWORD": SECRET_KEY,
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "MINIO_NOTIFY_WEBHOOK_ENABLE_SINTER": "on",
+        "MINIO_NOTIFY_WEBHOOK_ENDPOINT_SINTER": webhook,
+        "MINIO_NOTIFY_WEBHOOK_AUTH_TOKEN_SINTER": token,
+    }
+    command = [TOOLS / "conda/bin/minio", "server", "--address", f"127.0.0.1:{port}", "--certs-dir", folder / "certs"]
+    return running([*command, folder / "data"], port, folder / "minio.log", env)
+
+
+def rest_catalog(folder: Path, storage: dict[str, str]) -> AbstractContextManager[str]:
+    port = free_port()
+    properties = {
+        "uri": f"jdbc:sqlite:{folder}/catalog.db",
+        "clients": "1",
+        "jdbc.schema-version": "V1",
+        "warehouse": f"s3://{BUCKET}",
+        "io-impl": "org.apache.iceberg.aws.s3.S3FileIO",
+        **storage,
+    }
+    java = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{TOOLS}/jars/catalog/*"]
+    arguments = [str(port), *(f"{key}={value}" for key, value in properties.items())]
+    return running([*java, ROOT / "integration/java/RestCatalog.java", *arguments], port, folder / "catalog.log")
+
+
+def moto(folder: Path) -> AbstractContextManager[str]:
+    # One thread: with more, moto lets several writers pass the same condition.
+    script = (
+        "import sys, moto.server as m, werkzeug.serving as w;"
+        "w.run_simple('127.0.0.1', int(sys.argv[1]), m.DomainDispatcherApplication(m.create_backend_app))"
+    )
+    port = free_port()
+    return running([sys.executable, "-c", script, str(port)], port, folder / "moto.log")

@@ -1,0 +1,13 @@
+"""Runs the Go contract suites against MinIO and moto."""
+
+import os
+import subprocess
+
+from servers import ROOT
+
+
+def test_contract_suites(minio, moto):
+    command = ["go", "test", "-count=1", "-tags=integration", "./integration/contracts"]
+    env = {**os.environ, "MINIO_URL": minio, "MOTO_URL": moto}
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

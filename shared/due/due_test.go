@@ -1,0 +1,59 @@
+package due
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"sinter/shared/ledger"
+	"sinter/shared/policy"
+)
+
+func TestCompaction(t *testing.T) {
+	type keys = map[policy.Key]string
+	now := time.Date(2026, 1, 15, 12, 0, 0, 0, time.UTC)
+	recent := ledger.Task{Started: now.Add(-time.Minute)}
+	failing := ledger.Task{Failures: 3, Failed: now}
+	spent := ledger.Task{Day: "2026-01-15", DayBytes: 1 << 30}
+	for name, c := range map[string]struct {
+		set     keys
+		facts   Facts
+		verdict ledger.Verdict
+		reason  string
+		wait    time.Duration
+	}{
+		"an enabled table runs":                {verdict: ledger.Run},
+		"the master switch is named":           {set: keys{policy.WrittenEnable: "off"}, verdict: ledger.Skip, reason: "written.enable=disable, from table"},
+		"the compaction switch is named":       {set: keys{policy.CompactEnable: "off"}, verdict: ledger.Skip, reason: "compact-enable=disable"},
+		"copy-on-write needs its own switch":   {set: keys{policy.CowCompact: "off"}, verdict: ledger.Skip, reason: "cow-compact-enable"},
+		"merge-on-read does not":               {set: keys{policy.CowCompact: "nonsense"}, facts: Facts{MergeOnRead: true}, verdict: ledger.Run},
+		"an invalid switch is an error":        {set: keys{policy.WrittenEnable: "enabel"}, verdict: ledger.Blocked, reason: `"enabel"`},
+		"an invalid size stops a command too":  {set: keys{policy.TargetFileSize: "big"}, facts: Facts{Mode: Manual}, verdict: ledger.Blocked, reason: `"big"`},
+		"sorting is not passed off as binpack": {set: keys{policy.Strategy: "sort"}, verdict: ledger.Skip, reason: "strategy=sort"},
+		"rounds keep their distance":           {facts: Facts{Task: recent}, verdict: ledger.Wait, reason: "min-interval-min", wait: 4 * time.Minute},
+		"failures back off":                    {facts: Facts{Task: failing}, verdict: ledger.Wait, reason: "3 failures", wait: 4 * time.Minute},
+		"a pass waits for no interval":         {facts: Facts{Task: recent, Mode: Pass}, verdict: ledger.Run},
+		"the window is in the policy's zone": {
+			set:   keys{policy.CompactWindow: "01:00-05:00", policy.TimeZone: "Asia/Shanghai"},
+			facts: Facts{Mode: Pass}, verdict: ledger.Wait, reason: "window", wait: 5 * time.Hour,
+		},
+		"a spent cap waits for tomorrow": {set: keys{policy.MaxGBPerDay: "1"}, facts: Facts{Task: spent}, verdict: ledger.Wait, reason: "cap", wait: 12 * time.Hour},
+		"a command ignores switches, window and cap": {
+			set:   keys{policy.WrittenEnable: "off", policy.CompactWindow: "1-2", policy.MaxGBPerDay: "1"},
+			facts: Facts{Task: spent, Mode: Manual}, verdict: ledger.Run,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stored := map[string]string{string(policy.WrittenEnable): "on", string(policy.CowCompact): "on"}
+			for key, value := range c.set {
+				stored[string(key)] = value
+			}
+			c.facts.Now, c.facts.Policy = now, policy.Resolve(policy.Level{Source: policy.FromTable, Stored: stored})
+			_, decision := Compaction(c.facts)
+			require.Equal(t, c.verdict, decision.Verdict, decision.Reason)
+			require.Contains(t, decision.Reason, c.reason)
+			require.Equal(t, c.wait, max(decision.Next.Sub(now), 0))
+		})
+	}
+}

@@ -1,0 +1,140 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"sinter/shared/merge/column"
+	"sinter/shared/objects"
+)
+
+func (b *bench) edit(path string, change func([]byte) []byte) {
+	data, err := os.ReadFile(path)
+	require.NoError(b.t, err)
+	require.NoError(b.t, os.WriteFile(path, change(data), 0o600))
+}
+
+func TestDamagedInputsAreNamedAndTheRestMerged(t *testing.T) {
+	b := newBench(t, t.TempDir(), mixed)
+	for seed := range uint64(6) {
+		b.add(mixed, mixedRows(seed, 2000))
+	}
+	require.NoError(t, os.Remove(b.Inputs[1].Path))
+	b.edit(b.Inputs[2].Path, func(data []byte) []byte { return data[:len(data)/2] })
+	b.Inputs[3].Rows++
+	b.edit(b.Inputs[4].Path, func(data []byte) []byte {
+		clear(data[4:200]) // found only once earlier rows are in the output
+		return data
+	})
+
+	result := b.merge()
+
+	require.Equal(t, []Input{b.Inputs[0], b.Inputs[5]}, result.Merged)
+	b.requireSameRows(result)
+	for i, want := range []string{" is missing", " is corrupt", " is corrupt (it holds 2000 rows", " is corrupt (column id"} {
+		require.ErrorContains(t, result.Left[i], b.Inputs[i+1].Path+want)
+		require.False(t, result.Left[i].Unsupported())
+	}
+}
+
+func TestNoCorruptionCrashesAMerge(t *testing.T) {
+	b := newBench(t, t.TempDir(), mixed)
+	path := b.add(mixed, mixedRows(1, 60), parquet.WithCompression(compress.Codecs.Uncompressed),
+		parquet.WithDictionaryFor("id", false), parquet.WithEncodingFor("id", parquet.Encodings.DeltaBinaryPacked))
+	original, err := os.ReadFile(path)
+	require.NoError(t, err)
+	rapid.Check(t, func(t *rapid.T) {
+		b.t = t
+		data := append([]byte{}, original...)
+		for range 3 {
+			data[rapid.Uint64().Draw(t, "at")*0x9E3779B97F4A7C15%uint64(len(data))] = rapid.Byte().Draw(t, "byte")
+		}
+		require.NoError(t, os.WriteFile(path, data, 0o600))
+		result := b.merge()
+		require.Equal(t, 1, len(result.Merged)+len(result.Left))
+	})
+}
+
+// faultyStore spoils reads.
+type faultyStore struct {
+	objects.Store
+	spoil func(location string, offset int64, data []byte) error
+}
+
+func (s faultyStore) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+	data, err := s.Store.GetRange(ctx, location, offset, length)
+	return data, errors.Join(err, s.spoil(location, offset, data))
+}
+
+func TestAStorageFaultFailsTheMergeAndBlamesNoFile(t *testing.T) {
+	b := newBench(t, t.TempDir(), mixed)
+	b.add(mixed, mixedRows(1, 10))
+	b.Store = faultyStore{b.Store, func(string, int64, []byte) error { return errors.New("slow down") }}
+	result, err := Merge(t.Context(), b.Request)
+	require.ErrorContains(t, err, "slow down")
+	require.Zero(t, result)
+}
+
+func TestACancelledMergeReturnsNothing(t *testing.T) {
+	b := newBench(t, t.TempDir(), mixed)
+	for seed := range uint64(50) {
+		b.add(mixed, mixedRows(seed, 10))
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	b.Store = faultyStore{b.Store, func(location string, _ int64, _ []byte) error {
+		if location == b.Inputs[5].Path {
+			cancel()
+		}
+		return nil
+	}}
+	_, err := Merge(ctx, b.Request)
+	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestVerificationNoticesAChangedByteAnywhere(t *testing.T) {
+	schema := schemaOf(`{"id":1,"name":"id","type":"long","required":true}`)
+	b := newBench(t, t.TempDir(), schema)
+	rows := make([]row, spliceRows)
+	for i := range rows {
+		rows[i] = row{"id": i % 7}
+	}
+	b.add(schema, rows)
+	b.add(schema, rows[:10])
+	output, sound := b.merge().Outputs[0], b.Store
+	for _, at := range []int64{0, 100, output.SplitOffsets[1] - 1, output.SplitOffsets[1] + 40, output.Size - 30} {
+		b.Store = faultyStore{sound, func(location string, offset int64, data []byte) error {
+			if location != b.Inputs[0].Path && location != b.Inputs[1].Path {
+				data[at-offset] ^= 1
+			}
+			return nil
+		}}
+		_, err := Merge(t.Context(), b.Request)
+		require.ErrorContains(t, err, "verification of the new file", "byte %d", at)
+	}
+}
+
+func TestVerificationComparesValuesAndNotOnlyChecksums(t *testing.T) {
+	b := newBench(t, t.TempDir(), schemaOf(`{"id":1,"name":"n","type":"int","required":true}`))
+	s, err := newSettings(b.Table)
+	require.NoError(t, err)
+	out, err := createOutput(t.Context(), b.Store, b.newPath(), s)
+	require.NoError(t, err)
+	w := column.NewWriter(s.schema.leaves[0].t, s.options[0])
+	require.NoError(t, w.Write(column.Vector{Entries: 1, Values: column.Values{Data: []byte{1, 2, 3, 4}}}))
+	require.NoError(t, errors.Join(out.addEncoded(w), out.endGroup(1)))
+	_, err = out.finish(b.Table.Schema)
+	require.NoError(t, errors.Join(err, verify(t.Context(), b.Store, out)))
+
+	written := &out.groups[0].chunks[0]
+	written.Stats.Max = "\x00\x00\x00\x00"
+	require.ErrorContains(t, verify(t.Context(), b.Store, out), "statistics do not describe")
+	written.Sum[3]++
+	require.ErrorContains(t, verify(t.Context(), b.Store, out), "values differ")
+}
