@@ -44,8 +44,10 @@ func (c *Catalog) Databases(ctx context.Context) ([]names.Database, error) {
 	found := map[names.Database]bool{}
 	for parents := []table.Identifier{nil}; len(parents) > 0; parents = parents[1:] {
 		children, err := c.inner.ListNamespaces(ctx, parents[0])
-		// A server without nested namespaces refuses the question.
-		if flat := errors.Is(err, rest.ErrBadRequest) || isMissing(err); err != nil && (parents[0] == nil || !flat) {
+		// A server without nested namespaces refuses the question, and one
+		// database that we may not look into must not hide the others.
+		leaf := errors.Is(err, rest.ErrBadRequest) || errors.Is(err, rest.ErrForbidden) || isMissing(err)
+		if err != nil && (parents[0] == nil || !leaf) {
 			return nil, fmt.Errorf("list the databases of %s: %w", c.config, err)
 		}
 		for _, child := range children {
@@ -80,6 +82,9 @@ func (c *Catalog) DatabaseProperties(ctx context.Context, db names.Database) (ma
 
 // UpdateDatabaseProperties implements catalog.Catalog.
 func (c *Catalog) UpdateDatabaseProperties(ctx context.Context, db names.Database, set map[string]string, remove []string) error {
+	if glue, ok := c.pointer.(gluePointer); ok {
+		return describe("database", string(db), glue.updateDatabase(ctx, db, set, remove))
+	}
 	_, err := c.inner.UpdateNamespaceProperties(ctx, db.Parts(), remove, set)
 	return describe("database", string(db), err)
 }
@@ -87,6 +92,9 @@ func (c *Catalog) UpdateDatabaseProperties(ctx context.Context, db names.Databas
 // Load implements catalog.Catalog.
 func (c *Catalog) Load(ctx context.Context, name names.Table) (*catalog.Table, error) {
 	loaded, err := c.inner.LoadTable(withStore(ctx, c.store), name.Parts())
+	if isNotURL(err) && !c.isREST() {
+		loaded, err = c.loadByPointer(ctx, name)
+	}
 	if err != nil {
 		return nil, describe("table", string(name), err)
 	}

@@ -12,6 +12,7 @@ import (
 	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/names"
 	"sinter/shared/objects"
 	"sinter/shared/objects/anystore"
 )
@@ -40,6 +41,9 @@ func withStore(ctx context.Context, store objects.Store) context.Context {
 // vendedStore returns the store that a REST server configured for a table.
 func (c *Catalog) vendedStore(ctx context.Context, loaded *table.Table) (objects.Store, error) {
 	opened, err := loaded.FS(ctx)
+	if isNotURL(err) { // what was vended is out of reach, which leaves our own credentials
+		return c.store, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +59,28 @@ func (c *Catalog) vendedStore(ctx context.Context, loaded *table.Table) (objects
 			props[key] = c.config.Properties[key]
 		}
 	}
+	// Our session token does not belong to a vended key.
+	const accessKey, token = "s3.access-key-id", "s3.session-token"
+	if own := c.config.Properties; props[accessKey] != own[accessKey] && props[token] == own[token] {
+		delete(props, token)
+	}
 	return anystore.New(props), nil
+}
+
+// isNotURL reports whether iceberg-go took a location for a URL and failed, as it does on a bare %.
+func isNotURL(err error) bool {
+	failure, ok := errors.AsType[*url.Error](err)
+	return ok && failure.Op == "parse"
+}
+
+// loadByPointer reads a table's metadata without parsing its location.
+func (c *Catalog) loadByPointer(ctx context.Context, name names.Table) (*table.Table, error) {
+	location, err := c.pointer.location(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	open := func(ctx context.Context) (iceio.IO, error) { return &fileIO{ctx: ctx, store: c.store}, nil }
+	return table.NewFromLocation(ctx, name.Parts(), location, open, nil)
 }
 
 // fileIO shows an objects.Store to iceberg-go.

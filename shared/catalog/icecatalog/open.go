@@ -41,8 +41,9 @@ func (c Config) String() string {
 	if path, ok := sqlitePath(c.URI); ok {
 		return "sqlite:///" + path
 	}
-	u, err := url.Parse(c.URI)
-	if err != nil {
+	// An opaque URI is not taken apart, so its password could not be left out.
+	u, err := url.Parse(strings.TrimPrefix(c.URI, "jdbc:"))
+	if err != nil || u.Opaque != "" {
 		return "(unreadable URI)"
 	}
 	u.User, u.RawQuery = nil, ""

@@ -8,19 +8,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/glue"
-	gluetypes "github.com/aws/aws-sdk-go-v2/service/glue/types"
 	"github.com/google/uuid"
 
 	"sinter/shared/catalog"
 	"sinter/shared/layout"
+	"sinter/shared/names"
 	"sinter/shared/objects"
 )
 
@@ -32,6 +29,8 @@ var errMoved = errors.New("another writer committed first")
 // it lets the SDK repeat a Glue update that landed, drops what only Glue knows,
 // percent-encodes the table's location, and rejects spellings that Java accepts.
 type pointer interface {
+	// location returns the metadata file of a table that is known to exist.
+	location(ctx context.Context, name names.Table) (string, error)
 	// swap points the table at location, if it still points at base's metadata.
 	swap(ctx context.Context, base *catalog.Table, location string) error
 }
@@ -86,6 +85,14 @@ type sqlPointer struct {
 	catalog string
 }
 
+func (p sqlPointer) location(ctx context.Context, name names.Table) (location string, err error) {
+	parts := name.Parts()
+	err = p.db.QueryRowContext(ctx, `
+		SELECT metadata_location FROM iceberg_tables WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3`,
+		p.catalog, strings.Join(parts[:len(parts)-1], "."), parts[len(parts)-1]).Scan(&location)
+	return location, err
+}
+
 func (p sqlPointer) swap(ctx context.Context, base *catalog.Table, location string) error {
 	parts := base.Name.Parts()
 	result, err := p.db.ExecContext(ctx, `
@@ -99,44 +106,4 @@ func (p sqlPointer) swap(ctx context.Context, base *catalog.Table, location stri
 		return err
 	}
 	return errMoved
-}
-
-type gluePointer struct {
-	client      *glue.Client
-	catalogID   *string
-	skipArchive bool
-}
-
-func newGluePointer(cfg aws.Config, props map[string]string) gluePointer {
-	p := gluePointer{client: glue.NewFromConfig(cfg), skipArchive: !strings.EqualFold(props["glue.skip-archive"], "false")}
-	if id, ok := props["glue.id"]; ok {
-		p.catalogID = &id
-	}
-	return p
-}
-
-func (p gluePointer) swap(ctx context.Context, base *catalog.Table, location string) error {
-	parts := base.Name.Parts()
-	current, err := p.client.GetTable(ctx, &glue.GetTableInput{CatalogId: p.catalogID, DatabaseName: &parts[0], Name: &parts[1]})
-	if err != nil {
-		return err
-	}
-	t := current.Table
-	switch {
-	case t == nil || t.Parameters["metadata_location"] != base.MetadataLocation:
-		return errMoved
-	case t.VersionId == nil:
-		return errors.New("the Glue table has no version id, so a commit would be unsafe")
-	}
-	params := maps.Clone(t.Parameters)
-	params["metadata_location"], params["previous_metadata_location"] = location, base.MetadataLocation
-	_, err = p.client.UpdateTable(ctx, &glue.UpdateTableInput{
-		CatalogId: p.catalogID, DatabaseName: &parts[0], VersionId: t.VersionId, SkipArchive: &p.skipArchive,
-		TableInput: &gluetypes.TableInput{
-			Name: t.Name, Description: t.Description, Owner: t.Owner, Retention: t.Retention, TableType: t.TableType,
-			LastAccessTime: t.LastAccessTime, LastAnalyzedTime: t.LastAnalyzedTime,
-			PartitionKeys: t.PartitionKeys, StorageDescriptor: t.StorageDescriptor, Parameters: params,
-		},
-	}, func(o *glue.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 })
-	return err
 }

@@ -1,0 +1,93 @@
+package icecatalog
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/glue"
+	gluetypes "github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"sinter/shared/catalog"
+	"sinter/shared/names"
+)
+
+type gluePointer struct {
+	client      *glue.Client
+	catalogID   *string
+	skipArchive bool
+}
+
+func newGluePointer(cfg aws.Config, props map[string]string) gluePointer {
+	p := gluePointer{client: glue.NewFromConfig(cfg), skipArchive: !strings.EqualFold(props["glue.skip-archive"], "false")}
+	if id, ok := props["glue.id"]; ok {
+		p.catalogID = &id
+	}
+	return p
+}
+
+func (p gluePointer) swap(ctx context.Context, base *catalog.Table, location string) error {
+	parts := base.Name.Parts()
+	current, err := p.client.GetTable(ctx, &glue.GetTableInput{CatalogId: p.catalogID, DatabaseName: &parts[0], Name: &parts[1]})
+	if err != nil {
+		return err
+	}
+	t := current.Table
+	switch {
+	case t == nil || t.Parameters["metadata_location"] != base.MetadataLocation:
+		return errMoved
+	case t.VersionId == nil:
+		return errors.New("the Glue table has no version id, so a commit would be unsafe")
+	}
+	params := maps.Clone(t.Parameters)
+	params["metadata_location"], params["previous_metadata_location"] = location, base.MetadataLocation
+	_, err = p.client.UpdateTable(ctx, &glue.UpdateTableInput{
+		CatalogId: p.catalogID, DatabaseName: &parts[0], VersionId: t.VersionId, SkipArchive: &p.skipArchive,
+		TableInput: &gluetypes.TableInput{
+			Name: t.Name, Description: t.Description, Owner: t.Owner, Retention: t.Retention, TableType: t.TableType,
+			LastAccessTime: t.LastAccessTime, LastAnalyzedTime: t.LastAnalyzedTime,
+			PartitionKeys: t.PartitionKeys, StorageDescriptor: t.StorageDescriptor, Parameters: params,
+		},
+	}, func(o *glue.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 })
+	return err
+}
+
+func (p gluePointer) location(ctx context.Context, name names.Table) (string, error) {
+	parts := name.Parts()
+	current, err := p.client.GetTable(ctx, &glue.GetTableInput{CatalogId: p.catalogID, DatabaseName: &parts[0], Name: &parts[1]})
+	if err != nil {
+		return "", err
+	}
+	if current.Table == nil {
+		return "", catalog.ErrNotFound
+	}
+	return current.Table.Parameters["metadata_location"], nil
+}
+
+// updateDatabase changes parameters only. Glue replaces a database whole, and
+// iceberg-go's update leaves out Lake Formation's default permissions and links.
+func (p gluePointer) updateDatabase(ctx context.Context, name names.Database, set map[string]string, remove []string) error {
+	current, err := p.client.GetDatabase(ctx, &glue.GetDatabaseInput{CatalogId: p.catalogID, Name: new(strings.Join(name.Parts(), "."))})
+	if err != nil {
+		return err
+	}
+	db, params := current.Database, map[string]string{}
+	if db == nil {
+		return catalog.ErrNotFound
+	}
+	maps.Copy(params, db.Parameters)
+	for _, key := range remove {
+		delete(params, key)
+	}
+	maps.Copy(params, set)
+	_, err = p.client.UpdateDatabase(ctx, &glue.UpdateDatabaseInput{
+		CatalogId: p.catalogID, Name: db.Name,
+		DatabaseInput: &gluetypes.DatabaseInput{
+			Name: db.Name, Description: db.Description, LocationUri: db.LocationUri, Parameters: params,
+			CreateTableDefaultPermissions: db.CreateTableDefaultPermissions, TargetDatabase: db.TargetDatabase, FederatedDatabase: db.FederatedDatabase,
+		},
+	})
+	return err
+}

@@ -1,0 +1,65 @@
+package icecatalog_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"testing"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/require"
+
+	"sinter/infra/local/sample"
+	"sinter/shared/catalog"
+	"sinter/shared/catalog/catalogtest"
+	"sinter/shared/names"
+	"sinter/shared/objects"
+	"sinter/shared/sqlitefile"
+)
+
+func startSQL(t *testing.T) (catalog.Catalog, catalogtest.Register) {
+	dir := t.TempDir()
+	lake, err := sample.OpenLake(dir, nil)
+	require.NoError(t, err)
+	require.NoError(t, lake.Close())
+	db, err := sqlitefile.Open(dir + "/catalog.db")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return open(t, lake.Config.URI, nil), func(name names.Table, location string, _ table.Metadata) {
+		_, err := db.ExecContext(t.Context(), `REPLACE INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location) VALUES ('default', ?, ?, ?)`,
+			name.Parts()[0], name.Parts()[1], location)
+		require.NoError(t, err)
+	}
+}
+
+func TestSQLKeepsTheContract(t *testing.T) {
+	c, register := startSQL(t)
+	catalogtest.Run(t, c, register)
+}
+
+func TestGzippedMetadataLoadsAndCommits(t *testing.T) {
+	for _, name := range []string{"00007-x.gz.metadata.json", "v7.metadata.json.gz"} {
+		c, register := startSQL(t)
+		register.Create(t, "db.t", "t", props{"write.metadata.compression-codec": "GZIP"})
+		plain := catalogtest.Load(t, c, "db.t")
+		data, err := plain.Store.Get(t.Context(), plain.MetadataLocation)
+		require.NoError(t, err)
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		_, _ = w.Write(data)
+		require.NoError(t, w.Close())
+		location := plain.Metadata.Location() + "/metadata/" + name
+		require.NoError(t, objects.Put(t.Context(), plain.Store, location, packed.Bytes()))
+		register("db.t", location, nil)
+
+		require.NoError(t, catalogtest.Advance(t, c, catalogtest.Load(t, c, "db.t"), 1))
+		require.Regexp(t, `/00008-[-\w]+\.gz\.metadata\.json$`, catalogtest.Load(t, c, "db.t").MetadataLocation)
+	}
+}
+
+func TestAMissingMetadataFileIsNotADroppedTable(t *testing.T) {
+	c, register := startSQL(t)
+	register("db.t", "file://"+t.TempDir()+"/absent.metadata.json", nil)
+	_, err := c.Load(t.Context(), "db.t")
+	require.ErrorIs(t, err, objects.ErrNotFound)
+	require.NotErrorIs(t, err, catalog.ErrNotFound)
+}
