@@ -56,18 +56,22 @@ func (x *Index) Add(entry iceberg.ManifestEntry) error {
 	if paths.low == "" || paths.low > paths.high {
 		paths = pathRange{}
 	}
-	switch named := file.ReferencedDataFile(); {
-	case named != nil:
+	if named := file.ReferencedDataFile(); named != nil && *named != "" {
 		raise(x.byPath, *named, sequence)
-	// Equal bounds that stop short of a file name were truncated without rounding up.
-	case paths.low == paths.high && strings.HasSuffix(paths.low, ".parquet"):
-		raise(x.byPath, paths.low, sequence)
-	default:
-		if x.byRange[key] == nil {
-			x.byRange[key] = map[pathRange]int64{}
-		}
-		raise(x.byRange[key], paths, sequence)
+		return nil
 	}
+	if paths.low == paths.high {
+		// Java takes equal bounds for a file's name, whatever the partition.
+		raise(x.byPath, paths.low, sequence)
+		// Without an extension, they may also have been truncated without rounding up.
+		if strings.HasSuffix(paths.low, ".parquet") {
+			return nil
+		}
+	}
+	if x.byRange[key] == nil {
+		x.byRange[key] = map[pathRange]int64{}
+	}
+	raise(x.byRange[key], paths, sequence)
 	return nil
 }
 
