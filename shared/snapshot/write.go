@@ -40,7 +40,7 @@ func (c *commit) write(ctx context.Context, t *catalog.Table, head []iceberg.Man
 		switch {
 		case found == nil || m.ManifestContent() != iceberg.ManifestContentData:
 			kept = append(kept, m)
-		case found.count(removed) > 0:
+		case found.count(removed) > 0 || c.incomplete(m):
 			replaced, replacedPaths = append(replaced, m), append(replacedPaths, m.FilePath())
 		case found.others+len(found.inputs) > 0:
 			kept = append(kept, m)
