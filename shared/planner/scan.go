@@ -62,7 +62,7 @@ func (s *scan) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if recent != nil {
+	if recent != nil && !s.removedDeletes(recent) {
 		if s.only, err = s.changedPartitions(ctx, list, recent); err != nil || len(s.only) == 0 {
 			return err
 		}
@@ -79,6 +79,17 @@ func (s *scan) run(ctx context.Context) error {
 	err = s.collect(ctx, list)
 	s.skipped, s.overflowed = skipped, true
 	return err
+}
+
+// removedDeletes reports whether a recent snapshot removed delete files. That can free
+// files of any partition, and the next commit drops the entries that tell which.
+func (s *scan) removedDeletes(recent map[int64]bool) bool {
+	for id := range recent {
+		if removed, _ := health.Count(s.table.Metadata.SnapshotByID(id), "removed-delete-files"); removed > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // changedPartitions reads only the manifests that the recent snapshots wrote.

@@ -1,0 +1,211 @@
+package planner_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"sinter/infra/local/sample"
+	"sinter/shared/objects"
+	"sinter/shared/planner"
+	"sinter/shared/snapshot/snapshottest"
+)
+
+const kib, mib = 1 << 10, 1 << 20
+
+// files are entries with no data behind them, which planning never opens.
+type files struct {
+	region string
+	count  int
+	size   int64
+	format iceberg.FileFormat
+	key    []byte
+}
+
+func small(region string, count int) files { return files{region: region, count: count, size: kib} }
+
+func add(t *testing.T, f *snapshottest.Table, groups ...files) {
+	var all []iceberg.DataFile
+	for _, g := range groups {
+		if g.format == "" {
+			g.format = iceberg.ParquetFile
+		}
+		for range g.count {
+			b, err := iceberg.NewDataFileBuilder(sample.ByRegion, iceberg.EntryContentData, "file:///absent/"+uuid.NewString(),
+				g.format, map[int]any{1000: g.region}, nil, nil, 10, g.size)
+			require.NoError(t, err)
+			if g.key != nil {
+				b.KeyMetadata(g.key)
+			}
+			all = append(all, b.Build())
+		}
+	}
+	f.Change(func(tx *table.Transaction) error {
+		return tx.AddDataFiles(t.Context(), all, nil, table.WithoutDuplicateCheck())
+	})
+}
+
+func chunks(round planner.Round) (described []string) {
+	for _, chunk := range round.Chunks {
+		described = append(described, fmt.Sprint(strings.TrimPrefix(chunk.PartitionPath, "region="), ":", len(chunk.Inputs)))
+	}
+	return described
+}
+
+func TestWhatARoundHolds(t *testing.T) {
+	for name, c := range map[string]struct {
+		files   []files
+		request planner.Request
+		want    []string
+		more    bool
+		skipped string
+	}{
+		"partitions are packed apart, best first": {files: []files{{region: "a", count: 4, size: 100 * kib}, small("b", 2), small("c", 5)}, want: []string{"c:5", "b:2", "a:4"}},
+		"a lone or well-sized file stays":         {files: []files{small("a", 1), {region: "b", count: 3, size: mib}}},
+		"an oversized file is split last":         {files: []files{{region: "a", count: 1, size: 5 * mib}, small("b", 2)}, want: []string{"b:2", "a:1"}},
+		"a filter picks partitions":               {files: []files{small("a", 2), small("b", 2)}, request: planner.Request{Where: "region = 'b'"}, want: []string{"b:2"}},
+		"lone files do not crowd out the best":    {files: []files{small("a", 1), small("b", 1), small("c", 2), small("d", 3)}, request: planner.Request{MaxFiles: 3}, want: []string{"d:3"}, more: true},
+		"a large partition is taken in part":      {files: []files{small("a", 9)}, request: planner.Request{MaxFiles: 4}, want: []string{"a:4"}, more: true},
+		"too many lone files are no more work":    {files: []files{small("a", 1), small("b", 1), small("c", 1)}, request: planner.Request{MaxFiles: 2}},
+		"ORC is skipped":                          {files: []files{{region: "a", count: 2, size: kib, format: iceberg.OrcFile}, small("a", 2)}, want: []string{"a:2"}, skipped: "ORC"},
+		"encrypted files are skipped":             {files: []files{{region: "a", count: 2, size: kib, key: []byte("k")}}, skipped: "encrypted"},
+		"huge files are skipped":                  {files: []files{{region: "a", count: 2, size: 1 << 40}}, skipped: "too large"},
+		"files set aside are skipped":             {files: []files{small("a", 2)}, request: planner.Request{SetAside: func(string) string { return "damaged" }}, skipped: "damaged"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := snapshottest.New(t, &sample.ByRegion, nil)
+			add(t, f, c.files...)
+			round := f.Plan(c.request)
+			require.Equal(t, c.want, chunks(round))
+			require.Equal(t, c.more, round.More)
+			require.Len(t, round.Skipped, min(len(c.skipped), 1))
+			for reason, count := range round.Skipped {
+				require.Contains(t, reason, c.skipped)
+				require.Equal(t, 2, count)
+			}
+		})
+	}
+}
+
+func TestLimitKeepsTheBestChunksThatFit(t *testing.T) {
+	f := snapshottest.New(t, &sample.ByRegion, nil)
+	add(t, f, small("a", 5), small("b", 4), small("c", 2))
+	round := f.Plan(planner.Request{})
+	round.Limit(7 * kib)
+	require.Equal(t, []string{"a:5", "c:2"}, chunks(round))
+	require.True(t, round.More)
+}
+
+func TestASecondPlanAfterCompactionIsEmpty(t *testing.T) {
+	f := snapshottest.New(t, &sample.ByRegion, nil)
+	require.Empty(t, f.Plan(planner.Request{}).Chunks)
+	f.Append(3)
+	require.Empty(t, f.Commit(f.Merge("")))
+	require.Empty(t, f.Plan(planner.Request{}).Chunks)
+}
+
+func TestOnlyFilesThatADeleteReachesAreSkipped(t *testing.T) {
+	for name, c := range map[string]struct {
+		remove  func(*snapshottest.Table)
+		skipped int
+	}{
+		"by position": {func(f *snapshottest.Table) { f.Delete(3, "merge-on-read") }, 1},
+		"by equality": {func(f *snapshottest.Table) { f.DeleteEqual("id", 3) }, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := snapshottest.New(t, nil, nil)
+			f.Append(2)
+			c.remove(f)
+			f.Append(2)
+			want, round := f.Rows(), f.Plan(planner.Request{})
+			require.Equal(t, map[string]int{"with deletes, which this version does not apply": c.skipped}, round.Skipped)
+			require.Equal(t, 4-c.skipped, round.Total().Count)
+			require.Empty(t, f.Commit(f.Merge("")))
+			require.Equal(t, want, f.Rows())
+		})
+	}
+}
+
+func TestAnUnsupportedTableSaysWhy(t *testing.T) {
+	for reason, update := range map[string]table.Update{
+		"format version 3":  table.NewUpgradeFormatVersionUpdate(3),
+		"com.example.Paths": table.NewSetPropertiesUpdate(iceberg.Properties{"write.location-provider.impl": "com.example.Paths"}),
+	} {
+		f := snapshottest.New(t, &sample.ByRegion, nil)
+		add(t, f, small("a", 2))
+		f.Update(update)
+		round := f.Plan(planner.Request{})
+		require.Contains(t, round.Unsupported, reason)
+		require.Empty(t, round.Chunks)
+	}
+}
+
+func TestSinceReadsOnlyWhatChanged(t *testing.T) {
+	f := snapshottest.New(t, &sample.ByRegion, nil)
+	add(t, f, small("a", 2))
+	add(t, f, small("b", 1))
+	since := f.Head().SnapshotID
+	expect := func(reads int, want ...string) {
+		t.Helper()
+		loaded := f.Load()
+		spy := &snapshottest.Spy{Store: loaded.Store}
+		loaded.Store = spy
+		round, err := planner.Plan(t.Context(), loaded, planner.Request{Options: snapshottest.Options, Since: &since})
+		require.NoError(t, err)
+		require.ElementsMatch(t, want, chunks(round))
+		require.Len(t, spy.Read, reads)
+	}
+	expect(0)
+	add(t, f, files{region: "c", count: 1, size: mib})
+	expect(2) // the list and the new manifest
+	add(t, f, small("b", 2))
+	expect(4, "b:3")
+	since = 404 // not an ancestor, as after a rollback
+	expect(5, "a:2", "b:3")
+}
+
+func TestSinceSeesFilesFreedByTheRemovalOfATableWideDelete(t *testing.T) {
+	f := snapshottest.New(t, &sample.ByRegion, nil)
+	f.Append(2)
+	f.Change(func(tx *table.Transaction) error { return tx.UpdateSpec(true).RemoveField("region").Commit() })
+	withoutDelete := f.Head()
+	f.DeleteEqual("id", 404)
+	since := f.Head()
+	require.Empty(t, f.Plan(planner.Request{}).Chunks)
+
+	removal := *withoutDelete
+	removal.SnapshotID, removal.ParentSnapshotID, removal.SequenceNumber, removal.TimestampMs = 7, &since.SnapshotID, since.SequenceNumber+1, since.TimestampMs
+	removal.Summary = &table.Summary{Operation: table.OpReplace, Properties: iceberg.Properties{"removed-delete-files": "1"}}
+	f.Update(table.NewAddSnapshotUpdate(&removal), table.NewSetSnapshotRefUpdate(table.MainBranch, 7, table.BranchRef, 0, 0, 0))
+	require.Len(t, f.Plan(planner.Request{Since: &since.SnapshotID}).Chunks, 4)
+}
+
+func TestDamagedMetadataStopsThePlan(t *testing.T) {
+	for cause, damage := range map[string]func(*testing.T, *snapshottest.Table){
+		"twice": func(_ *testing.T, f *snapshottest.Table) { f.SetManifests(slices.Repeat(f.Manifests(), 2)) },
+		"cut short": func(t *testing.T, f *snapshottest.Table) {
+			path, _ := objects.LocalPath(f.Manifests()[0].FilePath())
+			data, err := os.ReadFile(path)
+			require.NoError(t, err)
+			// The header and every block end with the same 16 bytes.
+			body, marker := data[:len(data)-16], data[len(data)-16:]
+			require.NoError(t, os.Truncate(path, int64(bytes.LastIndex(body, marker)+16)))
+		},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			f := snapshottest.New(t, &sample.ByRegion, nil)
+			add(t, f, small("a", 2000))
+			damage(t, f)
+			_, err := planner.Plan(t.Context(), f.Load(), planner.Request{Options: snapshottest.Options})
+			require.ErrorContains(t, err, cause)
+		})
+	}
+}
