@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.typedef import Record
 from pyspark.sql import Row, SparkSession
 
 from servers import ROOT
@@ -75,3 +77,17 @@ class SparkTable:
 
     def operations(self) -> list[str]:
         return [row.operation for row in self.sql("SELECT operation FROM {t}.snapshots ORDER BY committed_at")]
+
+
+def data_file(location: str, rows: int, size: int) -> DataFile:
+    """The manifest entry, without metrics, of a file written by hand for an unpartitioned table."""
+    file = DataFile.from_args(
+        content=DataFileContent.DATA,
+        file_path=location,
+        file_format=FileFormat.PARQUET,
+        partition=Record(),
+        record_count=rows,
+        file_size_in_bytes=size,
+    )
+    file.spec_id = 0
+    return file

@@ -11,10 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.catalog import load_catalog
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.schema import Schema
 from pyiceberg.transforms import BucketTransform, IdentityTransform
-from pyiceberg.typedef import Record
 from pyiceberg.types import (
     DecimalType,
     DoubleType,
@@ -27,7 +25,7 @@ from pyiceberg.types import (
     UUIDType,
 )
 
-from harness import Sinter
+from harness import Sinter, data_file
 from servers import BUCKET, REGION
 
 SCHEMA = Schema(
@@ -182,25 +180,12 @@ def test_files_of_other_writers_and_encodings(local, tmp_path):
     table.delete()
     with table.transaction() as tx, tx.update_snapshot().fast_append() as append:
         for path in files:
-            append.append_data_file(data_file(path))
+            append.append_data_file(data_file(f"file://{path}", pq.read_metadata(path).num_rows, os.path.getsize(path)))
     before = answers(table)
 
     assert sinter.compact("db.t")["before"]["files"] == 5
 
     assert answers(table) == before
-
-
-def data_file(path):
-    file = DataFile.from_args(
-        content=DataFileContent.DATA,
-        file_path=f"file://{path}",
-        file_format=FileFormat.PARQUET,
-        partition=Record(),
-        record_count=pq.read_metadata(path).num_rows,
-        file_size_in_bytes=os.path.getsize(path),
-    )
-    file.spec_id = 0
-    return file
 
 
 def test_imported_files_without_field_ids_are_left_alone(local, tmp_path):

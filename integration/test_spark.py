@@ -1,10 +1,14 @@
 """Spark writes the tables, and judges what sinter made of them."""
 
 import io
+from decimal import Decimal
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.catalog import load_catalog
 
+from harness import data_file
 from servers import BUCKET
 
 NO_SHUFFLE = {"write.distribution-mode": "none"}
@@ -107,8 +111,6 @@ def test_identity_partitions_of_every_type_and_their_survivors(table, sinter):
     values = {
         "f": ("FLOAT", "IF(id % 2 = 0, float('NaN'), float(-0.5))"),
         "d9": ("DECIMAL(9,2)", "-1.25"),
-        "again": ("DECIMAL(9,2)", "3"),
-        "d38": ("DECIMAL(38,0)", "-12345678901234567890123"),
         "day": ("DATE", "DATE '1969-12-31'"),
         "at": ("TIMESTAMP", "TIMESTAMP '1969-12-31 23:59:59.999999'"),
         "ntz": ("TIMESTAMP_NTZ", "TIMESTAMP_NTZ '2026-01-01 01:02:03'"),
@@ -123,7 +125,7 @@ def test_identity_partitions_of_every_type_and_their_survivors(table, sinter):
     table.sql("ALTER TABLE {t} ALTER COLUMN n TYPE BIGINT")
     table.sql("ALTER TABLE {t} ALTER COLUMN f TYPE DOUBLE")
     table.sql("ALTER TABLE {t} ALTER COLUMN d9 TYPE DECIMAL(20,2)")
-    before = table.answers(["isnan(f)", "n = 7", "n IS NULL", "s = ''", "d9 = -1.25 AND d38 < 0 AND b = X'00ff'"])
+    before = table.answers(["isnan(f)", "n = 7", "n IS NULL", "s = ''", "d9 = -1.25 AND b = X'00ff'"])
 
     for where, files in [("n = 7", 3), ("n IS NULL", 2)]:
         sinter.run("compact", table.name, "--where", where, "--option", "min-input-files=2")
@@ -256,3 +258,31 @@ def test_damaged_files_are_named_and_hold_up_nothing(table, sinter, s3):
     for key, body in zip(keys, saved, strict=True):
         s3.put_object(Bucket=BUCKET, Key=key, Body=body)
     assert table.rows() == before
+
+
+def test_spark_reads_small_decimals_kept_as_bytes(table, sinter, s3):
+    """Arrow's writers store them so, and splicing follows the largest input."""
+    table.create("price DECIMAL(12,2)")
+    table.append("(id % 7 - 3) / 4", 0, 400, files=4)
+    field = pa.field("price", pa.decimal128(12, 2), metadata={"PARQUET:field_id": "1"})
+    data = io.BytesIO()
+    pq.write_table(
+        pa.table([[Decimal(n - 9) / 100 for n in range(60_000)]], pa.schema([field])), data, compression="zstd"
+    )
+    s3.put_object(Bucket=BUCKET, Key="arrow.parquet", Body=data.getvalue())
+    catalog = load_catalog("rest", uri=sinter.catalog)
+    with catalog.load_table(table.name).transaction() as tx, tx.update_snapshot().fast_append() as append:
+        append.append_data_file(data_file(f"s3://{BUCKET}/arrow.parquet", 60_000, len(data.getvalue())))
+    before = table.answers(["price = -0.75", "price > 599.85"])
+
+    sinter.compact(table.name)
+
+    assert footer(s3, table.files()[0].file_path).schema.column(0).physical_type == "FIXED_LEN_BYTE_ARRAY"
+    assert table.answers(before) == before
+
+
+def test_two_decimal_partition_fields_are_skipped_with_a_reason(table, sinter):
+    table.create("a DECIMAL(9,2), b DECIMAL(9,2)", "a, b", NO_SHUFFLE)
+    table.append("1.5, -2.5", 0, 5, files=5)
+    result = sinter.json("compact", table.name)
+    assert result["status"] == "skipped" and "two decimal" in result["reason"]

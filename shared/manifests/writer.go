@@ -14,7 +14,6 @@ import (
 
 	"sinter/shared/catalog"
 	"sinter/shared/layout"
-	"sinter/shared/names"
 	"sinter/shared/objects"
 	"sinter/shared/partition"
 )
@@ -66,7 +65,7 @@ func (w *Writer) write(ctx context.Context, entry iceberg.ManifestEntry, as func
 	if m == nil {
 		m = &openManifest{}
 		metadata := w.table.Metadata
-		m.ManifestWriter, err = iceberg.NewManifestWriter(metadata.Version(), &m.data, withAvroNames(w.specs[id].PartitionSpec), metadata.CurrentSchema(), w.snapshotID)
+		m.ManifestWriter, err = iceberg.NewManifestWriter(metadata.Version(), &m.data, w.specs[id].ForManifest(), metadata.CurrentSchema(), w.snapshotID)
 		if err != nil {
 			return err
 		}
@@ -79,15 +78,6 @@ func (w *Writer) write(ctx context.Context, entry iceberg.ManifestEntry, as func
 		return w.store(ctx, id)
 	}
 	return nil
-}
-
-// withAvroNames escapes partition field names, which iceberg-go passes to Avro as they are.
-func withAvroNames(spec iceberg.PartitionSpec) iceberg.PartitionSpec {
-	var fields []iceberg.PartitionField
-	for _, field := range spec.Fields() {
-		fields = append(fields, iceberg.PartitionField{SourceIDs: field.SourceIDs, FieldID: field.FieldID, Name: names.AvroSafe(field.Name), Transform: field.Transform})
-	}
-	return iceberg.NewPartitionSpecID(spec.ID(), fields...)
 }
 
 // fingerprint takes in what decides which rows an entry contributes.

@@ -114,3 +114,11 @@ func TestManifestsRollAtTheTargetSize(t *testing.T) {
 	require.Len(t, list, 3)
 	require.Len(t, entries, 3)
 }
+
+func TestASpecThatCannotBeWrittenIsKnownBeforeAnyWork(t *testing.T) {
+	spec := iceberg.NewPartitionSpec(
+		iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "a", Transform: iceberg.IdentityTransform{}},
+		iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1001, Name: "b", Transform: iceberg.TruncateTransform{Width: 10}})
+	_, specs := tableOf(t, spec, iceberg.DecimalTypeOf(9, 2), nil)
+	require.Contains(t, specs[0].Unwritable(), "two decimal")
+}

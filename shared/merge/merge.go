@@ -83,6 +83,9 @@ type Result struct {
 // and reported; an error means that the whole request may be tried again.
 func Merge(ctx context.Context, request Request) (Result, error) {
 	settings, err := newSettings(request.Table)
+	if err == nil {
+		err = settings.adoptDecimals(ctx, request)
+	}
 	if err != nil {
 		return Result{}, err
 	}

@@ -171,3 +171,23 @@ func TestInvalidWritePropertiesAreNamed(t *testing.T) {
 		require.ErrorContains(t, Table{Schema: mixed, Properties: map[string]string{key: value}}.Check(), key)
 	}
 }
+
+func TestDecimalsAreStoredAsInTheLargestSplicedInput(t *testing.T) {
+	schema := schemaOf(`{"id":1,"name":"price","type":"decimal(12,2)","required":true}`)
+	for asInteger, want := range map[bool]parquet.Type{true: parquet.Types.Int64, false: parquet.Types.FixedLenByteArray} {
+		b := newBench(t, t.TempDir(), schema)
+		rows := make([]row, spliceRows)
+		for i := range rows {
+			rows[i] = row{"price": fmt.Sprint(i - 3)}
+		}
+		b.add(schema, []row{{"price": "-9999999999.99"}}, parquet.WithStoreDecimalAsInteger(!asInteger))
+		b.add(schema, rows, parquet.WithStoreDecimalAsInteger(asInteger))
+
+		result := b.merge()
+
+		require.EqualValues(t, spliceRows, result.SplicedRows)
+		require.Equal(t, want, b.open(result.Outputs[0].Path).MetaData().Schema.Column(0).PhysicalType())
+		require.Equal(t, []byte{0xFF, 0x17, 0x2B, 0x5A, 0xF0, 0x01}, result.Outputs[0].Metrics.LowerBounds[1])
+		b.requireSameRows(result)
+	}
+}

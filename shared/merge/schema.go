@@ -3,7 +3,6 @@ package merge
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/apache/iceberg-go"
@@ -194,7 +193,7 @@ func describePrimitive(e *footer.Element, t iceberg.Type) bool {
 		case t.Precision() <= 18:
 			e.Type.Set(format.Int64)
 		default:
-			fixed(int(math.Ceil((float64(t.Precision())*math.Log2(10) + 1) / 8)))
+			fixed(decimalWidth(t.Precision()))
 		}
 		e.Precision, e.Scale = thrift.New(int32(t.Precision())), thrift.New(int32(t.Scale()))
 		annotate(e, deprecated.Decimal, &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V})

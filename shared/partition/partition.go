@@ -6,8 +6,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"io"
+	"math/big"
 	"slices"
+	"sync"
 
+	"sinter/shared/names"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
 )
 
@@ -34,7 +40,9 @@ type Spec struct {
 	iceberg.PartitionSpec
 	// Columns has the id, name and type of each partition field.
 	Columns []iceberg.NestedField
-	schema  *iceberg.Schema
+	// Unwritable says why no file may be written under this spec, and is otherwise empty.
+	Unwritable func() string
+	schema     *iceberg.Schema
 }
 
 // Specs are a table's specs by id.
@@ -44,7 +52,9 @@ type Specs map[int]*Spec
 func NewSpecs(specs []iceberg.PartitionSpec, schema *iceberg.Schema) Specs {
 	bound := Specs{}
 	for _, spec := range specs {
-		bound[spec.ID()] = &Spec{PartitionSpec: spec, Columns: spec.PartitionType(schema).FieldList, schema: schema}
+		s := &Spec{PartitionSpec: spec, Columns: spec.PartitionType(schema).FieldList, schema: schema}
+		s.Unwritable = sync.OnceValue(s.findObstacle)
+		bound[spec.ID()] = s
 	}
 	return bound
 }
@@ -55,7 +65,7 @@ func (s Specs) Of(file iceberg.DataFile) (Partition, error) {
 	if spec == nil {
 		return Partition{}, fmt.Errorf("%s has the unknown partition spec %d", file.FilePath(), file.SpecID())
 	}
-	p, values := Partition{Spec: spec.ID(), Values: make([]Value, spec.NumFields())}, file.Partition()
+	p, values := Partition{Spec: spec.ID(), Values: make([]Value, spec.NumFields())}, spec.ValuesOf(file)
 	for i, field := range spec.Fields() {
 		value, present := values[field.FieldID]
 		if _, void := field.Transform.(iceberg.VoidTransform); !present && !void {
@@ -69,8 +79,31 @@ func (s Specs) Of(file iceberg.DataFile) (Partition, error) {
 	return p, nil
 }
 
-// Unwritable says why no file may be written under this spec, and is otherwise empty.
-func (s *Spec) Unwritable() string {
+// ValuesOf returns a file's partition values by field id. iceberg-go leaves a
+// decimal unconverted when its Avro type repeats that of an earlier field.
+func (s *Spec) ValuesOf(file iceberg.DataFile) map[int]any {
+	values := file.Partition()
+	for _, column := range s.Columns {
+		ratio, isRatio := values[column.ID].(*big.Rat)
+		if t, isDecimal := column.Type.(iceberg.DecimalType); isRatio && isDecimal {
+			unscaled := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Scale())), nil)
+			unscaled.Quo(unscaled.Mul(unscaled, ratio.Num()), ratio.Denom())
+			values[column.ID] = iceberg.DecimalLiteral{Val: decimal128.FromBigInt(unscaled), Scale: t.Scale()}
+		}
+	}
+	return values
+}
+
+// ForManifest escapes the field names, which iceberg-go passes to Avro as they are.
+func (s *Spec) ForManifest() iceberg.PartitionSpec {
+	var fields []iceberg.PartitionField
+	for _, field := range s.Fields() {
+		fields = append(fields, iceberg.PartitionField{SourceIDs: field.SourceIDs, FieldID: field.FieldID, Name: names.AvroSafe(field.Name), Transform: field.Transform})
+	}
+	return iceberg.NewPartitionSpecID(s.ID(), fields...)
+}
+
+func (s *Spec) findObstacle() string {
 	for _, field := range s.Fields() {
 		_, exists := s.schema.FindFieldByID(field.SourceID())
 		switch field.Transform.(type) {
@@ -83,12 +116,15 @@ func (s *Spec) Unwritable() string {
 			return fmt.Sprintf("the partition transform %s is unknown", field.Transform)
 		}
 	}
+	if _, err := iceberg.NewManifestWriter(2, io.Discard, s.ForManifest(), s.schema, 0); err != nil {
+		return "iceberg-go cannot write manifests for the partition spec, as when it has two decimal, UUID or fixed fields"
+	}
 	return ""
 }
 
 // Path returns the partition folders of a file, such as day=2026-01-15.
 func (s *Spec) Path(file iceberg.DataFile) string {
-	values, row := file.Partition(), make(tuple, len(s.Columns))
+	values, row := s.ValuesOf(file), make(tuple, len(s.Columns))
 	for i, column := range s.Columns {
 		row[i] = values[column.ID]
 		switch v := row[i].(type) {

@@ -57,6 +57,8 @@ func ValueOf(v any) (Value, error) {
 		return append(Value{1}, v...), nil
 	case uuid.UUID:
 		return append(Value{1}, v[:]...), nil
+	case [16]byte:
+		return append(Value{1}, v[:]...), nil
 	}
 	return nil, fmt.Errorf("a partition value of type %T is not understood", v)
 }

@@ -20,15 +20,27 @@ type Rows struct {
 // Rows scans the table and hashes every value.
 func (t *Table) Rows(ctx context.Context, options ...table.ScanOption) (rows Rows, err error) {
 	err = t.Scan(ctx, func(batch arrow.RecordBatch) {
-		for i := range int(batch.NumRows()) {
-			var sum uint64
-			for _, column := range batch.Columns() {
-				sum = xxh3.HashStringSeed(column.ValueStr(i), sum)
+		sums := make([]uint64, batch.NumRows())
+		for _, column := range batch.Columns() {
+			for i := range sums {
+				sums[i] = hashValue(column, i, sums[i])
 			}
+		}
+		for _, sum := range sums {
 			rows = Rows{rows.Count + 1, rows.Sum + sum}
 		}
 	}, options...)
 	return rows, err
+}
+
+// hashValue hashes numbers as they are stored, because printing them would take most of a scan.
+func hashValue(column arrow.Array, i int, seed uint64) uint64 {
+	fixed, ok := column.DataType().(arrow.FixedWidthDataType)
+	if !ok || fixed.Bytes() < 4 || column.IsNull(i) {
+		return xxh3.HashStringSeed(column.ValueStr(i), seed)
+	}
+	at := (column.Data().Offset() + i) * fixed.Bytes()
+	return xxh3.HashSeed(column.Data().Buffers()[1].Bytes()[at:at+fixed.Bytes()], seed)
 }
 
 // Scan plans a query and passes each batch of its result to visit.

@@ -20,6 +20,9 @@ const (
 
 	// decodeSlack past the end of a buffer lets decompressors use their fast loops.
 	decodeSlack = 32
+
+	// legacyDictionary is PLAIN_DICTIONARY, which Spark and DuckDB still write.
+	legacyDictionary format.Encoding = 2
 )
 
 var errLevels = errors.New("a page's levels are cut short")
@@ -217,7 +220,7 @@ func (r *Reader) decodePage(entries int, rep, def []byte, encoding format.Encodi
 		}
 		page.Def = r.def
 	}
-	if r.indexed = encoding == format.RLEDictionary || encoding == format.PlainDictionary; r.indexed {
+	if r.indexed = encoding == format.RLEDictionary || encoding == legacyDictionary; r.indexed {
 		page.Values, err = r.decodeIndexes(data, page.defined(r.t))
 	} else {
 		page.Values, err = r.decoder.decode(r.t, encoding, data, page.defined(r.t))
