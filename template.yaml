@@ -22,6 +22,12 @@ Parameters:
     Type: String
     Default: rate(5 minutes)
     Description: How often the catalog is walked for new tables, due work and stuck jobs.
+  MetadataMemory:
+    Type: Number
+    Default: 1769
+    MinValue: 512
+    MaxValue: 10240
+    Description: Megabytes for the functions that load metadata.json. Raise it for tables with over 50,000 snapshots.
 
 Conditions:
   UsesGlue: !Equals [!Ref Catalog, glue]
@@ -46,6 +52,9 @@ Globals:
         SINTER_QUEUE_COMPACT: !Ref CompactQueue
         SINTER_QUEUE_COMPACT_LARGE: !Ref CompactLargeQueue
         SINTER_QUEUE_COMMIT: !Ref CommitQueue
+        SINTER_QUEUE_EXPIRE: !Ref ExpireQueue
+        SINTER_QUEUE_ORPHANS: !Ref OrphansQueue
+        SINTER_QUEUE_PURGE: !Ref PurgeQueue
 
 Resources:
   OnCommitFunction:
@@ -120,7 +129,7 @@ Resources:
       BuildMethod: go1.x
     Properties:
       CodeUri: functions/evaluate
-      MemorySize: 1769
+      MemorySize: !Ref MetadataMemory
       Timeout: 600
       Policies:
         - !Ref CoordinatePolicy
@@ -185,7 +194,7 @@ Resources:
       BuildMethod: go1.x
     Properties:
       CodeUri: functions/commit
-      MemorySize: 1769
+      MemorySize: !Ref MetadataMemory
       Timeout: 600
       Policies:
         - !Ref CoordinatePolicy
@@ -198,6 +207,67 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt CommitQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  ExpireFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: go1.x
+    Properties:
+      CodeUri: functions/expire
+      MemorySize: !Ref MetadataMemory
+      Timeout: 600
+      Policies:
+        - !Ref CoordinatePolicy
+        - !Ref WorkPolicy
+        - !Ref ReadPolicy
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt ExpireQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  OrphansFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: go1.x
+    Properties:
+      CodeUri: functions/orphans
+      MemorySize: !Ref MetadataMemory
+      Timeout: 600
+      Policies:
+        - !Ref CoordinatePolicy
+        - !Ref WorkPolicy
+        - !Ref ReadPolicy
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt OrphansQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  PurgeFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: go1.x
+    Properties:
+      CodeUri: functions/purge
+      MemorySize: !Ref MetadataMemory
+      Timeout: 600
+      Policies:
+        - !Ref CoordinatePolicy
+        - !Ref WorkPolicy
+        - !Ref ReadPolicy
+        - !Ref DeletePolicy
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt PurgeQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
 
@@ -242,6 +312,30 @@ Resources:
         deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
         maxReceiveCount: 5
 
+  ExpireQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 660
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
+        maxReceiveCount: 5
+
+  OrphansQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 660
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
+        maxReceiveCount: 5
+
+  PurgeQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 660
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
+        maxReceiveCount: 5
+
   DeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -270,7 +364,7 @@ Resources:
         Rules:
           - Status: Enabled
             Prefix: work/
-            ExpirationInDays: 7
+            ExpirationInDays: 30
             AbortIncompleteMultipartUpload:
               DaysAfterInitiation: 1
 
@@ -293,11 +387,14 @@ Resources:
               - !GetAtt CompactQueue.Arn
               - !GetAtt CompactLargeQueue.Arn
               - !GetAtt CommitQueue.Arn
+              - !GetAtt ExpireQueue.Arn
+              - !GetAtt OrphansQueue.Arn
+              - !GetAtt PurgeQueue.Arn
 
   WorkPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Keep plans and results in the work bucket
+      Description: Keep plans, marks and lists of dead files in the work bucket
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -305,6 +402,10 @@ Resources:
             Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
             Resource:
               - !Sub ${WorkBucket.Arn}/work/*
+          - Effect: Allow
+            Action: [s3:ListBucket]
+            Resource:
+              - !GetAtt WorkBucket.Arn
 
   # Without s3:ListBucket, S3 reports a missing file as forbidden.
   ReadPolicy:
@@ -315,7 +416,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [s3:GetObject, s3:ListBucket]
+            Action: [s3:GetObject, s3:ListBucket, s3:ListBucketMultipartUploads]
             Resource:
               - !Sub arn:${AWS::Partition}:s3:::${WarehouseBucket}
               - !Sub arn:${AWS::Partition}:s3:::${WarehouseBucket}/*
@@ -335,6 +436,18 @@ Resources:
         Statement:
           - Effect: Allow
             Action: [s3:PutObject, s3:AbortMultipartUpload]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${WarehouseBucket}/*
+
+  DeletePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Delete in the warehouse, which only purge may
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [s3:DeleteObject, s3:AbortMultipartUpload]
             Resource:
               - !Sub arn:${AWS::Partition}:s3:::${WarehouseBucket}/*
 

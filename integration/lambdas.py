@@ -15,7 +15,7 @@ import boto3
 
 import servers
 
-QUEUES = ["sweep", "evaluate", "compact", "compact-large", "commit"]
+QUEUES = ["sweep", "evaluate", "compact", "compact-large", "commit", "expire", "orphans", "purge"]
 
 
 class Stack:

@@ -1,4 +1,4 @@
-// Command commit is the Lambda function that validates and commits finished chunks.
+// Command commit is the Lambda function that makes every change to a table.
 package main
 
 import (
@@ -11,6 +11,5 @@ import (
 
 func main() {
 	host := lake.New()
-	handler := commit.Handler{Runner: host.Runner, Catalog: host.Catalog}
-	lambda.Start(host.Consume(queue.Commit, handler.Handle))
+	lambda.Start(host.Consume(queue.Commit, commit.Handler{Runner: host.Stages()}.Handle))
 }

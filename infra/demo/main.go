@@ -102,7 +102,7 @@ func startSinter(ctx context.Context, lake *sample.Lake, folder string, s3 *embe
 		return nil, nil, err
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	h := host.New(host.Config{Catalog: c, State: file, Queue: file.Queue, Work: file.Work, Log: log, Workers: runtime.GOMAXPROCS(0), Recheck: time.Hour})
+	h := host.New(host.Config{Catalog: c, Ledger: ledger.New(file), Queue: file.Queue, Work: file.Work, Log: log, Workers: runtime.GOMAXPROCS(0), Recheck: time.Hour})
 	stopHost := h.Start(ctx)
 	webhook := httptest.NewServer(h.Webhook("", debounce))
 	s3.Notify(webhook.URL + "/events")

@@ -6,6 +6,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"sinter/shared/bytesize"
 	"sinter/shared/ledger"
 	"sinter/shared/policy"
@@ -42,7 +44,11 @@ type Facts struct {
 
 // Compaction returns the settings to plan with, and a decision whose verdict is Run if planning may start.
 func Compaction(f Facts) (policy.Compaction, ledger.Decision) {
-	if decision, stop := switches(f); stop {
+	gates := []gate{written, {policy.CompactEnable, "compaction is off"}}
+	if !f.MergeOnRead {
+		gates = append(gates, gate{policy.CowCompact, "the table is copy-on-write, and compaction of those is off"})
+	}
+	if decision, stop := switches(f, gates...); stop {
 		return policy.Compaction{}, decision
 	}
 	c, err := f.Policy.Compaction()
@@ -55,17 +61,17 @@ func Compaction(f Facts) (policy.Compaction, ledger.Decision) {
 	return c, timing(f, c)
 }
 
-func switches(f Facts) (ledger.Decision, bool) {
+// gate is a switch that has to be on.
+type gate struct {
+	key policy.Key
+	why string
+}
+
+var written = gate{policy.WrittenEnable, "maintenance is off"}
+
+func switches(f Facts, gates ...gate) (ledger.Decision, bool) {
 	if f.Mode == Manual {
 		return ledger.Decision{}, false
-	}
-	type gate struct {
-		key policy.Key
-		why string
-	}
-	gates := []gate{{policy.WrittenEnable, "maintenance is off"}, {policy.CompactEnable, "compaction is off"}}
-	if !f.MergeOnRead {
-		gates = append(gates, gate{policy.CowCompact, "the table is copy-on-write, and compaction of those is off"})
 	}
 	for _, g := range gates {
 		if err := f.Policy.Check(g.key); err != nil {
@@ -90,7 +96,7 @@ func timing(f Facts, c policy.Compaction) ledger.Decision {
 	}
 	if f.Mode == Automatic {
 		if retry := RetryAt(f.Task); retry.After(f.Now) {
-			return waitUntil(retry, fmt.Sprintf("backing off after %d failures", f.Task.Failures))
+			return backOff(f, retry)
 		}
 		if next := f.Task.Started.Add(c.MinInterval); next.After(f.Now) {
 			return waitUntil(next, fmt.Sprintf("the last round was too recent (%s)", f.Policy.Describe(policy.CompactInterval)))
@@ -126,6 +132,10 @@ func Capped(f Facts, c policy.Compaction) ledger.Decision {
 	year, month, day := f.Now.In(c.Zone).Date()
 	return waitUntil(time.Date(year, month, day+1, 0, 0, 0, 0, c.Zone), fmt.Sprintf("only %s is left of the daily cap (%s)",
 		bytesize.Format(Allowance(f, c)), f.Policy.Describe(policy.MaxGBPerDay)))
+}
+
+func backOff(f Facts, retry time.Time) ledger.Decision {
+	return waitUntil(retry, "backing off after "+english.Plural(f.Task.Failures, "failure", ""))
 }
 
 func waitUntil(next time.Time, reason string) ledger.Decision {

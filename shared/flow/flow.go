@@ -29,8 +29,25 @@ type Flow struct {
 	Ledger ledger.Ledger
 	Queue  queue.Sender
 	Log    *slog.Logger
-	Now    func() time.Time
+	Clock
 }
+
+// Clock is the time, as tests can move it.
+type Clock struct {
+	Now func() time.Time
+	// Sleep waits, unless the context ends first.
+	Sleep func(context.Context, time.Duration) error
+}
+
+// RealClock is the system's clock.
+var RealClock = Clock{time.Now, func(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}}
 
 // Evaluate makes sure that an evaluation of the table is due no sooner than
 // earliest. One that is already queued serves if it is due by latest; otherwise

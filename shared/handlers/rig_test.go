@@ -21,14 +21,19 @@ import (
 	"sinter/shared/catalog/icecatalog"
 	"sinter/shared/flow"
 	"sinter/shared/flow/jobs"
+	"sinter/shared/flow/stages"
 	"sinter/shared/handlers/commit"
 	"sinter/shared/handlers/compact"
 	"sinter/shared/handlers/evaluate"
+	"sinter/shared/handlers/expire"
 	"sinter/shared/handlers/oncommit"
+	"sinter/shared/handlers/orphans"
+	"sinter/shared/handlers/purge"
 	"sinter/shared/handlers/sweep"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
+	"sinter/shared/objects"
 	"sinter/shared/objects/filestore"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
@@ -49,6 +54,10 @@ type rig struct {
 	t    *testing.T
 	ctx  context.Context
 	lake *sample.Lake
+	s3   *embedded.S3
+	turn time.Duration
+	// wrap, if set, stands between the handlers and each table's store.
+	wrap func(objects.Store) objects.Store
 	now  time.Time
 
 	mu      sync.Mutex
@@ -65,17 +74,23 @@ func newRig(t *testing.T) *rig {
 	s3, err := embedded.StartS3("lake")
 	require.NoError(t, err)
 	t.Cleanup(s3.Close)
+	r.s3 = s3
 	props := s3.Properties()
 	props["warehouse"] = "s3://lake"
 	r.lake = must(sample.OpenLake(t.TempDir(), props))
 	r.Catalog = must(icecatalog.Open(r.ctx, r.lake.Config))
 	state := must(sqlitestate.New(r.ctx, must(sqlitefile.OpenInMemory())))
+	clock := flow.Clock{Now: func() time.Time { return r.now }, Sleep: func(_ context.Context, d time.Duration) error {
+		r.now = r.now.Add(d)
+		return nil
+	}}
 	r.Runner = jobs.Runner{
-		Flow: flow.Flow{Ledger: ledger.New(state), Queue: r, Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Now: func() time.Time { return r.now }},
+		Flow: flow.Flow{Ledger: ledger.New(state), Queue: r, Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Clock: clock},
 		Work: work.Area{Store: filestore.Store{}, Folder: t.TempDir()},
 	}
 	r.set(policy.WrittenEnable, "enable")
 	r.set(policy.CowCompact, "enable")
+	r.set(policy.DeleteEnable, "disable")
 	return r
 }
 
@@ -116,6 +131,14 @@ func (r *rig) Commit(ctx context.Context, base *catalog.Table, requirements []ta
 	return r.afterCommit()
 }
 
+func (r *rig) Load(ctx context.Context, name names.Table) (*catalog.Table, error) {
+	t, err := r.Catalog.Load(ctx, name)
+	if err == nil && r.wrap != nil {
+		t.Store = r.wrap(t.Store)
+	}
+	return t, err
+}
+
 func (r *rig) notify(t *sample.Table) {
 	key := strings.TrimPrefix(must(t.Load(r.ctx)).MetadataLocation(), "s3://lake/")
 	event := fmt.Sprintf(`{"Records":[{"eventName":"ObjectCreated:Put","s3":{"bucket":{"name":"lake"},"object":{"key":%q}}}]}`, url.QueryEscape(key))
@@ -128,13 +151,19 @@ func (r *rig) sweep() {
 }
 
 func (r *rig) handler(of queue.Name) queue.Handler {
-	switch of {
+	switch staged := (stages.Runner{Runner: r.Runner, Catalog: r, TurnLength: r.turn}); of {
 	case queue.Sweep:
 		return sweep.Handler{Runner: r.Runner, Catalog: r, Recheck: time.Hour}.Handle
 	case queue.Evaluate:
 		return evaluate.Handler{Runner: r.Runner, Catalog: r}.Handle
 	case queue.Commit:
-		return commit.Handler{Runner: r.Runner, Catalog: r}.Handle
+		return commit.Handler{Runner: staged}.Handle
+	case queue.Expire:
+		return expire.Handler{Runner: staged}.Handle
+	case queue.Orphans:
+		return orphans.Handler{Runner: staged}.Handle
+	case queue.Purge:
+		return purge.Handler{Runner: staged}.Handle
 	}
 	return compact.Handler{Runner: r.Runner, Storage: r.Storage}.Handle
 }
@@ -145,7 +174,7 @@ func (r *rig) drain() { r.drainUntil("") }
 // drainUntil stops when the next message is for this queue.
 func (r *rig) drainUntil(stop queue.Name) {
 	for steps := 0; len(r.pending) > 0; steps++ {
-		require.Less(r.t, steps, 300, "the handlers do not come to rest")
+		require.Less(r.t, steps, 2000, "the handlers do not come to rest")
 		slices.SortStableFunc(r.pending, func(a, b sent) int { return a.due.Compare(b.due) })
 		next := r.pending[0]
 		if next.to == stop {

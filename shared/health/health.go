@@ -10,18 +10,31 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
-// Unsupported says why sinter must not commit to a table, and is otherwise empty.
-func Unsupported(m table.Metadata) string {
-	head := m.CurrentSnapshot()
+// Unreadable says why sinter must leave a table alone altogether, and is otherwise empty.
+func Unreadable(m table.Metadata) string {
 	switch {
 	case m.Properties()["encryption.key-id"] != "" || len(slices.Collect(m.EncryptionKeys())) > 0:
 		return "the table is encrypted, which sinter does not support"
-	case m.Version() > 2:
-		return fmt.Sprintf("the table has format version %d; sinter compacts versions 1 and 2", m.Version())
-	case head != nil && head.ManifestList == "":
-		return "the current snapshot has no manifest list; one commit from a current engine adds it"
+	case m.Version() > 3:
+		return fmt.Sprintf("the table has format version %d; sinter knows versions 1 to 3", m.Version())
 	}
 	return ""
+}
+
+// Unwritable says why sinter must not add a snapshot to a table, and is otherwise empty.
+func Unwritable(m table.Metadata) string {
+	if head := m.CurrentSnapshot(); head != nil && head.ManifestList == "" {
+		return "the current snapshot has no manifest list; one commit from a current engine adds it"
+	}
+	return Unreadable(m)
+}
+
+// Unsupported says why sinter must not compact a table, and is otherwise empty.
+func Unsupported(m table.Metadata) string {
+	if m.Version() == 3 {
+		return "the table has format version 3; sinter compacts versions 1 and 2"
+	}
+	return Unwritable(m)
 }
 
 // Count returns a number from a snapshot's summary, if it is there.

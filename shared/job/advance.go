@@ -14,6 +14,8 @@ const (
 	Lease = 90 * time.Second
 	// MaxAge keeps outputs far younger than the least age of an orphan, 24 hours.
 	MaxAge = 12 * time.Hour
+	// maxCleanupAge ends a clean-up before its work files are removed as stale.
+	maxCleanupAge = 7 * 24 * time.Hour
 
 	maxAttempts = 3
 	retryDelay  = 2 * time.Second
@@ -33,7 +35,7 @@ type Send struct {
 // Advance recovers lost steps, starts what may start, and ends the job when
 // nothing is left. newSnapshotID is called if a commit is due.
 func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
-	if j.Status != Running {
+	if j.Status != Running || j.Dormant(now) && j.Count(Waiting) > 0 {
 		return nil
 	}
 	for i := range j.Chunks {
@@ -46,8 +48,10 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 	}
 	switch {
 	case j.Commit != nil:
-	case now.Sub(j.Started) > MaxAge:
+	case j.tooOld(now):
 		j.Abandon("it ran for too long, and will be planned again")
+	case j.Cleanup != nil && j.Count(Broken) > 0:
+		j.Abandon("") // one failed read cancels the deletion
 	case j.AllOrNothing && slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Broken || c.Damaged > 0 }):
 		j.Abandon("another chunk failed, and partial progress is off")
 	case j.commitDue(now):
@@ -58,6 +62,36 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 		j.Status, j.Finished = j.verdict(), now
 	}
 	return sends
+}
+
+// Dormant reports whether the job is still waiting out a grace period.
+func (j *Job) Dormant(now time.Time) bool { return j.Cleanup != nil && now.Before(j.Cleanup.NotBefore) }
+
+// Silent reports whether nothing has worked on the job for so long that its process may be gone.
+func (j *Job) Silent(now time.Time) bool { return now.Sub(j.Updated) > Lease }
+
+// Adopt hands the job to another process. The messages that were queued for it may be out of that one's reach.
+func (j *Job) Adopt(attended bool, now time.Time) {
+	j.Attended, j.Updated = attended, now
+	for i := range j.Chunks {
+		j.Chunks[i].unqueue()
+	}
+	if j.Commit != nil {
+		j.Commit.unqueue()
+	}
+}
+
+func (s *Step) unqueue() {
+	if s.State == Queued {
+		s.State = Waiting
+	}
+}
+
+func (j *Job) tooOld(now time.Time) bool {
+	if j.Cleanup == nil {
+		return now.Sub(j.Started) > MaxAge
+	}
+	return now.Sub(j.Started) > maxCleanupAge && now.Sub(j.Cleanup.NotBefore) > maxCleanupAge
 }
 
 func (s *Step) recover(now time.Time) {
@@ -98,7 +132,7 @@ func (j *Job) dispatch(now time.Time) (sends []Send) {
 	free := j.Concurrency - j.Count(Queued, Claimed)
 	for i := range j.Chunks {
 		if j.Chunks[i].State == Waiting && free > 0 {
-			send(&j.Chunks[i].Step, j.Workers, i)
+			send(&j.Chunks[i].Step, j.queueOf(j.Chunks[i]), i)
 			free--
 		}
 	}
@@ -108,12 +142,19 @@ func (j *Job) dispatch(now time.Time) (sends []Send) {
 	return sends
 }
 
+func (j *Job) queueOf(c Chunk) queue.Name {
+	if c.Stage == Remove {
+		return queue.Commit
+	}
+	return j.Workers
+}
+
 func (j *Job) verdict() Status {
 	failed := slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Broken || c.Damaged > 0 })
 	switch rejected := j.Count(Rejected) > 0; {
 	case !failed && !rejected:
 		return Succeeded
-	case j.Count(Committed) > 0:
+	case j.Count(Committed) > 0 || j.Kind == Purge && j.Found().Total().Count > 0:
 		return Partial
 	case failed:
 		return Failed
@@ -174,6 +215,12 @@ func (s *Step) Fail(cause string) {
 		s.State = Broken
 	}
 }
+
+// Refuse ends a step for a cause that another attempt would meet again.
+func (s *Step) Refuse(cause string) { s.State, s.Note = Broken, shorten(cause, 1000) }
+
+// Continue ends an attempt that made progress and has more to do.
+func (s *Step) Continue() { s.State, s.Attempts, s.Note = Waiting, 0, "" }
 
 // Release ends an attempt that was interrupted through no fault of the step's.
 func (s *Step) Release() {

@@ -15,8 +15,22 @@ import (
 // Kind is a kind of maintenance.
 type Kind string
 
-// Compaction is the kind that merges and splits data files.
-const Compaction Kind = "compact"
+// The kinds. Policy starts all but Purge, which deletes what another job found.
+const (
+	Compaction Kind = "compact"
+	Manifests  Kind = "manifests"
+	Expiry     Kind = "expire"
+	Orphans    Kind = "orphans"
+	Purge      Kind = "purge"
+)
+
+// Tasks are the kinds that policy starts, in the order in which one pass does them.
+var Tasks = []Kind{Compaction, Manifests, Expiry, Orphans}
+
+// Rival is the kind that would waste this one's work, or repeat it, if both ran at once.
+func (k Kind) Rival() Kind {
+	return map[Kind]Kind{Compaction: Manifests, Manifests: Compaction, Expiry: Orphans, Orphans: Expiry}[k]
+}
 
 // Status is how a job stands.
 type Status string
@@ -37,11 +51,20 @@ type Job struct {
 	Kind    Kind        `json:"kind"`
 	Trigger string      `json:"trigger"`
 	Status  Status      `json:"status"`
-	// Attended jobs belong to a one-off command. Nothing else runs their steps.
+	// Attended jobs belong to a one-off command for as long as it shows signs of life.
 	Attended bool      `json:"attended,omitempty"`
 	Started  time.Time `json:"started"`
 	Updated  time.Time `json:"updated"`
 	Finished time.Time `json:"finished,omitzero"`
+
+	// TableUUID tells the table from a later one of the same name.
+	TableUUID string `json:"table_uuid,omitempty"`
+	// Base is the snapshot that a rewrite was planned on. Expiry keeps it while the job runs.
+	Base int64 `json:"base,omitempty,string"`
+	// Grace, if a command set it, replaces the policy's wait before what the job leaves dead is deleted.
+	Grace *time.Duration `json:"grace,omitempty"`
+	// Cleanup is set on the kinds that find or delete files.
+	Cleanup *Cleanup `json:"cleanup,omitempty"`
 
 	Workers     queue.Name `json:"workers"`
 	Concurrency int        `json:"concurrency"`
@@ -54,18 +77,21 @@ type Job struct {
 	Commit *Commit `json:"commit,omitempty"`
 	// Snapshots are the ids of the commits that landed.
 	Snapshots []string `json:"snapshots,omitempty"`
+	// Purges are the ids of the jobs that delete what this one left dead.
+	Purges []string `json:"purges,omitempty"`
 }
 
 // State is how a step stands.
 type State string
 
-// A chunk goes from waiting to ready, and ends in one of the last four states.
+// A chunk that makes files is ready before it is committed. The states from Committed on are final.
 const (
 	Waiting   State = "waiting"
 	Queued    State = "queued"
 	Claimed   State = "running"
 	Ready     State = "ready"
 	Committed State = "committed"
+	Done      State = "done"
 	// Skipped means that there was nothing to gain, Rejected that the table changed under it.
 	Skipped  State = "skipped"
 	Rejected State = "rejected"
@@ -84,13 +110,20 @@ type Step struct {
 	Note string `json:"note,omitempty"`
 }
 
-// Chunk is the rewriting of some files of one partition.
+// Chunk is the rewriting of some files of one partition, or a stage of a clean-up.
 type Chunk struct {
 	Step
+	Stage Stage `json:"stage,omitempty"`
+	// Cursor names the document that says how far a stage has come.
+	Cursor string `json:"cursor,omitempty"`
+	// Seen counts what a stage has looked at, and Found what it found dead or deleted.
+	Seen  int64 `json:"seen,omitempty"`
+	Found Tally `json:"found,omitempty"`
+
 	Partition string `json:"partition,omitempty"`
 	Before    Files  `json:"before"`
 	After     Files  `json:"after,omitzero"`
-	// Left counts the inputs that were left out, and Damaged those of them that are missing or corrupt.
+	// Left counts the files that were left alone, and Damaged those of them that were left through a fault.
 	Left     int    `json:"left,omitempty"`
 	Damaged  int    `json:"damaged,omitempty"`
 	LeftNote string `json:"left_note,omitempty"`
@@ -103,7 +136,7 @@ type Commit struct {
 	Chunks     []int `json:"chunks"`
 }
 
-// Files counts data files.
+// Files counts files.
 type Files struct {
 	Count int   `json:"files"`
 	Bytes int64 `json:"bytes"`
@@ -158,8 +191,9 @@ func (j *Job) Count(states ...State) (n int) {
 
 // Shorten keeps a note small enough for every chunk of a job to have one.
 // The cause of an error is at its end, so the middle goes.
-func Shorten(note string) string {
-	const half = 200
+func Shorten(note string) string { return shorten(note, 200) }
+
+func shorten(note string, half int) string {
 	if len(note) <= 2*half {
 		return note
 	}

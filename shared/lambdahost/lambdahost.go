@@ -41,7 +41,7 @@ func New() Host {
 	}
 	queues := sqsqueue.New(cfg, urls)
 	state := dynamostate.New(cfg, strings.TrimPrefix(Require("SINTER_STATE"), "dynamodb://"))
-	return Host{flow.Flow{Ledger: ledger.New(state), Queue: queues, Log: log, Now: time.Now}, queues}
+	return Host{flow.Flow{Ledger: ledger.New(state), Queue: queues, Log: log, Clock: flow.RealClock}, queues}
 }
 
 // Must ends the process on an error at start-up, which Lambda reports as a failed init.

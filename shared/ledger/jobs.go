@@ -20,8 +20,15 @@ const (
 // Job returns the record of a job.
 func (l Ledger) Job(table names.Table, id string) Record[job.Job] {
 	r := record[job.Job](l, "jobs/"+string(table), id)
-	r.expires = func(j *job.Job) time.Time { return j.Started.Add(historyRetention) }
+	r.expires = expiryOf
 	return r
+}
+
+func expiryOf(j *job.Job) time.Time {
+	if j.Dormant(j.Started) {
+		return j.Cleanup.NotBefore.Add(historyRetention)
+	}
+	return j.Started.Add(historyRetention)
 }
 
 // historyEntry lists a job among those of all tables.
@@ -30,14 +37,21 @@ type historyEntry struct {
 	ID    string      `json:"id"`
 }
 
-// AddJob stores a new job.
+// AddJob stores a job, unless one with its id is stored already.
 func (l Ledger) AddJob(ctx context.Context, j job.Job) error {
 	entry := record[historyEntry](l, "history", j.ID)
-	entry.expires = func(*historyEntry) time.Time { return j.Started.Add(historyRetention) }
+	entry.expires = func(*historyEntry) time.Time { return expiryOf(&j) }
 	if err := entry.Set(ctx, historyEntry{j.Table, j.ID}); err != nil {
 		return err
 	}
-	return l.Job(j.Table, j.ID).Set(ctx, j)
+	_, err := l.Job(j.Table, j.ID).Update(ctx, func(stored *job.Job) error {
+		if stored.ID != "" {
+			return ErrKeep
+		}
+		*stored = j
+		return nil
+	})
+	return err
 }
 
 // TableJobs yields the jobs of one table, newest first.
@@ -84,7 +98,7 @@ func (l Ledger) SetAside(ctx context.Context, table names.Table, id string, now 
 // AsideSince returns a test for the files that were set aside since a time.
 func (l Ledger) AsideSince(ctx context.Context, table names.Table, since time.Time) (func(path string) bool, error) {
 	fingerprints := map[uint64]bool{}
-	for a, err := range list[aside](ctx, l, "aside/"+string(table), false) {
+	for a, err := range list[aside](ctx, l.Real(), "aside/"+string(table), false) {
 		if err != nil {
 			return nil, err
 		}

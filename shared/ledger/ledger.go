@@ -1,5 +1,5 @@
 // Package ledger is what sinter remembers, as typed records in a state.Store:
-// stored policy, known tables, jobs, and files that were set aside.
+// stored policy, known tables, jobs, and files that were set aside or deleted.
 package ledger
 
 import (
@@ -24,10 +24,21 @@ const (
 var ErrKeep = errors.New("keep the record")
 
 // Ledger reads and changes records.
-type Ledger struct{ store state.Store }
+type Ledger struct {
+	store state.Store
+	// real is store, except in a rehearsal.
+	real state.Store
+}
 
 // New returns the ledger in a store.
-func New(store state.Store) Ledger { return Ledger{store} }
+func New(store state.Store) Ledger { return Ledger{store, store} }
+
+// Rehearsal returns a ledger for a dry run. It shares the policy, the files set
+// aside and the request rate, and keeps tables and jobs in scratch.
+func (l Ledger) Rehearsal(scratch state.Store) Ledger { return Ledger{scratch, l.real} }
+
+// Real returns the ledger that a rehearsal stands in for.
+func (l Ledger) Real() Ledger { return New(l.real) }
 
 // Record is the place of one value.
 type Record[T any] struct {

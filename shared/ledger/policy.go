@@ -37,5 +37,5 @@ func (l Ledger) PolicyChanged() Record[time.Time] {
 }
 
 func (l Ledger) policy(level policy.Source, name string) Record[map[string]string] {
-	return record[map[string]string](l, "policy", string(level)+"/"+name)
+	return record[map[string]string](l.Real(), "policy", string(level)+"/"+name)
 }

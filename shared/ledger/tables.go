@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"sinter/shared/job"
+	"sinter/shared/layout"
 	"sinter/shared/names"
 )
 
@@ -12,12 +14,32 @@ type Table struct {
 	Name names.Table `json:"name"`
 	UUID string      `json:"uuid,omitempty"`
 	// Folder is where its metadata files appear.
-	Folder         string `json:"folder,omitempty"`
-	HadDeleteFiles bool   `json:"had_delete_files,omitempty"`
+	Folder string `json:"folder,omitempty"`
+	// Site is where all its files go.
+	Site           layout.Site `json:"site,omitzero"`
+	HadDeleteFiles bool        `json:"had_delete_files,omitempty"`
 	// Queued is when the latest evaluation that was asked for is due.
 	Queued     time.Time `json:"queued,omitzero"`
 	Evaluated  time.Time `json:"evaluated,omitzero"`
 	Compaction Task      `json:"compaction,omitzero"`
+	Manifests  Task      `json:"manifests,omitzero"`
+	Expiry     Task      `json:"expiry,omitzero"`
+	Orphans    Task      `json:"orphans,omitzero"`
+}
+
+// Task returns the task of one of job.Tasks.
+func (t *Table) Task(kind job.Kind) *Task {
+	return map[job.Kind]*Task{job.Compaction: &t.Compaction, job.Manifests: &t.Manifests, job.Expiry: &t.Expiry, job.Orphans: &t.Orphans}[kind]
+}
+
+// Next is the earliest time at which a task wants another look, or zero.
+func (t *Table) Next() (next time.Time) {
+	for _, kind := range job.Tasks {
+		if at := t.Task(kind).Decision.Next; !at.IsZero() && (next.IsZero() || at.Before(next)) {
+			next = at
+		}
+	}
+	return next
 }
 
 // Task is how one kind of maintenance stands on a table.
@@ -28,7 +50,9 @@ type Task struct {
 	// Failures counts consecutive failures, the last at Failed.
 	Failures int       `json:"failures,omitempty"`
 	Failed   time.Time `json:"failed,omitzero"`
-	Decision Decision  `json:"decision,omitzero"`
+	// Rehearsed is set if the job that began at Started was a dry run.
+	Rehearsed bool     `json:"rehearsed,omitempty"`
+	Decision  Decision `json:"decision,omitzero"`
 	// Settled is nil unless a snapshot is known to have needed no more work.
 	Settled *Settled `json:"settled,omitempty"`
 	// DayBytes is what was planned on Day, for the daily cap.

@@ -54,6 +54,27 @@ func List(ctx context.Context, store objects.Store, location string) ([]iceberg.
 	return list, nil
 }
 
+// VerifyList checks that a new manifest list reads back with all that decides which manifests a query opens.
+func VerifyList(data []byte, want []iceberg.ManifestFile) error {
+	got, err := iceberg.ReadManifestList(bytes.NewReader(data))
+	sameBound := func(a, b *[]byte) bool { return (a == nil) == (b == nil) && (a == nil || bytes.Equal(*a, *b)) }
+	sameSummary := func(a, b iceberg.FieldSummary) bool {
+		return a.ContainsNull == b.ContainsNull && optional(a.ContainsNaN) == optional(b.ContainsNaN) &&
+			sameBound(a.LowerBound, b.LowerBound) && sameBound(a.UpperBound, b.UpperBound)
+	}
+	same := func(a, b iceberg.ManifestFile) bool {
+		return a.FilePath() == b.FilePath() && a.ManifestContent() == b.ManifestContent() && a.PartitionSpecID() == b.PartitionSpecID() &&
+			a.HasAddedFiles() == b.HasAddedFiles() && a.HasExistingFiles() == b.HasExistingFiles() && slices.EqualFunc(a.Partitions(), b.Partitions(), sameSummary)
+	}
+	if err == nil && !slices.EqualFunc(got, want, same) {
+		err = errors.New("it differs from what was written")
+	}
+	if err != nil {
+		return fmt.Errorf("verification of the new manifest list failed: %w", err)
+	}
+	return nil
+}
+
 // Visit is called for each entry, DELETED ones included.
 type Visit func(manifest iceberg.ManifestFile, entry iceberg.ManifestEntry) error
 
@@ -106,7 +127,7 @@ func Decode(manifest iceberg.ManifestFile, data []byte, detail Detail, visit Vis
 		return unreadable(err)
 	}
 	defer reader.Close()
-	var entries int32
+	var entries int64
 	for ; ; entries++ {
 		entry, err := reader.ReadEntry()
 		if errors.Is(err, io.EOF) {
@@ -119,10 +140,9 @@ func Decode(manifest iceberg.ManifestFile, data []byte, detail Detail, visit Vis
 			return err
 		}
 	}
-	// Avro cut at a block boundary reads without error. Counts can be absent (-1) or wrongly zero.
 	listed := max(manifest.AddedDataFiles(), 0) + max(manifest.ExistingDataFiles(), 0) + max(manifest.DeletedDataFiles(), 0)
-	if entries < listed || listed == 0 && int64(len(data)) < manifest.Length() {
-		return unreadable(fmt.Errorf("it is cut short after %d entries", entries))
+	if err := checkWhole(entries, int64(listed), int64(len(data)), manifest.Length()); err != nil {
+		return unreadable(err)
 	}
 	return nil
 }

@@ -8,7 +8,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"strings"
+	"time"
 )
 
 var (
@@ -16,7 +18,24 @@ var (
 	ErrNotFound = errors.New("no such file")
 	// ErrTooShort means that the object ends before the requested range does.
 	ErrTooShort = errors.New("the file is shorter than recorded")
+	// ErrBusy means that the store asked for fewer requests, or failed on its own side.
+	ErrBusy = errors.New("the store is overloaded")
 )
+
+// MaxPage is the most objects that one request lists or deletes.
+const MaxPage = 1000
+
+// Object is an entry of a listing.
+type Object struct {
+	Location string
+	Size     int64
+	Modified time.Time
+	// Upload identifies an unfinished upload. Modified is then when it began.
+	Upload string
+}
+
+// Pages is a listing. Each page takes one request, and an error ends it.
+type Pages = iter.Seq2[[]Object, error]
 
 // Store reads and writes objects by their full location. Its errors name the location.
 type Store interface {
@@ -28,6 +47,21 @@ type Store interface {
 	Create(ctx context.Context, location string) (Writer, error)
 	// Delete removes an object. A missing one is no error.
 	Delete(ctx context.Context, location string) error
+	// DeleteMany removes up to MaxPage objects of one bucket, and returns why each remaining one failed.
+	DeleteMany(ctx context.Context, locations []string) (failed map[string]error, err error)
+	// Exists reports whether an object is stored, without reading it.
+	Exists(ctx context.Context, location string) (bool, error)
+	// List yields, in byte order, the objects whose locations start with prefix and come after after.
+	List(ctx context.Context, prefix, after string) Pages
+	// Uploads yields the unfinished uploads whose locations start with prefix.
+	Uploads(ctx context.Context, prefix string) Pages
+	// AbortUpload discards an unfinished upload. A missing one is no error.
+	AbortUpload(ctx context.Context, location, upload string) error
+}
+
+// FailedListing is a listing that could not start.
+func FailedListing(err error) Pages {
+	return func(yield func([]Object, error) bool) { yield(nil, err) }
 }
 
 // Writer is an object being written.

@@ -35,6 +35,11 @@ func (p Partition) Key() Key {
 	return Key(key)
 }
 
+// Compare orders the partitions of one spec by their values, nulls first.
+func (p Partition) Compare(other Partition) int {
+	return slices.CompareFunc(p.Values, other.Values, func(a, b Value) int { return bytes.Compare(a, b) })
+}
+
 // Spec is a partition spec bound to the table's current schema.
 type Spec struct {
 	iceberg.PartitionSpec

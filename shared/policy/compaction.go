@@ -44,6 +44,14 @@ func (p Policy) Compaction() (Compaction, error) {
 	if c.Window, err = ParseWindow(text(CompactWindow)); err != nil {
 		return c, err
 	}
-	c.Zone, err = time.LoadLocation(text(TimeZone))
+	c.Zone, err = p.Zone()
 	return c, err
+}
+
+// Zone returns the time zone.
+func (p Policy) Zone() (*time.Location, error) {
+	if err := p.Check(TimeZone); err != nil {
+		return nil, err
+	}
+	return time.LoadLocation(p.Settings[TimeZone].Value)
 }

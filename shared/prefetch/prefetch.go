@@ -12,11 +12,19 @@ import (
 func Ordered[In, Out any](ctx context.Context, items iter.Seq[In], ahead int, fetch func(In) Out) iter.Seq[Out] {
 	return func(yield func(Out) bool) {
 		ctx, stop := context.WithCancel(ctx)
-		defer stop()
 		results := make(chan chan Out, ahead)
+		defer func() {
+			stop()
+			for range results { // items must have stopped before the caller goes on
+				continue
+			}
+		}()
 		go func() {
 			defer close(results)
 			for item := range items {
+				if ctx.Err() != nil {
+					return
+				}
 				result := make(chan Out, 1)
 				select {
 				case results <- result:

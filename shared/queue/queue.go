@@ -22,10 +22,13 @@ const (
 	Compact      Name = "compact"
 	CompactLarge Name = "compact-large"
 	Commit       Name = "commit"
+	Expire       Name = "expire"
+	Orphans      Name = "orphans"
+	Purge        Name = "purge"
 )
 
 // Names lists every queue.
-var Names = []Name{Sweep, Evaluate, Compact, CompactLarge, Commit}
+var Names = []Name{Sweep, Evaluate, Compact, CompactLarge, Commit, Expire, Orphans, Purge}
 
 const (
 	// MaxDelay is SQS's limit. Longer waits live in the state store.

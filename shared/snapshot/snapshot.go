@@ -1,24 +1,27 @@
-// Package snapshot is the one place that validates, writes and commits snapshots.
+// Package snapshot is the one place that validates, writes, commits and removes snapshots.
 //
-// It deletes nothing. The files of an attempt that lost are left for orphan
+// It deletes no file. The files of an attempt that lost are left for orphan
 // removal, because an attempt that seems to have lost may have landed.
 package snapshot
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"slices"
+	"strings"
 	"time"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 
 	"sinter/shared/catalog"
+	"sinter/shared/layout"
 	"sinter/shared/manifests"
 	"sinter/shared/names"
-	"sinter/shared/work"
+	"sinter/shared/objects"
 )
 
 const (
@@ -29,113 +32,125 @@ const (
 
 	firstPause = 20 * time.Millisecond
 	maxPause   = time.Second
+
+	tableGone = "the table was dropped or renamed"
 )
 
-// Replace is a snapshot that swaps files for others holding the same rows.
-type Replace struct {
-	// ID is stored before the first call, and stays the same on every later one.
-	ID    int64
-	Table names.Table
-	Job   string
-	Base  work.Base
-	// Rewrites are by chunk number, and have disjoint inputs.
-	Rewrites     map[int]work.Rewrite
-	AllOrNothing bool
-	// NotAfter is when the outputs become old enough for orphan removal to be a danger.
-	NotAfter time.Time
-}
-
-// Outcome is what became of each chunk: it has landed unless it is rejected.
-type Outcome struct {
-	// Rejected holds the reason, by chunk number.
-	Rejected map[int]string
-}
-
-// Producer commits snapshots.
+// Producer commits.
 type Producer struct {
 	Catalog catalog.Catalog
 	Now     func() time.Time
 }
 
-// Commit commits the rewrites that are still valid at the head of main. After
-// an error the outcome is unknown: call it again with the same Replace to find out.
-func (p Producer) Commit(ctx context.Context, r Replace) (Outcome, error) {
-	c := &commit{Replace: r, now: p.Now}
+// attempt prepares a commit on a freshly loaded table. It returns no updates if
+// nothing is left to commit, as when an earlier attempt has landed after all.
+type attempt func(*catalog.Table) ([]table.Requirement, []table.Update, error)
+
+// retry makes attempts until one lands or none is needed, and returns the metadata files that are to be deleted.
+func (p Producer) retry(ctx context.Context, name names.Table, prepare attempt) (dropped []string, _ error) {
 	var failure error
 	var failedOn string
 	for attempts, faults := 0, 0; ; attempts++ {
-		t, err := p.Catalog.Load(ctx, r.Table)
-		if errors.Is(err, catalog.ErrNotFound) {
-			return r.rejectAll("the table was dropped or renamed"), nil
-		}
+		t, err := p.Catalog.Load(ctx, name)
 		if err != nil {
-			return Outcome{}, errors.Join(failure, err)
-		}
-		if landed := t.Metadata.SnapshotByID(r.ID); landed != nil {
-			return r.outcomeOf(landed), nil
+			return nil, errors.Join(failure, err)
 		}
 		if t.MetadataLocation == failedOn {
 			faults++
 		}
-		if attempts == maxAttempts || faults == maxFaults {
-			return Outcome{}, fmt.Errorf("the commit failed %d times: %w", attempts, failure)
+		requirements, updates, err := prepare(t)
+		switch {
+		case err != nil || updates == nil:
+			return dropped, err
+		case attempts == maxAttempts || faults == maxFaults:
+			return nil, fmt.Errorf("the commit failed %d times: %w", attempts, failure)
 		}
-		outcome, updates, err := c.prepare(ctx, t)
-		if err != nil || updates == nil {
-			return outcome, err
+		dropped, failedOn = droppedMetadata(t), t.MetadataLocation
+		if failure = p.Catalog.Commit(ctx, t, requirements, updates); failure == nil {
+			return dropped, nil
 		}
-		onHead := table.AssertRefSnapshotID(table.MainBranch, &t.Metadata.CurrentSnapshot().SnapshotID)
-		if failure = p.Catalog.Commit(ctx, t, []table.Requirement{onHead}, updates); failure == nil {
-			return outcome, nil
-		}
-		failedOn = t.MetadataLocation
 		select {
 		case <-time.After(rand.N(min(firstPause<<attempts, maxPause))):
 		case <-ctx.Done():
-			return Outcome{}, failure
+			return nil, failure
 		}
 	}
 }
 
-// commit keeps what its attempts learn, so that a retry reads only new manifests.
-type commit struct {
-	Replace
-	now    func() time.Time
-	reader manifests.Reader
-	validation
-	written *written
+// droppedMetadata returns the files that the next commit pushes out of the metadata log, if the table wants them deleted.
+func droppedMetadata(t *catalog.Table) (log []string) {
+	props := t.Metadata.Properties()
+	if !strings.EqualFold(strings.TrimSpace(props[table.MetadataDeleteAfterCommitEnabledKey]), "true") {
+		return nil
+	}
+	for entry := range t.Metadata.PreviousFiles() {
+		log = append(log, entry.MetadataFile)
+	}
+	keep := max(props.GetInt(table.MetadataPreviousVersionsMaxKey, table.MetadataPreviousVersionsMaxDefault), 1)
+	return log[:max(len(log)+1-keep, 0)]
 }
 
-// prepare validates against t's head and writes the snapshot's files. It returns no updates if nothing is valid.
-func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []table.Update, error) {
-	if reason := c.checkTable(t.Metadata, c.now()); reason != "" {
-		return c.rejectAll(reason), nil, nil
+func onHead(t *catalog.Table) []table.Requirement {
+	var head *int64
+	if current := t.Metadata.CurrentSnapshot(); current != nil {
+		head = &current.SnapshotID
 	}
-	head, err := manifests.List(ctx, t.Store, t.Metadata.CurrentSnapshot().ManifestList)
-	if err != nil {
-		return Outcome{}, nil, err
-	}
-	inputs, rejected, err := c.checkFiles(ctx, t, head)
-	if err != nil {
-		return Outcome{}, nil, err
-	}
-	if c.AllOrNothing && len(rejected) > 0 {
-		outcome := c.rejectAll("another chunk was rejected, and partial progress is off")
-		maps.Copy(outcome.Rejected, rejected)
-		return outcome, nil, nil
-	}
-	valid := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Rewrites)), func(n int) bool { return rejected[n] != "" })
-	if len(valid) == 0 {
-		return Outcome{rejected}, nil, nil
-	}
-	updates, err := c.write(ctx, t, head, valid, inputs)
-	return Outcome{rejected}, updates, err
+	return []table.Requirement{table.AssertRefSnapshotID(table.MainBranch, head)}
 }
 
-func (r Replace) rejectAll(reason string) Outcome {
-	outcome := Outcome{Rejected: map[int]string{}}
-	for n := range r.Rewrites {
-		outcome.Rejected[n] = reason
+// addSnapshot writes a manifest list on the head of main, and returns the updates that commit it.
+func addSnapshot(ctx context.Context, t *catalog.Table, id int64, now time.Time, list []iceberg.ManifestFile, summary *table.Summary) ([]table.Update, error) {
+	m := t.Metadata
+	parent := m.CurrentSnapshot()
+	snapshot := &table.Snapshot{
+		SnapshotID: id, ParentSnapshotID: &parent.SnapshotID, SchemaID: new(m.CurrentSchema().ID), Summary: summary,
+		// A slow clock must not date the snapshot before its parent.
+		TimestampMs:  max(now.UnixMilli(), m.LastUpdatedMillis(), parent.TimestampMs+1),
+		ManifestList: objects.Join(layout.MetadataFolder(m.Location(), m.Properties()), fmt.Sprintf("snap-%d-1-%s.avro", id, uuid.New())),
 	}
-	return outcome
+	if m.Version() > 1 {
+		snapshot.SequenceNumber = m.LastSequenceNumber() + 1
+	}
+	data, err := encodeList(m, snapshot, list)
+	if err == nil {
+		err = manifests.VerifyList(data, list)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := objects.Put(ctx, t.Store, snapshot.ManifestList, data); err != nil {
+		return nil, err
+	}
+	// Setting a ref replaces it whole, so its retention has to be repeated.
+	main := m.Ref()
+	return []table.Update{
+		table.NewAddSnapshotUpdate(snapshot),
+		table.NewSetSnapshotRefUpdate(table.MainBranch, id, table.BranchRef, orZero(main.MaxRefAgeMs), orZero(main.MaxSnapshotAgeMs), orZero(main.MinSnapshotsToKeep)),
+	}, nil
+}
+
+// encodeList also notes in a version 3 snapshot the row ids that its new manifests were given.
+func encodeList(m table.Metadata, s *table.Snapshot, list []iceberg.ManifestFile) ([]byte, error) {
+	var data bytes.Buffer
+	if m.Version() < 3 {
+		err := iceberg.WriteManifestList(m.Version(), &data, s.SnapshotID, s.ParentSnapshotID, &s.SequenceNumber, 0, list)
+		return data.Bytes(), err
+	}
+	first := m.NextRowID()
+	w, err := iceberg.NewManifestListWriterV3(&data, s.SnapshotID, s.SequenceNumber, first, s.ParentSnapshotID)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(w.AddManifests(list), w.Close()); err != nil {
+		return nil, err
+	}
+	s.FirstRowID, s.AddedRows = &first, new(*w.NextRowID()-first)
+	return data.Bytes(), nil
+}
+
+func orZero[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
 }

@@ -32,16 +32,20 @@ func (r Replace) summary(parent *table.Snapshot, chunks []int) *table.Summary {
 		"added-data-files": int64(after.Count), "added-records": after.Rows, "added-files-size": after.Bytes,
 		"changed-partition-count": int64(len(partitions)),
 	}
-	for total, change := range map[string]int64{
-		"total-data-files": int64(after.Count - before.Count),
-		"total-files-size": after.Bytes - before.Bytes,
-		"total-records":    0, "total-delete-files": 0, "total-position-deletes": 0, "total-equality-deletes": 0,
-	} {
-		if was, known := health.Count(parent, total); known && was+change >= 0 {
-			counts[total] = was + change
+	changes := map[string]int64{"total-data-files": int64(after.Count - before.Count), "total-files-size": after.Bytes - before.Bytes}
+	summary := replaceSummary(r.Job, parent, counts, changes)
+	summary.Properties[chunksKey] = strings.Join(numbers, ",")
+	return summary
+}
+
+// replaceSummary adds to counts the parent's totals, as far as it has them, with changes applied.
+func replaceSummary(jobID string, parent *table.Snapshot, counts, changes map[string]int64) *table.Summary {
+	for _, total := range []string{"total-data-files", "total-files-size", "total-records", "total-delete-files", "total-position-deletes", "total-equality-deletes"} {
+		if was, known := health.Count(parent, total); known && was+changes[total] >= 0 {
+			counts[total] = was + changes[total]
 		}
 	}
-	props := iceberg.Properties{"engine-name": "sinter", jobKey: r.Job, chunksKey: strings.Join(numbers, ",")}
+	props := iceberg.Properties{"engine-name": "sinter", jobKey: jobID}
 	for key, n := range counts {
 		props[key] = strconv.FormatInt(n, 10)
 	}

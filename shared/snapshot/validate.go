@@ -107,22 +107,13 @@ func (c *commit) readNewManifests(ctx context.Context, t *catalog.Table, head []
 		return err
 	}
 	data := manifests.Select(head, iceberg.ManifestContentData, func(m iceberg.ManifestFile) bool {
-		return (c.partitions.MayBeIn(c.specs, m) || seemsEmpty(m) || c.incomplete(m)) && claim(m)
+		return (c.partitions.MayBeIn(c.specs, m) || seemsEmpty(m) || manifests.Incomplete(m, c.specs, c.Base.FormatVersion)) && claim(m)
 	})
 	return c.reader.Each(ctx, t.Store, data, manifests.WithoutMetrics, c.noteDataFile)
 }
 
 // seemsEmpty reports whether the list counts only DELETED entries for a manifest. It is read before it is dropped.
 func seemsEmpty(m iceberg.ManifestFile) bool { return !m.HasAddedFiles() && !m.HasExistingFiles() }
-
-// incomplete reports whether the list lacks figures for a manifest that a new list
-// cannot leave out. iceberg-go would write counts of -1, for which Java skips the
-// manifest, and empty summaries, on which filters fail. So it is written again.
-func (c *commit) incomplete(m iceberg.ManifestFile) bool {
-	least := min(int64(min(m.AddedDataFiles(), m.ExistingDataFiles(), m.DeletedDataFiles())), m.AddedRows(), m.ExistingRows(), m.DeletedRows())
-	spec := c.specs[int(m.PartitionSpecID())]
-	return least < 0 && c.Base.FormatVersion > 1 || spec != nil && len(m.Partitions()) < len(spec.Columns)
-}
 
 func (c *commit) noteDataFile(m iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 	switch found := c.read[m.FilePath()]; {

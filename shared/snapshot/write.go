@@ -1,20 +1,15 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
-	"github.com/google/uuid"
 
 	"sinter/shared/catalog"
-	"sinter/shared/layout"
 	"sinter/shared/manifests"
 	"sinter/shared/merge"
-	"sinter/shared/objects"
 )
 
 // written is the manifests of an attempt. The next attempt reuses them if it
@@ -40,7 +35,7 @@ func (c *commit) write(ctx context.Context, t *catalog.Table, head []iceberg.Man
 		switch {
 		case found == nil || m.ManifestContent() != iceberg.ManifestContentData:
 			kept = append(kept, m)
-		case found.count(removed) > 0 || c.incomplete(m):
+		case found.count(removed) > 0 || manifests.Incomplete(m, c.specs, c.Base.FormatVersion):
 			replaced, replacedPaths = append(replaced, m), append(replacedPaths, m.FilePath())
 		case found.others+len(found.inputs) > 0:
 			kept = append(kept, m)
@@ -53,7 +48,7 @@ func (c *commit) write(ctx context.Context, t *catalog.Table, head []iceberg.Man
 		}
 		c.written = &written{chunks, replacedPaths, fresh}
 	}
-	return c.writeList(ctx, t, slices.Concat(c.written.manifests, kept), chunks)
+	return addSnapshot(ctx, t, c.ID, c.now(), slices.Concat(c.written.manifests, kept), c.summary(t.Metadata.CurrentSnapshot(), chunks))
 }
 
 // count returns how many of the manifest's inputs are among paths.
@@ -127,39 +122,4 @@ func dataFile(spec iceberg.PartitionSpec, partition map[int]any, f merge.Output)
 	m := f.Metrics
 	return b.BlockSizeInBytes(v1BlockSize).ColumnSizes(m.ColumnSizes).ValueCounts(m.ValueCounts).NullValueCounts(m.NullCounts).
 		NaNValueCounts(m.NaNCounts).LowerBoundValues(m.LowerBounds).UpperBoundValues(m.UpperBounds).Build(), nil
-}
-
-func (c *commit) writeList(ctx context.Context, t *catalog.Table, list []iceberg.ManifestFile, chunks []int) ([]table.Update, error) {
-	m := t.Metadata
-	parent := m.CurrentSnapshot()
-	snapshot := &table.Snapshot{
-		SnapshotID: c.ID, ParentSnapshotID: &parent.SnapshotID, SchemaID: new(m.CurrentSchema().ID),
-		// A slow clock must not date the snapshot before its parent.
-		TimestampMs:  max(c.now().UnixMilli(), m.LastUpdatedMillis(), parent.TimestampMs+1),
-		ManifestList: objects.Join(layout.MetadataFolder(m.Location(), m.Properties()), fmt.Sprintf("snap-%d-1-%s.avro", c.ID, uuid.New())),
-		Summary:      c.summary(parent, chunks),
-	}
-	if m.Version() > 1 {
-		snapshot.SequenceNumber = m.LastSequenceNumber() + 1
-	}
-	var data bytes.Buffer
-	if err := iceberg.WriteManifestList(m.Version(), &data, c.ID, &parent.SnapshotID, &snapshot.SequenceNumber, 0, list); err != nil {
-		return nil, err
-	}
-	if err := objects.Put(ctx, t.Store, snapshot.ManifestList, data.Bytes()); err != nil {
-		return nil, err
-	}
-	// Setting a ref replaces it whole, so its retention has to be repeated.
-	main := m.Ref()
-	return []table.Update{
-		table.NewAddSnapshotUpdate(snapshot),
-		table.NewSetSnapshotRefUpdate(table.MainBranch, c.ID, table.BranchRef, orZero(main.MaxRefAgeMs), orZero(main.MaxSnapshotAgeMs), orZero(main.MinSnapshotsToKeep)),
-	}, nil
-}
-
-func orZero[T any](p *T) (value T) {
-	if p != nil {
-		value = *p
-	}
-	return value
 }

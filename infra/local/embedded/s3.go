@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
@@ -19,18 +20,37 @@ import (
 type S3 struct {
 	*httptest.Server
 	webhook atomic.Pointer[string]
+	// Clock dates new objects.
+	Clock Clock
 }
+
+// Clock is the real time, unless it has been set.
+type Clock struct{ fixed atomic.Pointer[time.Time] }
+
+// Set stops the clock at a time.
+func (c *Clock) Set(t time.Time) { c.fixed.Store(&t) }
+
+// Now implements gofakes3.TimeSource.
+func (c *Clock) Now() time.Time {
+	if t := c.fixed.Load(); t != nil {
+		return t.UTC()
+	}
+	return time.Now().UTC()
+}
+
+// Since implements gofakes3.TimeSource.
+func (c *Clock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
 // StartS3 starts a server with these buckets.
 func StartS3(buckets ...string) (*S3, error) {
-	backend := s3mem.New()
+	s := &S3{}
+	backend := s3mem.New(s3mem.WithTimeSource(&s.Clock))
 	for _, bucket := range buckets {
 		if err := backend.CreateBucket(bucket); err != nil {
 			return nil, err
 		}
 	}
 	api := gofakes3.New(backend, gofakes3.WithLogger(gofakes3.DiscardLog())).Server()
-	s := &S3{}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		api.ServeHTTP(w, r)
 		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, ".metadata.json") {

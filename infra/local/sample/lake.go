@@ -118,6 +118,9 @@ func (t *Table) Append(ctx context.Context, batches, rows int) error {
 		}
 	}
 	return t.Change(ctx, func(tx *table.Transaction) error {
+		if loaded.Metadata().Version() > 2 { // AddDataFiles would want row ids
+			return tx.NewRowDelta(nil).AddRows(files...).Commit(ctx)
+		}
 		return tx.AddDataFiles(ctx, files, nil, table.WithoutDuplicateCheck())
 	})
 }

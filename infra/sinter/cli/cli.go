@@ -54,7 +54,7 @@ func Main() int {
 		return 0
 	}
 	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted; whatever was not committed has left the table unchanged")
+		err = errors.New("interrupted; the table is sound, and orphan removal collects whatever was left behind")
 	}
 	a.note("sinter: %s", err)
 	if _, usage := errors.AsType[usageError](err); usage || !a.started {
@@ -83,7 +83,8 @@ func (a *app) root() *cobra.Command {
 		},
 	}
 	a.flags.register(root.PersistentFlags())
-	root.AddCommand(a.serveCommand(), a.runCommand(), a.compactCommand(), a.policyCommand(), a.tasksCommand())
+	root.AddCommand(a.serveCommand(), a.runCommand(), a.compactCommand(), a.expireCommand(), a.orphansCommand(), a.manifestsCommand(),
+		a.policyCommand(), a.tasksCommand(), a.deletionsCommand())
 	return root
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -36,7 +37,9 @@ func TestScripts(t *testing.T) {
 			env.Setenv("SINTER_CATALOG", lake.Config.URI)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"create": create, "files": files, "damage": damage, "exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"create": create, "append": appendRows, "plant": plant, "files": files, "damage": damage, "exits": exits,
+		},
 	})
 }
 
@@ -49,6 +52,20 @@ func create(ts *testscript.TestScript, _ bool, args []string) {
 	t, err := lakeOf(ts).Create(context.Background(), names.Table(args[0]), &sample.ByRegion, props)
 	ts.Check(err)
 	ts.Check(t.Append(context.Background(), 6, 40))
+}
+
+// append TABLE commits one more file to each partition.
+func appendRows(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(lakeOf(ts).Table(names.Table(args[0])).Append(context.Background(), 1, 40))
+}
+
+// plant TABLE KEY sets $FILE to a new file under the table's location, dated a week ago.
+func plant(ts *testscript.TestScript, _ bool, args []string) {
+	loaded, err := lakeOf(ts).Table(names.Table(args[0])).Load(context.Background())
+	ts.Check(err)
+	path, old := strings.TrimPrefix(loaded.Location(), "file://")+"/"+args[1], time.Now().AddDate(0, 0, -7)
+	ts.Setenv("FILE", path)
+	ts.Check(errors.Join(os.WriteFile(path, []byte("junk"), 0o600), os.Chtimes(path, old, old)))
 }
 
 // files TABLE FILES SNAPSHOTS checks those counts, and that the rows are those of the first snapshot.

@@ -2,10 +2,10 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,11 +13,12 @@ import (
 	"sinter/shared/binpack"
 	"sinter/shared/due"
 	"sinter/shared/handlers/evaluate"
+	"sinter/shared/job"
 	"sinter/shared/policy"
 )
 
 func (a *app) compactCommand() *cobra.Command {
-	request := evaluate.Request{Mode: due.Manual, Trigger: "manual"}
+	request := evaluate.Request{Mode: due.Manual, Trigger: "manual", Grace: new(time.Duration(0))}
 	var options []string
 	var strategy string
 	cmd := &cobra.Command{
@@ -69,65 +70,9 @@ func (a *app) compact(ctx context.Context, name string, request evaluate.Request
 		workers = runtime.GOMAXPROCS(0)
 	}
 	request.Table = found.table.Name
-	h, err := a.startOneOff(ctx, workers)
+	o, err := a.startOneOff(ctx, host.Config{Workers: workers}, request.DryRun)
 	if err != nil {
 		return err
 	}
-	result := a.attend(ctx, h, request)
-	if a.settings.JSON {
-		return errors.Join(a.printJSON(result), result.failure)
-	}
-	a.printResult(result)
-	return result.failure
-}
-
-func (a *app) runCommand() *cobra.Command {
-	var dryRun bool
-	cmd := &cobra.Command{
-		Use:   "run [DB[.TABLE]]",
-		Short: "Do one pass of whatever policy enables, due or not, then exit",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var scope target
-			if len(args) > 0 {
-				if scope, err = a.resolve(cmd.Context(), args[0], aTable|aDatabase); err != nil {
-					return err
-				}
-			}
-			return a.run(cmd.Context(), scope, dryRun)
-		},
-	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the plans and change nothing")
-	return cmd
-}
-
-func (a *app) run(ctx context.Context, scope target, dryRun bool) error {
-	h, err := a.startOneOff(ctx, runtime.GOMAXPROCS(0))
-	if err != nil {
-		return err
-	}
-	tables, failures := scope.tables(ctx, h.Catalog)
-	results := []result{}
-	for _, table := range tables {
-		r := a.attend(ctx, h, evaluate.Request{Table: table, Mode: due.Pass, Trigger: "run", DryRun: dryRun})
-		if results, failures = append(results, r), errors.Join(failures, r.failure); !a.settings.JSON {
-			a.printResult(r)
-		}
-		if ctx.Err() != nil {
-			break
-		}
-	}
-	if a.settings.JSON {
-		return errors.Join(a.printJSON(map[string]any{"tables": results}), failures)
-	}
-	if len(tables) == 0 && failures == nil {
-		a.say("No tables found in the catalog %s (named %q).", a.settings.catalogConfig(), a.settings.CatalogName)
-	}
-	return failures
-}
-
-func (a *app) attend(ctx context.Context, h *host.Host, request evaluate.Request) result {
-	report, err := h.Attend(ctx, request, func(text string) { a.note("%s: %s", request.Table, text) })
-	a.warn(report.First.Warnings...)
-	return newResult(request.Table, report, err)
+	return a.finish(o.attend(ctx, job.Compaction, request))
 }

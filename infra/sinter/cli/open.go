@@ -4,23 +4,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"sinter/infra/sinter/host"
 	"sinter/shared/awsconfig"
 	"sinter/shared/catalog/icecatalog"
 	"sinter/shared/ledger"
-	"sinter/shared/objects/filestore"
-	"sinter/shared/queue/sqlitequeue"
-	"sinter/shared/sqlitefile"
 	"sinter/shared/state"
 	"sinter/shared/state/dynamostate"
-	"sinter/shared/work"
 )
 
 func (a *app) requireCatalog() error {
@@ -57,8 +51,11 @@ func (a *app) stateURI() (string, error) {
 		identity = append(identity, config.Properties["warehouse"])
 	}
 	sum := sha256.Sum256([]byte(strings.Join(identity, "\n")))
-	home := cmp.Or(os.Getenv("XDG_STATE_HOME"), expandHome("~/.local/state"))
-	return filepath.Join(home, "sinter", fmt.Sprintf("%x", sum[:6]), "state.db"), nil
+	return filepath.Join(stateHome(), fmt.Sprintf("%x", sum[:6]), "state.db"), nil
+}
+
+func stateHome() string {
+	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), expandHome("~/.local/state")), "sinter")
 }
 
 func (a *app) openState(ctx context.Context) (state.Store, error) {
@@ -84,39 +81,4 @@ func (a *app) openState(ctx context.Context) (state.Store, error) {
 func (a *app) openLedger(ctx context.Context) (ledger.Ledger, error) {
 	store, err := a.openState(ctx)
 	return ledger.New(store), err
-}
-
-// startOneOff starts a host on the shared state, with a queue and a work area
-// of its own: it runs its own jobs and no others.
-func (a *app) startOneOff(ctx context.Context, workers int) (*host.Host, error) {
-	c, err := a.openCatalog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	store, err := a.openState(ctx)
-	if err != nil {
-		return nil, err
-	}
-	db, err := sqlitefile.OpenInMemory()
-	if err != nil {
-		return nil, err
-	}
-	queues, err := sqlitequeue.New(ctx, db, time.Now)
-	if err != nil {
-		return nil, err
-	}
-	folder, err := os.MkdirTemp("", "sinter-work-")
-	if err != nil {
-		return nil, err
-	}
-	h := host.New(host.Config{
-		Catalog: c, State: store, Queue: queues, Work: work.Area{Store: filestore.Store{}, Folder: folder},
-		Log: a.logger(false), Workers: workers,
-	})
-	stop := h.Start(ctx)
-	a.closers = append(a.closers, func() error {
-		stop()
-		return errors.Join(db.Close(), os.RemoveAll(folder))
-	})
-	return h, nil
 }

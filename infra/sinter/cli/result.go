@@ -2,20 +2,20 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"strconv"
+	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
+	"time"
 
 	"sinter/infra/sinter/host"
-	"sinter/shared/bytesize"
+	"sinter/shared/batches"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
+	"sinter/shared/work"
 )
 
 // Statuses of a result, beside those of a job.
@@ -24,21 +24,34 @@ const (
 	statusDryRun  = "dry-run"
 )
 
-// result is what a one-off command did to one table.
+// result is what a one-off command did for one task of one table.
 type result struct {
 	Table  names.Table `json:"table"`
 	Task   job.Kind    `json:"task"`
 	Status string      `json:"status"`
 	Reason string      `json:"reason"`
-	// Plan is the first round, whether or not it ran.
+	*rewritten
+	*cleaned
+	// Deleted is what is gone, and Pending what waits until PurgeAt.
+	Deleted tally     `json:"deleted"`
+	Pending *tally    `json:"pending,omitempty"`
+	PurgeAt time.Time `json:"purge_at,omitzero"`
+	Notes   []string  `json:"notes"`
+
+	dryRun   bool
+	warnings []string
+	failure  error
+}
+
+// rewritten is the result of a compaction or a manifest rewrite.
+type rewritten struct {
+	// Plan is the first round of a compaction, whether or not it ran.
 	Plan []plannedChunk `json:"plan"`
 	// Before and After count the files that were replaced, and their replacements.
 	Before    job.Files      `json:"before"`
 	After     job.Files      `json:"after"`
 	Snapshots []string       `json:"snapshots"`
 	Skipped   map[string]int `json:"skipped_files"`
-	Notes     []string       `json:"notes"`
-	failure   error
 }
 
 type plannedChunk struct {
@@ -47,31 +60,45 @@ type plannedChunk struct {
 	ExpectedFiles int64 `json:"expected_files"`
 }
 
-func newResult(table names.Table, report host.Report, err error) result {
+// cleaned is the result of an expiry or of orphan removal.
+type cleaned struct {
+	ExpiredSnapshots int   `json:"expired_snapshots"`
+	ExpiredRefs      int   `json:"expired_refs"`
+	Found            tally `json:"found"`
+	// Files are listed by a dry run.
+	Files []job.Dead `json:"files,omitempty"`
+}
+
+// tally is a job.Tally with its total.
+type tally struct {
+	job.Amount
+	ByReason job.Tally `json:"by_reason"`
+}
+
+func (t tally) plus(more job.Tally) tally {
+	sum := t.ByReason.Plus(more)
+	return tally{sum.Total(), sum}
+}
+
+func newResult(table names.Table, kind job.Kind, report host.Report, err error) result {
 	first := report.First
-	r := result{
-		Table: table, Task: job.Compaction, Status: statusSkipped, Reason: first.Decision.Reason,
-		Plan: []plannedChunk{}, Snapshots: []string{}, Notes: []string{}, Skipped: map[string]int{},
+	r := result{Table: table, Task: kind, Status: statusSkipped, Reason: first.Decision.Reason, Notes: []string{}, Deleted: tally{}.plus(nil)}
+	switch kind {
+	case job.Compaction, job.Manifests:
+		r.rewritten = newRewritten(report)
+	case job.Expiry, job.Orphans:
+		r.cleaned = &cleaned{Found: tally{}.plus(nil)}
 	}
-	maps.Copy(r.Skipped, first.Round.Skipped)
-	for _, chunk := range first.Round.Chunks {
-		r.Plan = append(r.Plan, plannedChunk{chunk.PartitionPath, chunk.Before(), chunk.Sizing.Files(chunk.Before().Bytes)})
-	}
-	switch first.Decision.Verdict {
-	case ledger.DryRun:
-		r.Status = statusDryRun
-	case ledger.Blocked:
+	switch {
+	case first.Decision.Verdict == ledger.Blocked:
 		err = errors.New(r.Reason)
-	case ledger.Run:
+	case first.Decision.Verdict == ledger.DryRun || first.Job.Cleanup != nil && first.Job.Cleanup.DryRun:
+		r.Status, r.dryRun = statusDryRun, true
+	case len(report.Jobs)+len(report.Purges) > 0:
 		r.Status = string(job.Succeeded)
 	}
-	for _, j := range report.Jobs {
-		before, after := j.Committed()
-		r.Before, r.After = r.Before.Plus(before), r.After.Plus(after)
-		r.Snapshots, r.Notes = append(r.Snapshots, j.Snapshots...), append(r.Notes, j.Notes()...)
-		if j.Status != job.Succeeded {
-			r.Status = string(j.Status)
-		}
+	for _, j := range slices.Concat(report.Jobs, report.Purges) {
+		r.add(j)
 	}
 	switch {
 	case err != nil:
@@ -82,37 +109,64 @@ func newResult(table names.Table, report host.Report, err error) result {
 		err = errors.New(strings.Join(r.Notes, "\n"))
 	}
 	if err != nil {
-		if r.failure = fmt.Errorf("%s: %w", table, err); len(r.Snapshots) > 0 {
+		if r.failure = fmt.Errorf("%s: %w", table, err); r.changed() {
 			r.Status = string(job.Partial)
 		}
 	}
 	return r
 }
 
-// printResult leaves the cause of a failure to the command's error.
-func (a *app) printResult(r result) {
+func newRewritten(report host.Report) *rewritten {
+	r := &rewritten{Plan: []plannedChunk{}, Snapshots: []string{}, Skipped: map[string]int{}}
+	maps.Copy(r.Skipped, report.First.Round.Skipped)
+	for _, chunk := range report.First.Round.Chunks {
+		r.Plan = append(r.Plan, plannedChunk{chunk.PartitionPath, chunk.Before(), chunk.Sizing.Files(chunk.Before().Bytes)})
+	}
+	return r
+}
+
+func (r *result) add(j job.Job) {
 	switch {
-	case r.Status == statusDryRun:
-		a.say("%s: dry run: %s", r.Table, r.Reason)
-		var rows [][]string
-		for _, chunk := range r.Plan {
-			rows = append(rows, []string{cmp.Or(chunk.Partition, "(unpartitioned)"), strconv.Itoa(chunk.Count),
-				bytesize.Format(chunk.Bytes), humanize.Comma(chunk.Rows), "about " + strconv.FormatInt(chunk.ExpectedFiles, 10)})
+	case j.Kind == job.Purge && j.Status == job.Running:
+		r.PurgeAt = j.Cleanup.NotBefore
+		if r.cleaned != nil && r.Found.Count > 0 {
+			r.Pending = &r.Found
 		}
-		a.printTable([]string{"PARTITION", "FILES", "SIZE", "ROWS", "NEW FILES"}, rows)
-	case r.Status == statusSkipped:
-		a.say("%s: skipped: %s", r.Table, r.Reason)
-	case len(r.Snapshots) == 0:
-		a.say("%s: %s: nothing was committed", r.Table, r.Status)
-	default:
-		a.say("%s: %s: %s (%s) became %s (%s), %s rows, in %s %s", r.Table, r.Status,
-			english.Plural(r.Before.Count, "file", ""), bytesize.Format(r.Before.Bytes),
-			english.Plural(r.After.Count, "file", ""), bytesize.Format(r.After.Bytes), humanize.Comma(r.After.Rows),
-			english.PluralWord(len(r.Snapshots), "snapshot", ""), strings.Join(r.Snapshots, ", "))
-	}
-	if r.failure == nil {
-		for _, note := range r.Notes {
-			a.say("  %s", note)
+		return
+	case j.Kind == job.Purge:
+		r.Deleted = r.Deleted.plus(j.Found())
+	case j.Cleanup != nil:
+		r.Found = r.Found.plus(j.Found())
+		if r.ExpiredSnapshots, r.ExpiredRefs = j.Cleanup.Expired, j.Cleanup.Refs; j.Status != job.Succeeded {
+			r.Found = tally{}.plus(nil) // a search that did not end proves nothing
 		}
+	case r.rewritten != nil:
+		before, after := j.Committed()
+		r.Before, r.After, r.Snapshots = r.Before.Plus(before), r.After.Plus(after), append(r.Snapshots, j.Snapshots...)
 	}
+	if r.Notes = append(r.Notes, j.Notes()...); j.Status != job.Succeeded {
+		r.Status = string(j.Status)
+	}
+}
+
+// changed reports whether anything happened to the table or its files.
+func (r *result) changed() bool {
+	return r.Deleted.Count > 0 || r.rewritten != nil && len(r.Snapshots) > 0 ||
+		r.cleaned != nil && r.ExpiredSnapshots+r.ExpiredRefs > 0 && !r.dryRun
+}
+
+// listFiles reads what a dry run found, and clears its work files.
+func (r *result) listFiles(ctx context.Context, shelf work.Shelf, j job.Job) error {
+	all, err := work.Load[batches.All](ctx, shelf, j.Cleanup.Batches)
+	if err != nil {
+		return err
+	}
+	for file, err := range all.Files(ctx, shelf) {
+		if err != nil {
+			return err
+		}
+		r.Files = append(r.Files, file)
+	}
+	slices.SortFunc(r.Files, func(a, b job.Dead) int { return cmp.Compare(a.Location, b.Location) })
+	return shelf.Clear(ctx)
 }

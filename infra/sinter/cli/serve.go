@@ -16,6 +16,7 @@ import (
 
 	"sinter/infra/sinter/host"
 	"sinter/shared/flow"
+	"sinter/shared/ledger"
 )
 
 type serveFlags struct {
@@ -66,7 +67,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 		return err
 	}
 	h := host.New(host.Config{
-		Catalog: c, State: file, Queue: file.Queue, Work: file.Work,
+		Catalog: c, Ledger: ledger.New(file), Queue: file.Queue, Work: file.Work,
 		Log: a.logger(true), Workers: f.workers, Recheck: f.sweepInterval / 2,
 	})
 	h.Log.Info("serving", "catalog", a.settings.catalogConfig().String(), "state", file.Path, "webhook", "http://"+listener.Addr().String()+"/events")

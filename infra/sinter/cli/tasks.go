@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"sinter/shared/bytesize"
@@ -41,6 +42,36 @@ type jobSummary struct {
 	After     job.Files   `json:"after"`
 	Snapshots []string    `json:"snapshots"`
 	Notes     []string    `json:"notes"`
+	*cleanupSummary
+}
+
+type cleanupSummary struct {
+	ExpiredSnapshots int `json:"expired_snapshots"`
+	// Files are those that were found dead or, by a purge, deleted.
+	Files     tally     `json:"files"`
+	DryRun    bool      `json:"dry_run"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+}
+
+func (j jobSummary) outcome() string {
+	switch c := j.cleanupSummary; {
+	case j.Task == job.Manifests:
+		return fmt.Sprintf("%d -> %d manifests", j.Before.Count, j.After.Count)
+	case c == nil:
+		return fmt.Sprintf("%d -> %d files, %s -> %s", j.Before.Count, j.After.Count, bytesize.Format(j.Before.Bytes), bytesize.Format(j.After.Bytes))
+	case j.Status == job.Running && c.NotBefore.After(time.Now()):
+		return "waits until " + c.NotBefore.Local().Format(time.DateTime)
+	case j.Task == job.Purge:
+		return "deleted " + describeAmount(c.Files.Amount)
+	}
+	text := "found " + describeAmount(j.Files.Amount)
+	if j.Task == job.Expiry {
+		text = english.Plural(j.ExpiredSnapshots, "snapshot", "") + ", " + text
+	}
+	if j.DryRun {
+		text += ", as a dry run"
+	}
+	return text
 }
 
 type taskListing struct {
@@ -90,8 +121,11 @@ func (a *app) listTasks(ctx context.Context, args []string, limit int) (taskList
 		return listing, err
 	}
 	for _, t := range tables {
-		if d := t.Compaction.Decision; d.Verdict != "" {
-			listing.Decisions = append(listing.Decisions, taskStatus{t.Name, job.Compaction, d.At, d.Verdict, d.Reason, d.Next, t.Compaction.Failures})
+		for _, kind := range job.Tasks {
+			if task := t.Task(kind); task.Decision.Verdict != "" {
+				d := task.Decision
+				listing.Decisions = append(listing.Decisions, taskStatus{t.Name, kind, d.At, d.Verdict, d.Reason, d.Next, task.Failures})
+			}
 		}
 	}
 	jobs := l.Jobs(ctx, keep)
@@ -126,8 +160,12 @@ func summarize(jobs iter.Seq2[job.Job, error], limit int) ([]jobSummary, error) 
 			return summaries, err
 		}
 		before, after := j.Committed()
+		var cleanup *cleanupSummary
+		if c := j.Cleanup; c != nil {
+			cleanup = &cleanupSummary{c.Expired, tally{}.plus(j.Found()), c.DryRun, c.NotBefore}
+		}
 		summaries = append(summaries, jobSummary{j.ID, j.Table, j.Kind, j.Trigger, j.Status, j.Started, j.Finished, len(j.Chunks),
-			before, after, append([]string{}, j.Snapshots...), append([]string{}, j.Notes()...)})
+			before, after, append([]string{}, j.Snapshots...), append([]string{}, j.Notes()...), cleanup})
 	}
 	return summaries, nil
 }
@@ -149,9 +187,7 @@ func (a *app) printTasks(listing taskListing) {
 		if !j.Finished.IsZero() {
 			took = j.Finished.Sub(j.Started).Round(100 * time.Millisecond).String()
 		}
-		jobs = append(jobs, []string{clock(j.Started), string(j.Table), string(j.Task), j.Trigger, string(j.Status), took,
-			fmt.Sprintf("%d -> %d", j.Before.Count, j.After.Count),
-			bytesize.Format(j.Before.Bytes) + " -> " + bytesize.Format(j.After.Bytes), strings.Join(j.Notes, "; ")})
+		jobs = append(jobs, []string{clock(j.Started), string(j.Table), string(j.Task), j.Trigger, string(j.Status), took, j.outcome(), strings.Join(j.Notes, "; ")})
 	}
 	if decisions != nil {
 		a.printTable([]string{"TABLE", "TASK", "EVALUATED", "VERDICT", "REASON"}, decisions)
@@ -160,6 +196,6 @@ func (a *app) printTasks(listing taskListing) {
 		a.say("")
 	}
 	if jobs != nil {
-		a.printTable([]string{"STARTED", "TABLE", "TASK", "TRIGGER", "STATUS", "TOOK", "FILES", "SIZE", "NOTES"}, jobs)
+		a.printTable([]string{"STARTED", "TABLE", "TASK", "TRIGGER", "STATUS", "TOOK", "RESULT", "NOTES"}, jobs)
 	}
 }

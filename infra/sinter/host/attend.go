@@ -1,113 +1,110 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	"sinter/shared/due"
 	"sinter/shared/handlers/evaluate"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
+	"sinter/shared/names"
 )
 
-const (
-	// settleRounds bounds the extra rounds of a command that races a busy writer.
-	settleRounds  = 4
-	watchInterval = 25 * time.Millisecond
-)
+// settleRounds bounds the extra rounds of a command that races a busy writer.
+const settleRounds = 4
 
-// Report is what a one-off command did to a table.
+// Report is what a one-off command did for one task of a table.
 type Report struct {
-	// First is the evaluation that the command began with; a dry run has only that.
+	// First is the evaluation that the command began with.
 	First evaluate.Outcome
-	// Jobs are the finished rounds.
-	Jobs []job.Job
+	// Jobs are the finished rounds, and Purges what deleted the files that they left dead, or will.
+	Jobs, Purges []job.Job
 }
 
-// Attend evaluates a table and sees its jobs through, round after round, until
+// Attend evaluates a task and sees its jobs through, round after round, until
 // a second run would find nothing to do. The host must be started.
-func (h *Host) Attend(ctx context.Context, r evaluate.Request, progress func(text string)) (Report, error) {
+func (h *Host) Attend(ctx context.Context, kind job.Kind, r evaluate.Request, progress func(text string)) (Report, error) {
 	var report Report
+	err := h.rounds(ctx, kind, r, &report, progress)
+	for _, j := range report.Jobs {
+		for _, id := range j.Purges {
+			purge, purgeErr := h.watch(ctx, j.Table, id, progress)
+			report.Purges, err = append(report.Purges, purge), errors.Join(err, purgeErr)
+		}
+	}
+	// A clean-up command also finishes what an earlier one left, as when it was killed.
+	if deletes := kind == job.Expiry || kind == job.Orphans; deletes && err == nil && r.Mode == due.Manual && report.First.Decision.Verdict != ledger.Blocked {
+		var earlier []job.Job
+		earlier, err = h.PurgeDue(ctx, r.Table, progress)
+		report.Purges = append(report.Purges, earlier...)
+	}
+	return report, err
+}
+
+// PurgeDue sees through the purges of a table whose grace period is over.
+func (h *Host) PurgeDue(ctx context.Context, table names.Table, progress func(string)) ([]job.Job, error) {
+	purges, err := h.RevivePurges(ctx, true, func(t names.Table) bool { return t == table })
+	for i := 0; i < len(purges) && err == nil; i++ {
+		purges[i], err = h.watch(ctx, table, purges[i].ID, progress)
+	}
+	return purges, err
+}
+
+func (h *Host) rounds(ctx context.Context, kind job.Kind, r evaluate.Request, report *Report, progress func(string)) error {
 	r.Began = h.Now()
 	// These options fix what the groups and commits are, so their results are final.
 	exact := slices.ContainsFunc([]string{"rewrite-all", "max-file-group-size-bytes", "partial-progress.enabled"},
 		func(name string) bool { return r.Options[name] != "" })
 	for extra := 0; extra <= settleRounds; {
-		outcome, err := h.evaluateWhenFree(ctx, r, progress)
+		outcome, err := h.evaluateWhenFree(ctx, kind, r, progress)
 		if len(report.Jobs) == 0 {
 			report.First = outcome
 		} else if err == nil && outcome.Decision.Verdict == ledger.Blocked {
 			err = errors.New(outcome.Decision.Reason)
 		}
 		if err != nil || outcome.Decision.Verdict != ledger.Run {
-			return report, err
+			return err
 		}
-		progress(outcome.Decision.Reason)
-		finished, err := h.watch(ctx, outcome.Job, progress)
-		report.Jobs = append(report.Jobs, finished)
-		if err != nil || finished.Count(job.Broken, job.Rejected) > 0 || exact && !outcome.Round.More {
-			return report, err
+		if r.Confirm == nil || outcome.Job.Cleanup.DryRun {
+			progress(outcome.Decision.Reason)
+		}
+		finished, err := h.watch(ctx, r.Table, outcome.Job.ID, progress)
+		if report.Jobs = append(report.Jobs, finished); err != nil || finished.Count(job.Broken, job.Rejected) > 0 {
+			return err
+		}
+		if outcome.Rewrite.More && finished.Count(job.Committed) > 0 {
+			continue
+		}
+		if kind != job.Compaction || exact && !outcome.Round.More {
+			return nil
 		}
 		if r.Since = nil; !outcome.Round.More {
 			extra++
 			if finished.Count(job.Skipped) == 0 {
-				r.Since = &outcome.Round.Chunks[0].Base.SnapshotID
+				r.Since = &finished.Base
 			}
 		}
 		if exact {
 			r.Finished = append(r.Finished, finished.ID)
 		}
 	}
-	return report, nil
+	return nil
 }
 
-func (h *Host) evaluateWhenFree(ctx context.Context, r evaluate.Request, progress func(string)) (evaluate.Outcome, error) {
+func (h *Host) evaluateWhenFree(ctx context.Context, kind job.Kind, r evaluate.Request, progress func(string)) (evaluate.Outcome, error) {
 	for told := false; ; told = true {
-		outcome, err := h.Evaluate(ctx, r)
+		outcome, err := h.Evaluate(ctx, kind, r)
 		if !errors.Is(err, evaluate.ErrBusy) {
 			return outcome, err
 		}
 		if !told {
 			progress("waiting: " + err.Error())
 		}
-		if err := pause(ctx, time.Second); err != nil {
-			return evaluate.Outcome{}, err
+		if err := h.Sleep(ctx, time.Second); err != nil {
+			return outcome, err
 		}
-	}
-}
-
-// watch waits for a job. No sweep looks after an attended job, so it also keeps it alive and moving.
-func (h *Host) watch(ctx context.Context, j job.Job, progress func(string)) (job.Job, error) {
-	for merged := 0; ; {
-		latest, err := h.Change(ctx, j.Table, j.ID, func(j *job.Job) error {
-			if now := h.Now(); now.Sub(j.Updated) > job.Lease/3 {
-				j.Updated = now
-			}
-			return nil
-		})
-		if err == nil && latest.Status != job.Running {
-			return latest, nil
-		}
-		if n := len(j.Chunks) - latest.Count(job.Waiting, job.Queued, job.Claimed); err == nil && n > merged && len(j.Chunks) > 1 {
-			merged = n
-			progress(fmt.Sprintf("%d of %d chunks done", merged, len(j.Chunks)))
-		}
-		// A larger job is a larger record, and takes longer anyway.
-		if err = cmp.Or(err, pause(ctx, watchInterval*time.Duration(1+len(j.Chunks)/8))); err != nil {
-			abandoned, abandonErr := h.Abandon(context.WithoutCancel(ctx), j.Table, j.ID, "the command was interrupted")
-			return abandoned, errors.Join(err, abandonErr)
-		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

@@ -3,6 +3,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -11,13 +12,16 @@ import (
 	"sinter/shared/catalog"
 	"sinter/shared/flow"
 	"sinter/shared/flow/jobs"
+	"sinter/shared/flow/stages"
 	"sinter/shared/handlers/commit"
 	"sinter/shared/handlers/compact"
 	"sinter/shared/handlers/evaluate"
+	"sinter/shared/handlers/expire"
+	"sinter/shared/handlers/orphans"
+	"sinter/shared/handlers/purge"
 	"sinter/shared/handlers/sweep"
 	"sinter/shared/ledger"
 	"sinter/shared/queue"
-	"sinter/shared/state"
 	"sinter/shared/work"
 )
 
@@ -27,19 +31,24 @@ const (
 	hideFor = 15 * time.Minute
 	// metadataWorkers is how many tables are evaluated, and how many committed, at once.
 	metadataWorkers = 4
+	deleters        = 8
 )
 
 // Config is what a host runs on.
 type Config struct {
 	Catalog catalog.Catalog
-	State   state.Store
+	Ledger  ledger.Ledger
 	Queue   queue.Queue
 	Work    work.Area
 	Log     *slog.Logger
 	// Workers is how many chunks run at once.
 	Workers int
+	// Deleters is how many batches are deleted at once; 0 means a default.
+	Deleters int
 	// Recheck is how long a table may go unevaluated when no event comes.
 	Recheck time.Duration
+	// Invoke, if set, wraps each call of a handler, as a benchmark does to give it Lambda's deadline.
+	Invoke func(queue.Name, queue.Handler) queue.Handler
 }
 
 // Host is the handlers and their workers.
@@ -59,18 +68,27 @@ type consumer struct {
 // New wires the handlers. Nothing runs until Start is called.
 func New(c Config) *Host {
 	h := &Host{queues: c.Queue}
-	runner := jobs.Runner{Flow: flow.Flow{Ledger: ledger.New(c.State), Queue: h, Log: c.Log, Now: time.Now}, Work: c.Work}
+	runner := jobs.Runner{Flow: flow.Flow{Ledger: c.Ledger, Queue: h, Log: c.Log, Clock: flow.RealClock}, Work: c.Work}
 	h.Handler = evaluate.Handler{Runner: runner, Catalog: c.Catalog}
 	consume := func(handle queue.Handler, slots chan struct{}) *consumer {
 		return &consumer{handle, slots, make(chan struct{}, 1)}
 	}
 	chunks, chunkSlots := compact.Handler{Runner: runner, Storage: c.Catalog.Storage}, make(chan struct{}, c.Workers)
+	staged := stages.Runner{Runner: runner, Catalog: c.Catalog}
 	h.consumers = map[queue.Name]*consumer{
 		queue.Sweep:        consume(sweep.Handler{Runner: runner, Catalog: c.Catalog, Recheck: c.Recheck}.Handle, make(chan struct{}, 1)),
 		queue.Evaluate:     consume(h.Handle, make(chan struct{}, metadataWorkers)),
 		queue.Compact:      consume(chunks.Handle, chunkSlots),
 		queue.CompactLarge: consume(chunks.Handle, chunkSlots),
-		queue.Commit:       consume(commit.Handler{Runner: runner, Catalog: c.Catalog}.Handle, make(chan struct{}, metadataWorkers)),
+		queue.Commit:       consume(commit.Handler{Runner: staged}.Handle, make(chan struct{}, metadataWorkers)),
+		queue.Expire:       consume(expire.Handler{Runner: staged}.Handle, make(chan struct{}, c.Workers)),
+		queue.Orphans:      consume(orphans.Handler{Runner: staged}.Handle, make(chan struct{}, c.Workers)),
+		queue.Purge:        consume(purge.Handler{Runner: staged}.Handle, make(chan struct{}, cmp.Or(c.Deleters, deleters))),
+	}
+	for name, consumer := range h.consumers {
+		if c.Invoke != nil {
+			consumer.handle = c.Invoke(name, consumer.handle)
+		}
 	}
 	return h
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sinter/shared/catalog/icecatalog"
+	"sinter/shared/ledger"
 	"sinter/shared/queue"
 )
 
@@ -19,7 +20,7 @@ func TestWebhook(t *testing.T) {
 	file, err := OpenStateFile(t.Context(), filepath.Join(t.TempDir(), "state.db"))
 	require.NoError(t, err)
 	defer file.Close()
-	webhook := New(Config{Catalog: &icecatalog.Catalog{}, State: file, Queue: file.Queue, Log: slog.New(slog.DiscardHandler)}).Webhook("token", 0)
+	webhook := New(Config{Catalog: &icecatalog.Catalog{}, Ledger: ledger.New(file), Queue: file.Queue, Log: slog.New(slog.DiscardHandler)}).Webhook("token", 0)
 	event, err := os.ReadFile("../../../events/oncommit-eventbridge-glue.json")
 	require.NoError(t, err)
 

@@ -8,8 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
@@ -49,7 +47,7 @@ func commitByPointer(ctx context.Context, p pointer, base *catalog.Table, requir
 	if err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%05d-%s%s", nextVersion(base.MetadataLocation), uuid.New(), extension)
+	name := fmt.Sprintf("%05d-%s%s", layout.MetadataVersion(base.MetadataLocation)+1, uuid.New(), extension)
 	location := objects.Join(layout.MetadataFolder(next.Location(), next.Properties()), name)
 	if err := objects.Put(ctx, base.Store, location, data); err != nil {
 		return err
@@ -67,17 +65,6 @@ func encodeMetadata(metadata table.Metadata) (data []byte, extension string, err
 	_, err = w.Write(data)
 	err = errors.Join(err, w.Close())
 	return compressed.Bytes(), ".gz.metadata.json", err
-}
-
-var versionPrefix = regexp.MustCompile(`/v?(\d{1,9})[-.][^/]*$`)
-
-func nextVersion(location string) int {
-	m := versionPrefix.FindStringSubmatch(location)
-	if m == nil {
-		return 0
-	}
-	version, _ := strconv.Atoi(m[1])
-	return version + 1
 }
 
 type sqlPointer struct {

@@ -60,6 +60,8 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 			record(j)
 		case interrupted:
 			step.Release()
+		case errors.As(failure, new(job.Refusal)):
+			step.Refuse(failure.Error())
 		default:
 			step.Fail(failure.Error())
 		}

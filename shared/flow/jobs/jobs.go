@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"sinter/shared/flow"
@@ -56,39 +57,56 @@ func (r Runner) Abandon(ctx context.Context, table names.Table, id, why string) 
 	})
 }
 
-// Revive looks after a table's active job, and reports whether it is still
-// running. A one-off command passes attended: it cannot run another process's
-// job, so it ends one that has gone silent.
-func (r Runner) Revive(ctx context.Context, t ledger.Table, attended bool) (running bool, err error) {
-	task, now := t.Compaction, r.Now()
-	if task.Active == "" {
-		return false, nil
+// Start stores a job and sends its first messages.
+func (r Runner) Start(ctx context.Context, j job.Job) error {
+	if err := r.Ledger.AddJob(ctx, j); err != nil {
+		return err
 	}
-	j, err := r.Change(ctx, t.Name, task.Active, func(j *job.Job) error {
-		switch {
+	_, err := r.Change(ctx, j.Table, j.ID, func(*job.Job) error { return nil })
+	return err
+}
+
+// Revive looks after a job. A one-off command passes attended. Either side takes
+// over a job of the other's that has gone silent; work files are shared, so nothing is lost.
+func (r Runner) Revive(ctx context.Context, table names.Table, id string, attended bool) (job.Job, error) {
+	return r.Change(ctx, table, id, func(j *job.Job) error {
+		switch now := r.Now(); {
 		case !attended && !j.Attended:
-		case now.Sub(j.Updated) > job.Lease:
-			j.Abandon("the process that ran it stopped")
+		case j.Silent(now), !j.Attended && j.Count(job.Waiting) == len(j.Chunks):
+			j.Adopt(attended, now)
 		default:
 			return ledger.ErrKeep
 		}
 		return nil
 	})
-	if err != nil || j.ID != "" {
-		return j.Status == job.Running, err
+}
+
+// ReviveTask looks after the active job of a task, and returns it if it is still running.
+func (r Runner) ReviveTask(ctx context.Context, t ledger.Table, kind job.Kind, attended bool) (*job.Job, error) {
+	task := t.Task(kind)
+	if task.Active == "" {
+		return nil, nil
 	}
-	// The job is about to be stored, or its evaluation died first.
-	if now.Sub(task.Started) < job.Lease {
-		return true, nil
+	j, err := r.Revive(ctx, t.Name, task.Active, attended)
+	switch {
+	case j.Status == job.Running:
+		return &j, err
+	case err != nil || j.ID != "":
+		return nil, err
+	case r.Now().Sub(task.Started) < job.Lease: // the job is about to be stored
+		return &job.Job{ID: task.Active, Kind: kind}, nil
 	}
-	return false, r.close(ctx, job.Job{ID: task.Active, Table: t.Name, Status: job.Failed})
+	return nil, r.close(ctx, job.Job{ID: task.Active, Table: t.Name, Kind: kind, Status: job.Failed})
 }
 
 // close frees the table for its next job. Only its first call for a job does anything.
 func (r Runner) close(ctx context.Context, j job.Job) error {
+	if j.Kind == job.Purge {
+		return r.closePurge(ctx, j)
+	}
 	var closed bool
 	_, err := r.Ledger.Table(j.Table).Update(ctx, func(t *ledger.Table) error {
-		task := &t.Compaction
+		task := t.Task(j.Kind)
 		if closed = task.Active == j.ID; !closed {
 			return ledger.ErrKeep
 		}
@@ -96,10 +114,11 @@ func (r Runner) close(ctx context.Context, j job.Job) error {
 		if j.Status != job.Succeeded {
 			task.Settled = nil
 		}
-		if j.Count(job.Broken) > 0 && !j.Attended {
-			task.Failures, task.Failed = task.Failures+1, r.Now()
-		} else if j.Count(job.Committed) > 0 {
+		// A job that always conflicts must back off too, or it would rewrite the same files forever.
+		if failed := j.Count(job.Broken) > 0 || j.Status == job.Conflict; !failed {
 			task.Failures = 0
+		} else if !j.Attended {
+			task.Failures, task.Failed = task.Failures+1, r.Now()
 		}
 		return nil
 	})
@@ -111,42 +130,51 @@ func (r Runner) close(ctx context.Context, j job.Job) error {
 	if j.Attended {
 		return nil
 	}
-	// Commits that came while the job ran were not evaluated.
+	// The task was not evaluated while its job ran.
 	return r.EvaluateAt(ctx, j.Table, flow.OnFollowUp, r.Now().Add(time.Second))
 }
 
 func (r Runner) report(j job.Job) {
-	before, after := j.Committed()
-	log := r.Log.With("table", j.Table, "job", j.ID, "status", j.Status,
-		"files_before", before.Count, "files_after", after.Count, "bytes_before", before.Bytes, "bytes_after", after.Bytes)
+	log := r.Log.With("table", j.Table, "job", j.ID, "task", j.Kind, "status", j.Status)
+	if j.Cleanup == nil {
+		before, after := j.Committed()
+		log = log.With("files_before", before.Count, "files_after", after.Count, "bytes_before", before.Bytes, "bytes_after", after.Bytes)
+	} else {
+		found := j.Found().Total()
+		log = log.With("snapshots", j.Cleanup.Expired, "files", found.Count, "bytes", found.Bytes, "dry_run", j.Cleanup.DryRun)
+	}
+	if notes := j.Notes(); len(notes) > 0 {
+		log = log.With("notes", notes)
+	}
 	if j.Status == job.Succeeded {
 		log.Info("job finished")
 	} else {
-		log.Warn("job finished", "notes", j.Notes())
+		log.Warn("job finished")
 	}
 }
 
-// Tidy removes a job's plans and results. A failure only leaves small files behind.
+// Tidy removes a job's work files, unless a purge or a command still needs them. A failure only leaves them behind.
 func (r Runner) Tidy(ctx context.Context, j job.Job) {
-	for i, chunk := range j.Chunks {
-		err := r.Work.Plan(j.ID, i).Delete(ctx)
-		if chunk.Owner != "" {
-			err = errors.Join(err, r.Work.Result(j.ID, i, chunk.Owner).Delete(ctx))
-		}
-		if err != nil {
-			r.Log.Warn("cannot tidy the work area", "table", j.Table, "job", j.ID, "error", err)
+	shelf := j.ID
+	if c := j.Cleanup; c != nil {
+		if shelf = c.Shelf; slices.Contains(j.Purges, PurgeOf(j.ID)) || c.DryRun && j.Attended {
 			return
 		}
+	}
+	if err := r.Work.Shelf(shelf).Clear(ctx); err != nil {
+		r.Log.Warn("cannot tidy the work area", "table", j.Table, "job", j.ID, "error", err)
 	}
 }
 
 func newSnapshotID() int64 { return rand.Int64N(math.MaxInt64) + 1 }
 
-// Forget ends the job of a dropped table, and removes its record.
+// Forget ends the jobs of a dropped table, and removes its record.
 func (r Runner) Forget(ctx context.Context, t ledger.Table) error {
-	if t.Compaction.Active != "" {
-		if _, err := r.Abandon(ctx, t.Name, t.Compaction.Active, "the table was dropped or renamed"); err != nil {
-			return err
+	for _, kind := range job.Tasks {
+		if id := t.Task(kind).Active; id != "" {
+			if _, err := r.Abandon(ctx, t.Name, id, "the table was dropped or renamed"); err != nil {
+				return err
+			}
 		}
 	}
 	return r.Ledger.Forget(ctx, t)

@@ -15,10 +15,8 @@ import (
 	"sinter/shared/bytesize"
 	"sinter/shared/catalog"
 	"sinter/shared/due"
-	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
-	"sinter/shared/levels"
 	"sinter/shared/planner"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
@@ -27,26 +25,7 @@ import (
 // rescanAfter bounds how long planning may trust what it saw before.
 const rescanAfter = 24 * time.Hour
 
-// evaluation is one request on its way to an outcome.
-type evaluation struct {
-	Handler
-	Request
-	Outcome
-	now time.Time
-	// record is the table's record as it will be saved.
-	record ledger.Table
-}
-
-func (e *evaluation) decide(ctx context.Context, t *catalog.Table) error {
-	all, err := levels.Load(ctx, e.Ledger, e.Catalog, t.Name.Database(), t)
-	if err != nil {
-		return err
-	}
-	facts := due.Facts{
-		Policy: policy.Resolve(all...), MergeOnRead: health.IsMergeOnRead(t.Metadata, e.record.HadDeleteFiles),
-		Task: e.record.Compaction, Mode: e.Mode, Now: e.now,
-	}
-	e.Warnings = facts.Policy.Warnings
+func (e *evaluation) compaction(ctx context.Context, t *catalog.Table, facts due.Facts) error {
 	settings, decision := due.Compaction(facts)
 	if e.Decision = decision; decision.Verdict != ledger.Run {
 		return nil
@@ -64,25 +43,22 @@ func (e *evaluation) decide(ctx context.Context, t *catalog.Table) error {
 	}
 	planned := len(e.Round.Chunks)
 	e.Round.Limit(due.Allowance(facts, settings))
-	task := &e.record.Compaction
 	switch {
 	case planned == 0:
-		e.Decision = ledger.Decision{Verdict: ledger.Skip, Reason: describeIdle(e.Round, options)}
-		task.Failures = 0
+		e.idle(describeIdle(e.Round, options))
 	case len(e.Round.Chunks) == 0:
 		e.Decision = due.Capped(facts, settings)
-	case e.DryRun || settings.DryRun:
-		e.Decision = ledger.Decision{Verdict: ledger.DryRun, Reason: "would rewrite " + describeWork(e.Round), Quiet: e.now.Add(settings.MinInterval)}
-		if settings.DryRun {
-			e.Decision.Reason += " (" + facts.Policy.Describe(policy.DryRun) + ")"
+	case e.rehearses(facts.Policy):
+		e.Decision = ledger.Decision{
+			Verdict: ledger.DryRun, Reason: "would rewrite " + describeWork(e.Round) + dryRunSource(facts.Policy), Quiet: e.now.Add(settings.MinInterval),
 		}
 		return nil
 	default:
-		e.begin(settings, options)
+		e.beginCompaction(settings, options)
 	}
 	if e.Mode != due.Manual {
-		if task.Settled = settled; e.Round.More {
-			task.Settled = nil
+		if e.task.Settled = settled; e.Round.More {
+			e.task.Settled = nil
 		}
 	}
 	return nil
@@ -108,7 +84,7 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack
 		return ""
 	}}
 	settled := ledger.Settled{Scanned: e.now, Options: fmt.Sprint(options.Sizing, options.MinFileSize, options.MinInputFiles, options.ChunkBytes)}
-	last := e.record.Compaction.Settled
+	last := e.task.Settled
 	incremental := !e.attended() && last != nil && last.Options == settled.Options && e.now.Sub(last.Scanned) < rescanAfter
 	if incremental {
 		request.Since, settled = &last.SnapshotID, *last
@@ -128,13 +104,10 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack
 	return &settled, nil
 }
 
-// begin makes the job, and claims the table for it.
-func (e *evaluation) begin(settings policy.Compaction, options binpack.Options) {
-	e.Job = job.Job{
-		ID: job.NewID(e.now), Table: e.Table, Kind: job.Compaction, Trigger: e.Trigger, Status: job.Running,
-		Attended: e.attended(), Started: e.now,
-		Workers: queue.Compact, Concurrency: options.Concurrency, AllOrNothing: options.Progress == binpack.AllOrNothing,
-	}
+func (e *evaluation) beginCompaction(settings policy.Compaction, options binpack.Options) {
+	e.begin(queue.Compact, options.Concurrency, "rewriting "+describeWork(e.Round))
+	e.Decision.Quiet = e.now.Add(settings.MinInterval)
+	e.Job.Base, e.Job.AllOrNothing = e.Round.Chunks[0].Base.SnapshotID, options.Progress == binpack.AllOrNothing
 	if settings.LargeWorker {
 		e.Job.Workers = queue.CompactLarge
 	}
@@ -146,22 +119,10 @@ func (e *evaluation) begin(settings policy.Compaction, options binpack.Options) 
 			Step: job.Step{State: job.Waiting}, Partition: job.Shorten(chunk.PartitionPath), Before: chunk.Before(),
 		})
 	}
-	task := &e.record.Compaction
-	task.Active, task.Started = e.Job.ID, e.Now()
-	if day := due.Day(e.now, settings); day != task.Day {
-		task.Day, task.DayBytes = day, 0
+	if day := due.Day(e.now, settings); day != e.task.Day {
+		e.task.Day, e.task.DayBytes = day, 0
 	}
-	task.DayBytes += e.Round.Total().Bytes
-	e.Decision = ledger.Decision{Verdict: ledger.Run, Reason: "rewriting " + describeWork(e.Round), Quiet: e.now.Add(settings.MinInterval)}
-}
-
-// fail records that the table could not be loaded or planned.
-func (e *evaluation) fail(cause error) {
-	e.Decision = ledger.Decision{Verdict: ledger.Blocked, Reason: cause.Error()}
-	if task := &e.record.Compaction; !e.attended() {
-		task.Failures, task.Failed = task.Failures+1, e.now
-		e.Decision.Next, e.Decision.Quiet = due.RetryAt(*task), due.RetryAt(*task)
-	}
+	e.task.DayBytes += e.Round.Total().Bytes
 }
 
 func (e *evaluation) writePlans(ctx context.Context) error {

@@ -1,12 +1,11 @@
-// Package evaluate resolves a table's policy, plans a bounded round of chunks,
-// starts it, and records why it did or did not.
+// Package evaluate resolves a table's policy, plans bounded work for each of
+// its tasks, starts that, and records why it did or did not.
 package evaluate
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"sinter/shared/catalog"
@@ -15,14 +14,18 @@ import (
 	"sinter/shared/flow/jobs"
 	"sinter/shared/health"
 	"sinter/shared/job"
+	"sinter/shared/layout"
 	"sinter/shared/ledger"
+	"sinter/shared/levels"
+	"sinter/shared/manifests"
 	"sinter/shared/names"
 	"sinter/shared/notification"
 	"sinter/shared/planner"
+	"sinter/shared/policy"
 	"sinter/shared/queue"
 )
 
-// ErrBusy means that the table already has a job.
+// ErrBusy means that the table has a job that the task must wait for.
 var ErrBusy = errors.New("another job is running on the table")
 
 // Handler evaluates tables.
@@ -36,10 +39,15 @@ type Request struct {
 	Table   names.Table
 	Trigger string
 	Mode    due.Mode
-	// DryRun plans and changes nothing, not even sinter's own records.
-	DryRun bool
 
 	// The rest is for one-off commands.
+	DryRun bool
+	// Grace replaces the policy's grace period.
+	Grace *time.Duration
+	// Confirm is asked before a job that deletes is started. Its error ends the evaluation.
+	Confirm func(plan string) error
+
+	// Options, Where, Began, Since and Finished are for compaction.
 	Options map[string]string
 	Where   string
 	// Began is when the command started. Files set aside before then are tried again.
@@ -48,164 +56,155 @@ type Request struct {
 	Since *int64
 	// Finished are the jobs whose outputs are not to be rewritten again.
 	Finished []string
+
+	// OlderThan and RetainLast replace the policy's retention, unless they are zero.
+	OlderThan  time.Time
+	RetainLast int
+	Inventory  string
+	// Lanes is how many batches are deleted at once, unless it is zero.
+	Lanes int
 }
 
 func (r Request) attended() bool { return r.Mode != due.Automatic }
 
-// Outcome is what an evaluation found.
+// Outcome is what the evaluation of one task found.
 type Outcome struct {
+	Kind     job.Kind
 	Decision ledger.Decision
-	Round    planner.Round
+	// Round is the plan of a compaction, and Rewrite that of a manifest rewrite.
+	Round   planner.Round
+	Rewrite manifests.Rewrite
 	// Job is set if the verdict is Run.
 	Job      job.Job
 	Warnings []string
 }
 
-// Handle evaluates the table of a message. What is wrong with the table is
-// recorded and retried later, so an error means only that state or queue failed.
+// Handle evaluates every task of the table that a message names. What is wrong with
+// the table is recorded and retried later, so an error means only that state or queue failed.
 func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 	if m.Table.Database() == "" {
 		return fmt.Errorf("the message names no table as db.table, but %q", m.Table)
 	}
-	outcome, err := h.Evaluate(ctx, Request{Table: m.Table, Trigger: m.Trigger})
-	switch {
-	case errors.Is(err, ErrBusy): // the job's end asks for another evaluation
-		return nil
-	case errors.Is(err, catalog.ErrNotFound):
+	v := visit{Handler: h, Request: Request{Table: m.Table, Trigger: m.Trigger}}
+	err := v.evaluate(ctx, job.Tasks)
+	if errors.Is(err, catalog.ErrNotFound) {
 		h.Log.Warn("table forgotten", "table", m.Table, "reason", err)
 		return nil
-	case err != nil || outcome.Decision.Next.IsZero():
-		return err
 	}
-	return h.EvaluateAt(ctx, m.Table, flow.OnFollowUp, outcome.Decision.Next)
-}
-
-// Evaluate decides, and starts a job if there is work that may run.
-func (h Handler) Evaluate(ctx context.Context, r Request) (Outcome, error) {
-	began := h.Now()
-	record, err := h.idleRecord(ctx, r)
-	if err != nil {
-		return Outcome{}, err
+	if next := v.record.Next(); err == nil && !next.IsZero() {
+		return h.EvaluateAt(ctx, m.Table, flow.OnFollowUp, next)
 	}
-	e := evaluation{Handler: h, Request: r, now: began, record: record}
-	t, err := h.Catalog.Load(ctx, r.Table)
-	if errors.Is(err, catalog.ErrNotFound) {
-		if !r.DryRun {
-			err = errors.Join(err, h.Forget(ctx, record))
-		}
-		return Outcome{}, err
-	}
-	if err == nil {
-		e.record = learn(record, t)
-		err = e.decide(ctx, t)
-	}
-	if err != nil {
-		if errors.Is(ctx.Err(), context.Canceled) {
-			return Outcome{}, err
-		}
-		e.fail(err)
-	}
-	if e.Decision.At = began; r.DryRun {
-		return e.Outcome, nil
-	}
-	return e.Outcome, e.save(ctx, record)
-}
-
-// idleRecord returns the table's record, or ErrBusy.
-func (h Handler) idleRecord(ctx context.Context, r Request) (ledger.Table, error) {
-	record, err := h.Ledger.Table(r.Table).Get(ctx)
-	if err == nil && record.Compaction.Active != "" && !r.DryRun {
-		var running bool
-		if running, err = h.Revive(ctx, record, r.attended()); running {
-			return record, fmt.Errorf("%w: %s", ErrBusy, record.Compaction.Active)
-		} else if err == nil {
-			record, err = h.Ledger.Table(r.Table).Get(ctx)
-		}
-	}
-	record.Name = r.Table
-	return record, err
-}
-
-// learn brings a record up to date with the table. A new UUID is another table.
-func learn(record ledger.Table, t *catalog.Table) ledger.Table {
-	if uuid := t.Metadata.TableUUID().String(); uuid != record.UUID {
-		record = ledger.Table{Name: t.Name, UUID: uuid}
-	}
-	record.Folder = notification.Folder(t.MetadataLocation)
-	record.HadDeleteFiles = record.HadDeleteFiles || health.ShowsDeleteFiles(t.Metadata)
-	return record
-}
-
-// save stores the evaluation and starts its job. before is the record as it was read.
-func (e *evaluation) save(ctx context.Context, before ledger.Table) error {
-	if err := e.register(ctx, before); err != nil {
-		return err
-	}
-	starting := e.Decision.Verdict == ledger.Run
-	if starting {
-		if err := e.writePlans(ctx); err != nil {
-			return err
-		}
-	}
-	_, err := e.Ledger.Table(e.Table).Update(ctx, func(t *ledger.Table) error {
-		if t.Compaction.Active != "" || !t.Compaction.Started.Equal(before.Compaction.Started) {
-			return ErrBusy
-		}
-		queued := t.Queued
-		*t = e.record
-		t.Queued, t.Compaction.Decision = queued, before.Compaction.Decision
-		// A manual command says nothing about what policy will do.
-		if e.Mode != due.Manual {
-			t.Evaluated, t.Compaction.Decision = e.now, e.Decision
-		}
-		return nil
-	})
-	if err != nil {
-		e.Tidy(ctx, e.Job)
-		return err
-	}
-	e.log(ctx, before.Compaction.Decision)
-	if !starting {
-		return nil
-	}
-	e.Job.Updated = e.Now()
-	if err := e.Ledger.AddJob(ctx, e.Job); err != nil {
-		return err
-	}
-	_, err = e.Change(ctx, e.Table, e.Job.ID, func(*job.Job) error { return nil })
 	return err
 }
 
-// register lets events find the table by its folder.
-func (e *evaluation) register(ctx context.Context, before ledger.Table) error {
-	if e.record.Folder == before.Folder {
-		return nil
+// Evaluate decides on one task for a command, and starts its job if there is work that may run.
+func (h Handler) Evaluate(ctx context.Context, kind job.Kind, r Request) (Outcome, error) {
+	v := visit{Handler: h, Request: r}
+	if err := v.evaluate(ctx, []job.Kind{kind}); err != nil {
+		return Outcome{Kind: kind}, err
 	}
-	err := errors.Join(
-		e.Ledger.Database(e.Table.Database()).Set(ctx, e.Table.Database()),
-		e.Ledger.Resident(e.record.Folder, e.Table).Set(ctx, e.Table),
-		e.Ledger.Resident(before.Folder, e.Table).Delete(ctx),
-	)
-	if err != nil || e.attended() {
-		return err
+	if len(v.evaluations) == 0 {
+		return Outcome{Kind: kind}, ErrBusy
 	}
-	// Events could not find the table until now, so a commit since the load has gone unseen.
-	return e.EvaluateAt(ctx, e.Table, flow.OnFollowUp, e.Now().Add(2*time.Second))
+	return v.evaluations[0].Outcome, nil
 }
 
-// log speaks when the decision changes, so that a busy table does not repeat itself.
-func (e *evaluation) log(ctx context.Context, before ledger.Decision) {
-	level := slog.LevelDebug
-	switch {
-	case e.attended():
-	case e.Decision.Verdict == ledger.Blocked:
-		level = slog.LevelError
-	case e.Decision.Verdict == ledger.Run || e.Decision.Reason != before.Reason:
-		level = slog.LevelInfo
+// visit is one look at a table, for some of its tasks.
+type visit struct {
+	Handler
+	Request
+	now time.Time
+	// before is the table's record as it was read, and record as it will be saved.
+	before, record ledger.Table
+	running        map[job.Kind]*job.Job
+	evaluations    []*evaluation
+}
+
+func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
+	v.now = v.Now()
+	if err := v.read(ctx, kinds); err != nil {
+		return err
 	}
-	log := e.Log.With("table", e.Table, "trigger", e.Trigger, "verdict", e.Decision.Verdict, "reason", e.Decision.Reason)
-	if len(e.Warnings) > 0 {
-		log = log.With("warnings", e.Warnings)
+	if blocker := v.blocker(kinds[0]); blocker != nil && v.attended() {
+		return fmt.Errorf("%w: %s", ErrBusy, blocker.ID)
 	}
-	log.Log(ctx, level, "evaluated")
+	t, facts, failure := v.load(ctx)
+	if errors.Is(failure, catalog.ErrNotFound) {
+		return errors.Join(failure, v.Forget(ctx, v.before))
+	}
+	for _, kind := range kinds {
+		e := &evaluation{visit: v, Outcome: Outcome{Kind: kind, Warnings: facts.Policy.Warnings}, task: v.record.Task(kind)}
+		err := failure
+		if blocker := v.blocker(kind); blocker != nil {
+			e.waitFor(blocker)
+		} else {
+			if facts.Task = *e.task; err == nil {
+				err = e.decide(ctx, t, facts)
+			}
+			if errors.Is(ctx.Err(), context.Canceled) {
+				return ctx.Err()
+			}
+			if err != nil {
+				e.fail(err)
+			}
+		}
+		e.Decision.At, v.evaluations = v.now, append(v.evaluations, e)
+		if e.Job.Cleanup != nil && !e.Job.Cleanup.DryRun && v.Confirm != nil {
+			if err := v.Confirm(e.Decision.Reason); err != nil {
+				return err
+			}
+		}
+	}
+	return v.save(ctx)
+}
+
+// read loads the table's record, after looking after the jobs that could hold up these tasks.
+func (v *visit) read(ctx context.Context, kinds []job.Kind) (err error) {
+	if v.before, err = v.Ledger.Table(v.Table).Get(ctx); err != nil {
+		return err
+	}
+	v.running = map[job.Kind]*job.Job{}
+	if len(kinds) == 1 {
+		kinds = []job.Kind{kinds[0], kinds[0].Rival()}
+	}
+	var closed bool
+	for _, kind := range kinds {
+		if v.running[kind], err = v.ReviveTask(ctx, v.before, kind, v.attended()); err != nil {
+			return err
+		}
+		closed = closed || v.running[kind] == nil && v.before.Task(kind).Active != ""
+	}
+	if closed {
+		v.before, err = v.Ledger.Table(v.Table).Get(ctx)
+	}
+	v.before.Name = v.Table
+	v.record = v.before
+	return err
+}
+
+func (v *visit) blocker(kind job.Kind) *job.Job {
+	if own := v.running[kind]; own != nil {
+		return own
+	}
+	return v.running[kind.Rival()]
+}
+
+// load brings the record up to date with the table, and resolves its policy.
+func (v *visit) load(ctx context.Context) (*catalog.Table, due.Facts, error) {
+	t, err := v.Catalog.Load(ctx, v.Table)
+	if err != nil {
+		return nil, due.Facts{}, err
+	}
+	m := t.Metadata
+	if uuid := m.TableUUID().String(); uuid != v.record.UUID {
+		// It is another table. The jobs of the old one end by themselves.
+		v.record = ledger.Table{Name: t.Name, UUID: uuid}
+		for _, kind := range job.Tasks {
+			v.record.Task(kind).Active = v.before.Task(kind).Active
+		}
+	}
+	v.record.Folder, v.record.Site = notification.Folder(t.MetadataLocation), layout.SiteOf(m.Location(), m.Properties())
+	v.record.HadDeleteFiles = v.record.HadDeleteFiles || health.ShowsDeleteFiles(m)
+	all, err := levels.Load(ctx, v.Ledger, v.Catalog, t.Name.Database(), t)
+	return t, due.Facts{Policy: policy.Resolve(all...), MergeOnRead: health.IsMergeOnRead(m, v.record.HadDeleteFiles), Mode: v.Mode, Now: v.now}, err
 }

@@ -1,5 +1,6 @@
 // Package sweep walks the catalog: it registers new tables, forgets dropped
-// ones, queues what is due and revives stuck jobs. It makes lost events harmless.
+// ones, queues what is due, starts purges whose grace period is over, and
+// revives stuck jobs. It makes lost events harmless.
 package sweep
 
 import (
@@ -12,6 +13,7 @@ import (
 	"sinter/shared/catalog"
 	"sinter/shared/flow"
 	"sinter/shared/flow/jobs"
+	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
 	"sinter/shared/queue"
@@ -35,6 +37,12 @@ type Handler struct {
 // Handle sweeps from the cursor in m. The cursor moves forward in every
 // invocation, so a chain of them ends.
 func (h Handler) Handle(ctx context.Context, m queue.Message) error {
+	if m.Database == "" {
+		_, err := h.RevivePurges(ctx, false, func(names.Table) bool { return true })
+		if err = errors.Join(err, h.Ledger.WorkFolder().Set(ctx, h.Work.Folder)); err != nil {
+			h.Log.Error("cannot start the purges that are due", "error", err)
+		}
+	}
 	databases, err := h.Catalog.Databases(ctx)
 	if err != nil {
 		return err
@@ -100,8 +108,10 @@ func (h Handler) reconcile(ctx context.Context, db names.Database) ([]ledger.Tab
 }
 
 func (h Handler) visit(ctx context.Context, t ledger.Table, trigger string, policyChanged time.Time) error {
-	if running, err := h.Revive(ctx, t, false); running || err != nil {
-		return err
+	for _, kind := range job.Tasks {
+		if _, err := h.ReviveTask(ctx, t, kind, false); err != nil {
+			return err
+		}
 	}
 	if now := h.Now(); isDue(t, now, now.Add(-h.Recheck), policyChanged) {
 		return h.EvaluateAt(ctx, t.Name, trigger, now)
@@ -116,6 +126,6 @@ func isDue(t ledger.Table, now, stale, policyChanged time.Time) bool {
 	if t.Evaluated.Before(policyChanged) {
 		return true
 	}
-	next := t.Compaction.Decision.Next
+	next := t.Next()
 	return !t.Queued.After(now) && (t.Evaluated.Before(stale) || !next.IsZero() && !next.After(now))
 }

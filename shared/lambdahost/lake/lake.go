@@ -9,6 +9,7 @@ import (
 	"sinter/shared/catalog"
 	"sinter/shared/catalog/icecatalog"
 	"sinter/shared/flow/jobs"
+	"sinter/shared/flow/stages"
 	"sinter/shared/lambdahost"
 	"sinter/shared/objects/anystore"
 	"sinter/shared/work"
@@ -20,6 +21,9 @@ type Host struct {
 	Runner  jobs.Runner
 	Catalog catalog.Catalog
 }
+
+// Stages returns the runner of clean-up stages.
+func (h Host) Stages() stages.Runner { return stages.Runner{Runner: h.Runner, Catalog: h.Catalog} }
 
 // New connects to everything, or ends the process.
 func New() Host {

@@ -81,3 +81,46 @@ func (r router) Delete(ctx context.Context, location string) error {
 	}
 	return store.Delete(ctx, location)
 }
+
+func (r router) DeleteMany(ctx context.Context, locations []string) (map[string]error, error) {
+	if len(locations) == 0 {
+		return nil, nil
+	}
+	store, err := r.storeFor(locations[0])
+	if err != nil {
+		return nil, err
+	}
+	return store.DeleteMany(ctx, locations)
+}
+
+func (r router) Exists(ctx context.Context, location string) (bool, error) {
+	store, err := r.storeFor(location)
+	if err != nil {
+		return false, err
+	}
+	return store.Exists(ctx, location)
+}
+
+func (r router) List(ctx context.Context, prefix, after string) objects.Pages {
+	store, err := r.storeFor(prefix)
+	if err != nil {
+		return objects.FailedListing(err)
+	}
+	return store.List(ctx, prefix, after)
+}
+
+func (r router) Uploads(ctx context.Context, prefix string) objects.Pages {
+	store, err := r.storeFor(prefix)
+	if err != nil {
+		return objects.FailedListing(err)
+	}
+	return store.Uploads(ctx, prefix)
+}
+
+func (r router) AbortUpload(ctx context.Context, location, upload string) error {
+	store, err := r.storeFor(location)
+	if err != nil {
+		return err
+	}
+	return store.AbortUpload(ctx, location, upload)
+}

@@ -51,12 +51,11 @@ func (Store) Create(ctx context.Context, location string) (objects.Writer, error
 	if err != nil {
 		return nil, err
 	}
-	folder, name := filepath.Split(path)
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, describe("write", location, err)
 	}
 	// Not os.CreateTemp: its mode 0600 would hide the file from other engines' users.
-	f, err := os.OpenFile(folder+"."+name+"."+rand.Text()[:8], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(uploadPath(path, rand.Text()[:8]), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, describe("write", location, err)
 	}
@@ -74,6 +73,42 @@ func (Store) Delete(ctx context.Context, location string) error {
 	}
 	return nil
 }
+
+// DeleteMany implements objects.Store.
+func (s Store) DeleteMany(ctx context.Context, locations []string) (map[string]error, error) {
+	failed := map[string]error{}
+	for _, location := range locations {
+		if err := s.Delete(ctx, location); err != nil {
+			failed[location] = err
+		}
+	}
+	return failed, ctx.Err()
+}
+
+// Exists implements objects.Store.
+func (Store) Exists(ctx context.Context, location string) (bool, error) {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return false, err
+	}
+	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, describe("read", location, err)
+}
+
+// AbortUpload implements objects.Store.
+func (s Store) AbortUpload(ctx context.Context, location, upload string) error {
+	return s.Delete(ctx, uploadPath(location, upload))
+}
+
+// uploadPath is the hidden name under which a file is written until it is finished.
+func uploadPath(path, upload string) string {
+	folder, name := objects.Split(path)
+	return folder + "/." + name + uploadMark + upload
+}
+
+const uploadMark = ".sinter-"
 
 type writer struct {
 	file *os.File

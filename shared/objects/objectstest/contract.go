@@ -3,9 +3,11 @@ package objectstest
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -54,6 +56,47 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		require.ErrorIs(t, err, objects.ErrNotFound)
 	})
 
+	list := func(t *testing.T, prefix, after string) (locations []string) {
+		for page, err := range store.List(ctx, prefix, after) {
+			require.NoError(t, err)
+			require.LessOrEqual(t, len(page), objects.MaxPage)
+			for _, object := range page {
+				require.EqualValues(t, 2, object.Size)
+				require.WithinDuration(t, time.Now(), object.Modified, time.Hour)
+				locations = append(locations, object.Location)
+			}
+		}
+		return locations
+	}
+
+	t.Run("a listing is literal, sorted and resumable, and a batch deletes it", func(t *testing.T) {
+		prefix := objects.Join(folder, "t/")
+		all := []string{prefix + "a-b", prefix + "a.b/c", prefix + "a/b", prefix + "p=%2F+ #&<é/f", prefix + "q\tr"}
+		for i := range objects.MaxPage {
+			all = append(all, fmt.Sprintf("%sz/%04d", prefix, i))
+		}
+		for _, location := range append(all, objects.Join(folder, "t_2/f")) {
+			require.NoError(t, objects.Put(ctx, store, location, []byte("ab")))
+		}
+		require.Equal(t, all, list(t, prefix, ""))
+		require.Equal(t, all[:3], list(t, prefix+"a", ""))
+		require.Equal(t, all[4:], list(t, prefix, all[3]))
+		require.Equal(t, all[1001:], list(t, prefix, all[1000]))
+		require.Empty(t, list(t, prefix+"absent/", ""))
+
+		for batch := range slices.Chunk(append(all[1:], prefix+"absent"), objects.MaxPage) {
+			failed, err := store.DeleteMany(ctx, batch)
+			require.NoError(t, err)
+			require.Empty(t, failed)
+		}
+		require.Equal(t, all[:1], list(t, prefix, ""))
+		for location, want := range map[string]bool{all[0]: true, all[1]: false} {
+			exists, err := store.Exists(ctx, location)
+			require.NoError(t, err)
+			require.Equal(t, want, exists)
+		}
+	})
+
 	write := func(t *testing.T, location string) objects.Writer {
 		w, err := store.Create(ctx, location)
 		require.NoError(t, err)
@@ -74,6 +117,26 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		got, err := store.Get(ctx, location)
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(large, got))
+	})
+
+	t.Run("an abandoned upload is listed and can be discarded", func(t *testing.T) {
+		location := objects.Join(folder, "abandoned")
+		defer write(t, location).Abort()
+		uploads := func() (found []objects.Object) {
+			for page, err := range store.Uploads(ctx, location) {
+				require.NoError(t, err)
+				found = append(found, page...)
+			}
+			return found
+		}
+		found := uploads()
+		require.Len(t, found, 1)
+		require.Equal(t, location, found[0].Location)
+		require.Empty(t, list(t, location, ""))
+		for range 2 {
+			require.NoError(t, store.AbortUpload(ctx, location, found[0].Upload))
+		}
+		require.Empty(t, uploads())
 	})
 
 	t.Run("an aborted object never appears", func(t *testing.T) {

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 
@@ -81,19 +84,6 @@ func (s *Store) Create(ctx context.Context, location string) (objects.Writer, er
 	return &upload{ctx: ctx, store: s, location: location, bucket: bucket, key: key}, nil
 }
 
-// Delete implements objects.Store.
-func (s *Store) Delete(ctx context.Context, location string) error {
-	bucket, key, err := split(location)
-	if err != nil {
-		return err
-	}
-	_, err = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: bucket, Key: key})
-	if err = describe("delete", location, err); !errors.Is(err, objects.ErrNotFound) {
-		return err
-	}
-	return nil
-}
-
 func split(location string) (bucket, key *string, err error) {
 	b, k, ok := objects.SplitS3(location)
 	if !ok || k == "" {
@@ -106,13 +96,23 @@ func describe(verb, location string, err error) error {
 	if err == nil {
 		return nil
 	}
+	var code string
+	var status int
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		switch api.ErrorCode() {
-		case "NoSuchKey", "NotFound":
-			err = objects.ErrNotFound
-		case "InvalidRange":
-			err = objects.ErrTooShort
-		}
+		code = api.ErrorCode()
+	}
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		status = response.HTTPStatusCode()
+	}
+	switch {
+	case code == "NoSuchKey" || code == "NotFound" || code == "NoSuchUpload":
+		err = objects.ErrNotFound
+	case code == "InvalidRange":
+		err = objects.ErrTooShort
+	case status == http.StatusNotImplemented:
+	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
+		strings.HasPrefix(code, "SlowDown") || code == "InternalError" || code == "ServiceUnavailable":
+		err = fmt.Errorf("%w: %w", objects.ErrBusy, err)
 	}
 	return fmt.Errorf("%s %s: %w", verb, location, err)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
@@ -63,6 +65,8 @@ func Open(ctx context.Context, settings Settings) (*Store, error) {
 			o.BaseEndpoint = &settings.Endpoint
 		}
 		o.UsePathStyle = o.BaseEndpoint != nil && !settings.VirtualHosts
+		// The SDK stops retrying once many requests have failed, and its error then hides the store's.
+		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) { o.RateLimiter = ratelimit.None })
 		// Many compatible stores reject the SDK's default CRC32 trailers.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired

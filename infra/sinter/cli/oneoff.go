@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"sinter/infra/sinter/host"
+	"sinter/shared/handlers/evaluate"
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+	"sinter/shared/names"
+	"sinter/shared/objects/anystore"
+	"sinter/shared/objects/filestore"
+	"sinter/shared/queue/sqlitequeue"
+	"sinter/shared/sqlitefile"
+	"sinter/shared/state/sqlitestate"
+	"sinter/shared/work"
+)
+
+// oneOff is a host with a queue of its own, on the shared state and work area. A dry run has scratch ones.
+type oneOff struct {
+	*host.Host
+	app    *app
+	dryRun bool
+}
+
+func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) (_ oneOff, err error) {
+	if config.Catalog, err = a.openCatalog(ctx); err != nil {
+		return oneOff{}, err
+	}
+	db, err := sqlitefile.OpenInMemory()
+	if err != nil {
+		return oneOff{}, err
+	}
+	a.closers = append(a.closers, db.Close)
+	if config.Queue, err = sqlitequeue.New(ctx, db, time.Now); err != nil {
+		return oneOff{}, err
+	}
+	store, err := a.openState(ctx)
+	if err != nil {
+		return oneOff{}, err
+	}
+	config.Ledger, config.Log = ledger.New(store), a.logger(false)
+	file, isFile := store.(*host.StateFile)
+	switch {
+	case dryRun:
+		var scratch *sqlitestate.Store
+		if scratch, err = sqlitestate.New(ctx, db); err == nil {
+			config.Ledger = config.Ledger.Rehearsal(scratch)
+			config.Work, err = a.scratchArea()
+		}
+	case isFile:
+		config.Work = file.Work
+	default:
+		config.Work, err = deployedArea(ctx, config.Ledger)
+	}
+	if err != nil {
+		return oneOff{}, err
+	}
+	h := host.New(config)
+	stop := h.Start(ctx)
+	a.closers = append(a.closers, func() error {
+		stop()
+		return nil
+	})
+	return oneOff{h, a, dryRun}, nil
+}
+
+func (a *app) scratchArea() (work.Area, error) {
+	folder, err := os.MkdirTemp("", "sinter-work-")
+	if err == nil {
+		a.closers = append(a.closers, func() error { return os.RemoveAll(folder) })
+	}
+	return work.Area{Store: filestore.Store{}, Folder: folder}, err
+}
+
+// deployedArea is the work bucket of the functions that use this state, or a local folder if none have run.
+func deployedArea(ctx context.Context, l ledger.Ledger) (work.Area, error) {
+	folder, err := l.WorkFolder().Get(ctx)
+	if folder == "" {
+		folder = filepath.Join(stateHome(), "work")
+	}
+	return work.Area{Store: anystore.New(nil), Folder: folder}, err
+}
+
+// attend does one task, and returns its result.
+func (o oneOff) attend(ctx context.Context, kind job.Kind, request evaluate.Request) result {
+	var report host.Report
+	err := o.rehearse(ctx, request.Table)
+	if request.DryRun = o.dryRun; err == nil {
+		report, err = o.Attend(ctx, kind, request, o.progress(request.Table))
+	}
+	r := newResult(request.Table, kind, report, err)
+	r.warnings = report.First.Warnings
+	for _, j := range report.Jobs {
+		if j.Cleanup != nil && j.Cleanup.DryRun {
+			r.failure = errors.Join(r.failure, r.listFiles(ctx, o.Work.Shelf(j.ID), j))
+		}
+	}
+	return r
+}
+
+func (o oneOff) progress(table names.Table) func(string) {
+	return func(text string) { o.app.note("%s: %s", table, text) }
+}
+
+// rehearse starts a dry run from what is really known of the table, without its running jobs.
+func (o oneOff) rehearse(ctx context.Context, table names.Table) error {
+	if !o.dryRun {
+		return nil
+	}
+	record, err := o.Ledger.Real().Table(table).Get(ctx)
+	if err != nil {
+		return err
+	}
+	for _, kind := range job.Tasks {
+		record.Task(kind).Active = ""
+	}
+	return o.Ledger.Table(table).Set(ctx, record)
+}
+
+// finish prints the result of a command that does one task.
+func (a *app) finish(r result) error {
+	if a.warn(r.warnings...); a.settings.JSON {
+		return errors.Join(a.printJSON(r), r.failure)
+	}
+	a.printResult(r)
+	return r.failure
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"sinter/shared/bytesize"
+	"sinter/shared/job"
+)
+
+// printResult leaves the cause of a failure to the command's error.
+func (a *app) printResult(r result) {
+	heading := fmt.Sprintf("%s: %s %s", r.Table, r.Task, strings.ReplaceAll(r.Status, "-", " "))
+	switch {
+	case r.Status == statusSkipped:
+		a.say("%s: %s", heading, r.Reason)
+	case r.rewritten != nil:
+		a.printRewritten(heading, r)
+	default:
+		a.printCleaned(heading, r)
+	}
+	if r.failure == nil {
+		for _, note := range r.Notes {
+			a.say("  %s", note)
+		}
+	}
+}
+
+func (a *app) printRewritten(heading string, r result) {
+	landed := english.PluralWord(len(r.Snapshots), "snapshot", "") + " " + strings.Join(r.Snapshots, ", ")
+	switch {
+	case r.Status == statusDryRun:
+		a.say("%s: %s", heading, r.Reason)
+		var rows [][]string
+		for _, chunk := range r.Plan {
+			rows = append(rows, []string{cmp.Or(chunk.Partition, "(unpartitioned)"), strconv.Itoa(chunk.Count),
+				bytesize.Format(chunk.Bytes), humanize.Comma(chunk.Rows), "about " + strconv.FormatInt(chunk.ExpectedFiles, 10)})
+		}
+		if rows != nil {
+			a.printTable([]string{"PARTITION", "FILES", "SIZE", "ROWS", "NEW FILES"}, rows)
+		}
+	case len(r.Snapshots) == 0:
+		a.say("%s: nothing was committed", heading)
+	case r.Task == job.Manifests:
+		a.say("%s: %s became %d, in %s", heading, english.Plural(r.Before.Count, "manifest", ""), r.After.Count, landed)
+	default:
+		a.say("%s: %s (%s) became %s (%s), %s rows, in %s", heading, english.Plural(r.Before.Count, "file", ""), bytesize.Format(r.Before.Bytes),
+			english.Plural(r.After.Count, "file", ""), bytesize.Format(r.After.Bytes), humanize.Comma(r.After.Rows), landed)
+	}
+	if r.Deleted.Count > 0 {
+		a.say("  deleted %s", english.Plural(int(r.Deleted.Count), "old metadata file", ""))
+	}
+}
+
+func (a *app) printCleaned(heading string, r result) {
+	var parts []string
+	shown, removed, deleted := r.Deleted, "removed", "deleted"
+	if r.Status == statusDryRun {
+		shown, removed, deleted = r.Found, "would remove", "would delete"
+		for _, file := range r.Files {
+			a.say("%s", file.Location)
+		}
+	}
+	if r.Task == job.Expiry {
+		parts = append(parts, removed+" "+english.Plural(r.ExpiredSnapshots, "snapshot", ""))
+		if r.ExpiredRefs > 0 {
+			parts = append(parts, english.Plural(r.ExpiredRefs, "branch or tag", "branches or tags"))
+		}
+	}
+	if r.Pending == nil || shown.Count > 0 {
+		parts = append(parts, deleted+" "+describeAmount(shown.Amount))
+	}
+	if r.Pending != nil {
+		shown = shown.plus(r.Pending.ByReason)
+		parts = append(parts, fmt.Sprintf("left %s for 'sinter run' or 'serve' to delete after %s", describeAmount(r.Pending.Amount), r.PurgeAt.Local().Format(time.DateTime)))
+	}
+	a.say("%s: %s", heading, strings.Join(parts, ", "))
+	for _, reason := range slices.Sorted(maps.Keys(shown.ByReason)) {
+		a.say("  %-22s %s", reason, describeAmount(shown.ByReason[reason]))
+	}
+}
+
+func describeAmount(a job.Amount) string {
+	return fmt.Sprintf("%s %s (%s)", humanize.Comma(a.Count), english.PluralWord(int(a.Count), "file", ""), bytesize.Format(a.Bytes))
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"sinter/infra/sinter/host"
+	"sinter/shared/due"
+	"sinter/shared/handlers/evaluate"
+	"sinter/shared/job"
+	"sinter/shared/names"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "run [DB[.TABLE]]",
+		Short: "Do one pass of whatever policy enables, due or not, then exit",
+		Long: "Do one pass of whatever policy enables, due or not, then exit.\n" +
+			"Dead files wait out the policy's grace period, and a later pass deletes them.",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var scope target
+			if len(args) > 0 {
+				if scope, err = a.resolve(cmd.Context(), args[0], aTable|aDatabase); err != nil {
+					return err
+				}
+			}
+			return a.run(cmd.Context(), scope, dryRun)
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the plans and change nothing")
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, scope target, dryRun bool) error {
+	o, err := a.startOneOff(ctx, host.Config{Workers: runtime.GOMAXPROCS(0)}, dryRun)
+	if err != nil {
+		return err
+	}
+	tables, failures := scope.tables(ctx, o.Catalog)
+	all := []result{}
+	for i := 0; i < len(tables) && ctx.Err() == nil; i++ {
+		results := o.pass(ctx, tables[i])
+		a.warn(results[0].warnings...)
+		for i, r := range results {
+			// A table that is switched off, or cannot be loaded, says so once.
+			if i > 0 && r.Reason == results[0].Reason {
+				continue
+			}
+			if failures = errors.Join(failures, r.failure); !a.settings.JSON {
+				a.printResult(r)
+			}
+		}
+		if a.settings.JSON {
+			all = append(all, results...)
+		}
+	}
+	if a.settings.JSON {
+		return errors.Join(a.printJSON(map[string]any{"tables": all}), failures)
+	}
+	if len(tables) == 0 && failures == nil {
+		a.say("No tables found in the catalog %s (named %q).", a.settings.catalogConfig(), a.settings.CatalogName)
+	}
+	return failures
+}
+
+// pass does every task of a table, and deletes what has waited long enough.
+func (o oneOff) pass(ctx context.Context, table names.Table) (results []result) {
+	// First, or orphan removal would find the same files again.
+	purges, err := o.PurgeDue(ctx, table, o.progress(table))
+	for _, kind := range job.Tasks {
+		results = append(results, o.attend(ctx, kind, evaluate.Request{Table: table, Mode: due.Pass, Trigger: "run"}))
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	if len(purges) > 0 || err != nil {
+		results = append(results, newResult(table, job.Purge, host.Report{Purges: purges}, err))
+	}
+	return results
+}

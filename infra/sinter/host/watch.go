@@ -1,0 +1,76 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"sinter/shared/job"
+	"sinter/shared/names"
+)
+
+const (
+	watchInterval = 25 * time.Millisecond
+	// progressEvery also keeps a quick job silent.
+	progressEvery = time.Second
+)
+
+// watch waits for a job, unless that is waiting out a grace period. No sweep
+// looks after an attended job, so this also keeps it alive and moving.
+func (h *Host) watch(ctx context.Context, table names.Table, id string, progress func(string)) (job.Job, error) {
+	var told string
+	for toldAt := h.Now(); ; {
+		j, err := h.Change(context.WithoutCancel(ctx), table, id, func(j *job.Job) error {
+			if now := h.Now(); j.Attended && now.Sub(j.Updated) > job.Lease/3 {
+				j.Updated = now
+			} else if !j.Attended && j.Silent(now) && !j.Dormant(now) {
+				j.Adopt(true, now)
+			}
+			return nil
+		})
+		if err == nil && (j.Status != job.Running || j.Dormant(j.Started) && !j.Attended && j.Count(job.Waiting) == len(j.Chunks)) {
+			return j, nil
+		}
+		if text := describeProgress(j); err == nil && text != told && h.Now().Sub(toldAt) > progressEvery {
+			told, toldAt = text, h.Now()
+			progress(text)
+		}
+		// A larger job is a larger record, and takes longer anyway.
+		if err = cmp.Or(err, h.Sleep(ctx, watchInterval*time.Duration(1+len(j.Chunks)/8))); err != nil {
+			abandoned, abandonErr := h.Abandon(context.WithoutCancel(ctx), table, id, "the command was interrupted")
+			return abandoned, errors.Join(err, abandonErr)
+		}
+	}
+}
+
+var stageProgress = map[job.Stage]string{
+	job.Survey:   "checking that no other table shares the location",
+	job.Remove:   "removing the snapshots",
+	job.Mark:     "marking live files",
+	job.Sift:     "finding the files that were freed",
+	job.Scan:     "scanning for orphans",
+	job.Audit:    "checking that no live file is missing",
+	job.HandOver: "handing the files over for deletion",
+	job.Delete:   "deleting",
+}
+
+func describeProgress(j job.Job) string {
+	if j.Cleanup == nil || len(j.Chunks) == 0 {
+		return fmt.Sprintf("%d of %d chunks done", len(j.Chunks)-j.Count(job.Waiting, job.Queued, job.Claimed), len(j.Chunks))
+	}
+	stage := j.Chunks[len(j.Chunks)-1].Stage
+	var seen int64
+	for _, c := range j.Chunks {
+		if c.Stage == stage {
+			seen += c.Seen
+		}
+	}
+	if seen == 0 {
+		return stageProgress[stage]
+	}
+	return fmt.Sprintf("%s: %s files so far", stageProgress[stage], humanize.Comma(seen))
+}

@@ -1,0 +1,83 @@
+package batches
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"sinter/shared/job"
+	"sinter/shared/reach"
+)
+
+// A sieve reads all the marks for each load, so a load is as large as memory comfortably allows.
+const (
+	loadFiles = 1 << 19
+	loadBytes = 24 << 20
+)
+
+// Sieve holds candidates until there are enough to be worth reading the marks for.
+type Sieve struct {
+	// Marked reports, for each fingerprint, whether a snapshot reaches the file.
+	Marked func(ctx context.Context, fingerprints []uint64) ([]bool, error)
+	// Dead takes the other files, many at a time.
+	Dead func(ctx context.Context, files []job.Dead) error
+
+	fingerprints []uint64
+	// packed has each location as the length that it shares with the one before, and the rest.
+	packed  []byte
+	last    string
+	reasons []job.Reason
+}
+
+// Add takes a candidate.
+func (s *Sieve) Add(ctx context.Context, file job.Dead) error {
+	shared := 0
+	for shared < min(len(s.last), len(file.Location)) && s.last[shared] == file.Location[shared] {
+		shared++
+	}
+	if !slices.Contains(s.reasons, file.Reason) {
+		s.reasons = append(s.reasons, file.Reason)
+	}
+	for _, n := range [...]int64{int64(shared), int64(len(file.Location) - shared), file.Size, int64(slices.Index(s.reasons, file.Reason))} {
+		s.packed = binary.AppendVarint(s.packed, n)
+	}
+	s.packed, s.last = append(s.packed, file.Location[shared:]...), file.Location
+	if s.fingerprints = append(s.fingerprints, reach.Fingerprint(file.Location)); len(s.fingerprints) < loadFiles && len(s.packed) < loadBytes {
+		return nil
+	}
+	return s.Flush(ctx)
+}
+
+// Flush checks the candidates that it holds.
+func (s *Sieve) Flush(ctx context.Context) error {
+	if len(s.fingerprints) == 0 {
+		return nil
+	}
+	marked, err := s.Marked(ctx, s.fingerprints)
+	if err != nil {
+		return err
+	}
+	packed := s.packed
+	s.fingerprints, s.packed, s.last = s.fingerprints[:0], s.packed[:0], ""
+	next := func() int64 {
+		n, width := binary.Varint(packed)
+		packed = packed[width:]
+		return n
+	}
+	const handful = 1 << 16
+	var location []byte
+	var dead []job.Dead
+	for i, live := range marked {
+		shared, length, size, reason := next(), next(), next(), next()
+		if location, packed = append(location[:shared], packed[:length]...), packed[length:]; !live {
+			dead = append(dead, job.Dead{Location: string(location), Size: size, Reason: s.reasons[reason]})
+		}
+		if len(dead) == handful || i == len(marked)-1 && len(dead) > 0 {
+			if err := s.Dead(ctx, dead); err != nil {
+				return err
+			}
+			dead = dead[:0]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+package jobs
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"sinter/shared/catalog"
+	"sinter/shared/expiry"
+	"sinter/shared/job"
+	"sinter/shared/policy"
+)
+
+// Expired decides what an expiry removes from a table, keeping the snapshots that its running jobs were planned on.
+func (r Runner) Expired(ctx context.Context, t *catalog.Table, of job.Job, settings policy.Expiry) (expiry.Plan, error) {
+	rules := expiry.Rules{Now: of.Started, OlderThan: of.Cleanup.OlderThan, RetainLast: of.Cleanup.RetainLast, CheckpointHold: settings.CheckpointHold}
+	if !of.Cleanup.Requested { // policy may have come to keep more since the job started
+		rules.RetainLast = max(rules.RetainLast, settings.RetainLast)
+		rules.OlderThan = slices.MinFunc([]time.Time{rules.OlderThan, of.Started.Add(-settings.MaxAge)}, time.Time.Compare)
+	}
+	real := r.Ledger.Real()
+	record, err := real.Table(t.Name).Get(ctx)
+	if err != nil {
+		return expiry.Plan{}, err
+	}
+	for _, id := range []string{record.Compaction.Active, record.Manifests.Active} {
+		if id == "" {
+			continue
+		}
+		running, err := real.Job(t.Name, id).Get(ctx)
+		if err != nil {
+			return expiry.Plan{}, err
+		}
+		rules.Planned = append(rules.Planned, running.Base)
+	}
+	return expiry.Decide(t.Metadata, rules)
+}

@@ -1,0 +1,72 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+	"sinter/shared/names"
+	"sinter/shared/policy"
+	"sinter/shared/queue"
+)
+
+const purgeSuffix = "-purge"
+
+// PurgeOf returns the id of the purge that takes over a clean-up's findings, and with them its work files.
+func PurgeOf(id string) string { return id + purgeSuffix }
+
+// StartPurge stores the job that deletes what another one left dead. It starts
+// when its grace period ends. A second call with the same id changes nothing.
+func (r Runner) StartPurge(ctx context.Context, from job.Job, id string, order job.Cleanup, settings policy.Deletion) error {
+	now, grace := r.Now(), settings.Grace
+	if from.Grace != nil {
+		grace = *from.Grace
+	}
+	order.NotBefore = now.Add(grace)
+	purge := job.Job{
+		ID: id, Table: from.Table, TableUUID: from.TableUUID, Kind: job.Purge, Trigger: string(from.Kind), Status: job.Running,
+		Attended: from.Attended && grace == 0, Started: now, Updated: now,
+		Workers: queue.Purge, Concurrency: max(from.Concurrency, 1), Cleanup: &order,
+	}
+	switch {
+	case order.Marks == "":
+		purge.Then(job.Delete)
+	case grace == 0:
+		purge.Then(job.Mark, order.Marks)
+	default: // another table may have moved in during the wait
+		purge.Then(job.Survey)
+	}
+	if err := r.Ledger.PendingPurge(id).Set(ctx, ledger.PendingPurge{Table: from.Table, ID: id, Due: order.NotBefore}); err != nil {
+		return err
+	}
+	return r.Start(ctx, purge)
+}
+
+// RevivePurges starts or looks after the purges that are due, of the tables that pass keep. It returns those that are running.
+func (r Runner) RevivePurges(ctx context.Context, attended bool, keep func(names.Table) bool) (running []job.Job, _ error) {
+	pending, failures := r.Ledger.PendingPurges(ctx)
+	for _, p := range pending {
+		if overdue := r.Now().Sub(p.Due); overdue >= 0 && keep(p.Table) {
+			j, err := r.Revive(ctx, p.Table, p.ID, attended)
+			if j.Status == job.Running {
+				running = append(running, j)
+			} else if err == nil && j.ID == "" && overdue > time.Hour { // its maker died before storing it
+				err = r.Ledger.PendingPurge(p.ID).Delete(ctx)
+			}
+			failures = errors.Join(failures, err)
+		}
+	}
+	return running, failures
+}
+
+func (r Runner) closePurge(ctx context.Context, j job.Job) error {
+	pending := r.Ledger.PendingPurge(j.ID)
+	if p, err := pending.Get(ctx); err != nil || p.ID == "" {
+		return err
+	}
+	r.report(j)
+	r.Tidy(ctx, j)
+	return pending.Delete(ctx)
+}

@@ -1,0 +1,118 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"sinter/shared/due"
+	"sinter/shared/flow"
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+)
+
+// save stores the evaluations and starts their jobs. It drops those that another process has overtaken.
+func (v *visit) save(ctx context.Context) error {
+	if err := v.register(ctx); err != nil {
+		return err
+	}
+	for _, e := range v.evaluations {
+		if e.Job.Kind == job.Compaction {
+			if err := e.writePlans(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	var saved []*evaluation
+	record, err := v.Ledger.Table(v.Table).Update(ctx, func(t *ledger.Table) error {
+		saved = v.merge(t)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, e := range v.evaluations {
+		switch overtaken := !slices.Contains(saved, e); {
+		case e.Job.ID == "":
+		case overtaken:
+			v.Tidy(ctx, e.Job)
+		default:
+			e.Job.Updated = v.Now()
+			err = errors.Join(err, v.Start(ctx, e.Job))
+		}
+	}
+	v.record, v.evaluations = record, saved
+	for _, e := range saved {
+		e.log(ctx)
+	}
+	return err
+}
+
+// merge applies the evaluations to the latest record, and returns those that it applied.
+func (v *visit) merge(t *ledger.Table) (applied []*evaluation) {
+	latest := *t
+	unchanged := func(kind job.Kind) bool {
+		was, is := v.before.Task(kind), latest.Task(kind)
+		return is.Active == was.Active && is.Started.Equal(was.Started)
+	}
+	if t.UUID != v.record.UUID {
+		for _, kind := range job.Tasks {
+			*t.Task(kind) = ledger.Task{Active: t.Task(kind).Active}
+		}
+	}
+	t.Name, t.UUID, t.Folder, t.Site, t.HadDeleteFiles = v.Table, v.record.UUID, v.record.Folder, v.record.Site, v.record.HadDeleteFiles
+	// A manual command says nothing about what policy will do.
+	if v.Mode != due.Manual {
+		t.Evaluated = v.now
+	}
+	for _, e := range v.evaluations {
+		if e.occupied || !unchanged(e.Kind) || e.Job.ID != "" && (!unchanged(e.Kind.Rival()) || latest.Task(e.Kind).Active != "") {
+			continue
+		}
+		task := t.Task(e.Kind)
+		if *task = *e.task; v.Mode != due.Manual {
+			task.Decision = e.Decision
+		}
+		applied = append(applied, e)
+	}
+	return applied
+}
+
+// register lets events find the table by its folder.
+func (v *visit) register(ctx context.Context) error {
+	if v.record.Folder == v.before.Folder {
+		return nil
+	}
+	err := errors.Join(
+		v.Ledger.Database(v.Table.Database()).Set(ctx, v.Table.Database()),
+		v.Ledger.Resident(v.record.Folder, v.Table).Set(ctx, v.Table),
+		v.Ledger.Resident(v.before.Folder, v.Table).Delete(ctx),
+	)
+	if err != nil || v.attended() {
+		return err
+	}
+	// Events could not find the table until now, so a commit since the load has gone unseen.
+	return v.EvaluateAt(ctx, v.Table, flow.OnFollowUp, v.Now().Add(2*time.Second))
+}
+
+// log speaks when the decision changes, so that a busy table does not repeat itself.
+func (e *evaluation) log(ctx context.Context) {
+	level := slog.LevelDebug
+	switch {
+	case e.attended():
+	case e.Decision.Verdict == ledger.Blocked:
+		level = slog.LevelError
+	case e.Decision.Verdict == ledger.Run:
+		level = slog.LevelInfo
+	// The other tasks change their reasons as they take turns, and `sinter tasks` has them.
+	case e.Kind == job.Compaction && e.Decision.Reason != e.before.Compaction.Decision.Reason:
+		level = slog.LevelInfo
+	}
+	log := e.Log.With("table", e.Table, "task", e.Kind, "trigger", e.Trigger, "verdict", e.Decision.Verdict, "reason", e.Decision.Reason)
+	if len(e.Warnings) > 0 {
+		log = log.With("warnings", e.Warnings)
+	}
+	log.Log(ctx, level, "evaluated")
+}

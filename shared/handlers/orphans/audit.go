@@ -1,0 +1,89 @@
+package orphans
+
+import (
+	"context"
+	"slices"
+
+	"sinter/shared/flow/stages"
+	"sinter/shared/job"
+	"sinter/shared/reach"
+	"sinter/shared/work"
+)
+
+// maxSuspects bounds the requests. An inventory report lacks every file that is newer than it.
+const maxSuspects = 100
+
+type auditing struct {
+	// Runs is how many runs of needed files have been compared with the listing.
+	Runs int `json:"runs"`
+	// Suspects are needed files that the listing lacks, and Visited is how far the search for their locations has come.
+	Suspects []uint64      `json:"suspects,omitempty"`
+	Visited  reach.Visited `json:"visited"`
+}
+
+// audit refuses a table whose current snapshot has lost files. What looks like
+// an orphan may then be a live file under another name, or the way to repair it.
+func audit(ctx context.Context, t *stages.Turn, a *auditing) (stages.Next, error) {
+	done, err := a.compare(ctx, t)
+	if err == nil && done && len(a.Suspects) > 0 {
+		done, err = a.confirm(ctx, t)
+	}
+	if err != nil || !done {
+		return nil, err
+	}
+	return func(j *job.Job) { j.Then(job.HandOver) }, nil
+}
+
+func (a *auditing) compare(ctx context.Context, t *stages.Turn) (done bool, _ error) {
+	marks, err := t.Marks(ctx)
+	if err != nil {
+		return false, err
+	}
+	var listed []*reach.Set
+	for _, cursor := range t.Job.Cursors(job.Scan) {
+		s, err := work.Load[scanning](ctx, t.Shelf, cursor)
+		if listed = append(listed, &s.Listed); err != nil {
+			return false, err
+		}
+	}
+	for first := a.Runs; a.Runs < len(marks.Needed.Runs) && len(a.Suspects) < maxSuspects; a.Runs++ {
+		if a.Runs > first && t.Spent() {
+			return false, nil
+		}
+		needed, err := marks.Needed.Runs[a.Runs].Fingerprints(ctx, t.Shelf)
+		if err != nil {
+			return false, err
+		}
+		present, err := reach.Holds(ctx, t.Shelf, needed, listed...)
+		if err != nil {
+			return false, err
+		}
+		for i := 0; i < len(needed) && len(a.Suspects) < maxSuspects; i++ {
+			if !present[i] {
+				a.Suspects = append(a.Suspects, needed[i])
+			}
+		}
+		t.Chunk.Seen += int64(len(needed))
+	}
+	return true, nil
+}
+
+// confirm asks the store for each suspect that the current snapshot still has.
+func (a *auditing) confirm(ctx context.Context, t *stages.Turn) (done bool, err error) {
+	slices.Sort(a.Suspects)
+	done, err = t.Walker().Walk(ctx, reach.Live(t.Table, nil).Current(), &a.Visited, func(f reach.File) error {
+		if _, suspect := slices.BinarySearch(a.Suspects, reach.Fingerprint(f.Location)); !suspect || !t.Own.Hold(f.Location) {
+			return nil
+		}
+		return t.Pacer.Do(ctx, func() error {
+			if exists, err := t.Table.Store.Exists(ctx, f.Location); exists || err != nil {
+				return err
+			}
+			return job.Refusef("the current snapshot needs %s, which is missing; restore it or repair the table before removing orphans", f.Location)
+		})
+	})
+	if err != nil {
+		return false, err
+	}
+	return done, a.Visited.Flush(ctx, t.Shelf)
+}

@@ -1,0 +1,141 @@
+package job
+
+import (
+	"fmt"
+	"maps"
+	"time"
+)
+
+// Stage is a part of a clean-up. A stage that ends adds the chunks of the next.
+type Stage string
+
+// The stages. An expiry goes through survey, remove, mark, sift and hand-over;
+// orphan removal through survey, mark, scan, audit and hand-over; a purge through mark and delete.
+const (
+	Survey   Stage = "survey"
+	Remove   Stage = "remove"
+	Mark     Stage = "mark"
+	Sift     Stage = "sift"
+	Scan     Stage = "scan"
+	Audit    Stage = "audit"
+	HandOver Stage = "hand-over"
+	Delete   Stage = "delete"
+)
+
+// Cleanup is what the stages of a clean-up share.
+type Cleanup struct {
+	// OlderThan is the cutoff for snapshots or orphans. It is fixed when the job starts.
+	OlderThan  time.Time `json:"older_than,omitzero"`
+	RetainLast int       `json:"retain_last,omitempty"`
+	// Inventory is the manifest of a report that stands in for the listing.
+	Inventory string `json:"inventory,omitempty"`
+	DryRun    bool   `json:"dry_run,omitempty"`
+	// Requested work was asked for by a command or a table property, so the policy's switches do not stop it.
+	Requested bool `json:"requested,omitempty"`
+	// NotBefore is when the grace period of a purge ends.
+	NotBefore time.Time `json:"not_before,omitzero"`
+
+	// Shelf is the job whose work files these stages use. The next three are documents on it.
+	Shelf   string `json:"shelf"`
+	Doomed  string `json:"doomed,omitempty"`
+	Marks   string `json:"marks,omitempty"`
+	Batches string `json:"batches,omitempty"`
+	// Expired counts the snapshots that were removed, and Refs the branches and tags.
+	Expired int `json:"expired,omitempty"`
+	Refs    int `json:"refs,omitempty"`
+}
+
+// Reason is why a file is deleted.
+type Reason string
+
+// The reasons.
+const (
+	ExpiredContent    Reason = "expired-content"
+	ExpiredManifest   Reason = "expired-manifest"
+	ExpiredList       Reason = "expired-manifest-list"
+	ExpiredStatistics Reason = "expired-statistics"
+	Orphan            Reason = "orphan"
+	AbandonedUpload   Reason = "abandoned-upload"
+	OldMetadata       Reason = "old-metadata"
+)
+
+// Dead is a file that nothing needs.
+type Dead struct {
+	Location string `json:"location"`
+	Size     int64  `json:"bytes"`
+	Reason   Reason `json:"reason"`
+	Upload   string `json:"upload,omitempty"`
+}
+
+// Amount is a number of files and their size.
+type Amount struct {
+	Count int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Tally counts dead files by reason.
+type Tally map[Reason]Amount
+
+// With returns the tally with these files added.
+func (t Tally) With(files ...Dead) Tally {
+	sum := Tally{}
+	maps.Copy(sum, t)
+	for _, file := range files {
+		sum[file.Reason] = Amount{sum[file.Reason].Count + 1, sum[file.Reason].Bytes + file.Size}
+	}
+	return sum
+}
+
+// Plus returns the sum.
+func (t Tally) Plus(other Tally) Tally {
+	sum := t.With()
+	for reason, a := range other {
+		sum[reason] = Amount{sum[reason].Count + a.Count, sum[reason].Bytes + a.Bytes}
+	}
+	return sum
+}
+
+// Total sums over all reasons.
+func (t Tally) Total() (total Amount) {
+	for _, a := range t {
+		total = Amount{total.Count + a.Count, total.Bytes + a.Bytes}
+	}
+	return total
+}
+
+// Found sums what the job found dead or, for a purge, deleted.
+func (j *Job) Found() Tally {
+	sum := Tally{}
+	for _, c := range j.Chunks {
+		sum = sum.Plus(c.Found)
+	}
+	return sum
+}
+
+// Then adds a stage, with one chunk for each cursor, or one without a cursor.
+func (j *Job) Then(stage Stage, cursors ...string) {
+	if len(cursors) == 0 {
+		cursors = []string{""}
+	}
+	for _, cursor := range cursors {
+		j.Chunks = append(j.Chunks, Chunk{Step: Step{State: Waiting}, Stage: stage, Cursor: cursor})
+	}
+}
+
+// Cursors returns the cursors of a stage's chunks.
+func (j *Job) Cursors(stage Stage) (cursors []string) {
+	for _, c := range j.Chunks {
+		if c.Stage == stage {
+			cursors = append(cursors, c.Cursor)
+		}
+	}
+	return cursors
+}
+
+// Refusal is a failure that trying again would not mend.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Refusef returns a Refusal.
+func Refusef(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }

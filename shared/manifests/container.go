@@ -1,0 +1,142 @@
+package manifests
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/klauspost/compress/flate"
+	"github.com/twmb/avro"
+	"github.com/twmb/avro/ocf"
+)
+
+const maxBlockBytes = 256 << 20
+
+var (
+	errCutShort = errors.New("it is cut short")
+
+	headerSchema = avro.MustParse(`{"type": "record", "name": "header", "fields": [
+		{"name": "magic", "type": {"type": "fixed", "name": "magic", "size": 4}},
+		{"name": "meta", "type": {"type": "map", "values": "bytes"}},
+		{"name": "sync", "type": {"type": "fixed", "name": "sync", "size": 16}}]}`)
+
+	zstdCodec = sync.OnceValue(func() ocf.Codec { return ocf.MustZstdCodec(nil, nil) })
+	inflaters = sync.Pool{New: func() any { return &inflater{reader: flate.NewReader(nil)} }}
+)
+
+// projection decodes a few fields of each record of an Avro file. Avro's own
+// reader parses the schema of every file, which takes longer than a small
+// manifest does, so this one remembers the schemas that it has seen.
+type projection[T any] struct {
+	// reader returns the schema to read with, given the writer's.
+	reader   func(writer *avro.Schema) string
+	resolved *lru.Cache[string, *avro.Schema]
+}
+
+func newProjection[T any](reader func(writer *avro.Schema) string) projection[T] {
+	resolved, _ := lru.New[string, *avro.Schema](64)
+	return projection[T]{reader, resolved}
+}
+
+func (p projection[T]) resolve(text string) (*avro.Schema, error) {
+	if schema, ok := p.resolved.Get(text); ok {
+		return schema, nil
+	}
+	anyName := avro.WithLaxNames(func(string) error { return nil })
+	writer, err := avro.Parse(text, anyName)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := avro.Parse(p.reader(writer), anyName)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := avro.Resolve(writer, reader)
+	if err == nil {
+		p.resolved.Add(text, schema)
+	}
+	return schema, err
+}
+
+// each decodes the records of a whole file.
+func (p projection[T]) each(data []byte, visit func(T)) error {
+	var header struct {
+		Magic [4]byte           `avro:"magic"`
+		Meta  map[string][]byte `avro:"meta"`
+		Sync  [16]byte          `avro:"sync"`
+	}
+	data, err := headerSchema.Decode(data, &header)
+	if err != nil || string(header.Magic[:]) != "Obj\x01" {
+		return errors.New("it has no whole Avro header")
+	}
+	schema, err := p.resolve(string(header.Meta["avro.schema"]))
+	if err != nil {
+		return err
+	}
+	inflater := inflaters.Get().(*inflater)
+	defer inflaters.Put(inflater)
+	for record := new(T); len(data) > 0; {
+		var count int64
+		var block []byte
+		if count, block, data, err = nextBlock(data, header.Sync[:]); err != nil {
+			return err
+		}
+		if block, err = inflater.decompress(string(header.Meta["avro.codec"]), block); err != nil {
+			return err
+		}
+		for range count {
+			*record = *new(T)
+			if block, err = schema.Decode(block, record); err != nil {
+				return err
+			}
+			visit(*record)
+		}
+		if len(block) > 0 {
+			return errors.New("a block holds more than its count says")
+		}
+	}
+	return nil
+}
+
+func nextBlock(data, marker []byte) (count int64, block, rest []byte, err error) {
+	count, n := binary.Varint(data)
+	size, m := binary.Varint(data[max(n, 0):])
+	if n <= 0 || m <= 0 || count < 0 || size < 0 || size > int64(len(data)-n-m) {
+		return 0, nil, nil, errCutShort
+	}
+	block, rest = data[n+m:][:size], data[n+m:][size:]
+	rest, whole := bytes.CutPrefix(rest, marker)
+	if !whole {
+		return 0, nil, nil, errCutShort
+	}
+	return count, block, rest, nil
+}
+
+// inflater reuses its tables and its buffer.
+type inflater struct {
+	reader io.ReadCloser
+	buffer bytes.Buffer
+}
+
+func (f *inflater) decompress(codec string, block []byte) ([]byte, error) {
+	switch codec {
+	case "", "null":
+		return block, nil
+	case "snappy":
+		return ocf.SnappyCodec().(ocf.BoundedDecompressor).DecompressBounded(block, maxBlockBytes)
+	case "zstandard":
+		return zstdCodec().(ocf.BoundedDecompressor).DecompressBounded(block, maxBlockBytes)
+	case "deflate":
+		f.buffer.Reset()
+		if err := f.reader.(flate.Resetter).Reset(bytes.NewReader(block), nil); err != nil {
+			return nil, err
+		}
+		_, err := f.buffer.ReadFrom(io.LimitReader(f.reader, maxBlockBytes))
+		return f.buffer.Bytes(), err
+	}
+	return nil, fmt.Errorf("its codec %q is not supported", codec)
+}

@@ -1,0 +1,96 @@
+package manifests
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/bytesize"
+	"sinter/shared/partition"
+)
+
+const (
+	// A round stays within one invocation; the next takes what is left.
+	roundManifests = 20_000
+	roundWindows   = 10
+	// windowCells bounds the entries that are sorted in memory, times their columns.
+	windowCells = 400_000
+	// blockSlack is how far the last Avro block can carry a new manifest past its target.
+	blockSlack = 256 << 10
+)
+
+// TargetSize is the size that a table wants its manifests to have.
+func TargetSize(props iceberg.Properties) int64 {
+	if size := props.GetInt("commit.manifest.target-size-bytes", 0); size > 0 {
+		return int64(size)
+	}
+	return 8 << 20
+}
+
+// Incomplete reports whether the list lacks figures for a manifest that a new list
+// cannot leave out. iceberg-go would write counts of -1, for which Java skips the
+// manifest, and empty summaries, on which filters fail. So it is written again.
+func Incomplete(m iceberg.ManifestFile, specs partition.Specs, formatVersion int) bool {
+	least := min(int64(min(m.AddedDataFiles(), m.ExistingDataFiles(), m.DeletedDataFiles())), m.AddedRows(), m.ExistingRows(), m.DeletedRows())
+	spec := specs[int(m.PartitionSpecID())]
+	return least < 0 && formatVersion > 1 || spec != nil && len(m.Partitions()) < len(spec.Columns)
+}
+
+// Rewrite is the manifests that one round replaces.
+type Rewrite struct {
+	// Groups each have one spec and one content.
+	Groups [][]iceberg.ManifestFile
+	// Idle says why there are no groups.
+	Idle string
+	// Count and Bytes measure the groups, and Expected is about how many manifests they become.
+	Count, Expected int
+	Bytes           int64
+	// Splits is set if a manifest is far over the target, and More if others are left for the next round.
+	Splits, More bool
+	window       int64
+}
+
+// PlanRewrite picks the manifests that are under the target size, or far over it.
+func PlanRewrite(m table.Metadata, specs partition.Specs, list []iceberg.ManifestFile) Rewrite {
+	target := TargetSize(m.Properties())
+	oversized := func(m iceberg.ManifestFile) bool { return m.Length() > 2*target+blockSlack && liveCount(m) != 1 }
+	incomplete := func(manifest iceberg.ManifestFile) bool { return Incomplete(manifest, specs, m.Version()) }
+	r := Rewrite{window: min(max(windowCells/int64(max(m.CurrentSchema().HighestFieldID(), 1)), 4_000), 50_000)}
+	groups, entries, taken := map[series][]iceberg.ManifestFile{}, int64(0), 0
+	for _, manifest := range list {
+		id := series{manifest.ManifestContent(), int(manifest.PartitionSpecID())}
+		switch unwritable := specs[id.spec] == nil || specs[id.spec].Unwritable() != ""; {
+		case incomplete(manifest) && unwritable:
+			return Rewrite{Idle: fmt.Sprintf("the manifest list lacks figures for %s, whose partition spec sinter cannot write", manifest.FilePath())}
+		case incomplete(manifest):
+			groups[id] = append(groups[id], manifest)
+		case unwritable || manifest.Length() >= target && !oversized(manifest):
+		case taken >= roundManifests || entries >= roundWindows*r.window && taken > 1:
+			r.More = true
+		default:
+			groups[id], entries, taken = append(groups[id], manifest), entries+liveCount(manifest), taken+1
+		}
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(groups), series.compare) {
+		group, bytes := groups[id], int64(0)
+		for _, manifest := range group {
+			bytes += manifest.Length()
+		}
+		splits := slices.ContainsFunc(group, oversized)
+		if len(group) > 1 || splits || incomplete(group[0]) {
+			r.Groups, r.Count, r.Bytes, r.Splits = append(r.Groups, group), r.Count+len(group), r.Bytes+bytes, r.Splits || splits
+			r.Expected += int((bytes + target - 1) / target)
+		}
+	}
+	if !slices.ContainsFunc(r.Groups, func(group []iceberg.ManifestFile) bool { return len(group) > 1 }) && !r.Splits {
+		return Rewrite{Idle: fmt.Sprintf("nothing to rewrite: no partition spec has two manifests under %s, or one far over it", bytesize.Format(target))}
+	}
+	return r
+}
+
+func liveCount(m iceberg.ManifestFile) int64 {
+	return int64(max(m.AddedDataFiles(), 0)) + int64(max(m.ExistingDataFiles(), 0))
+}

@@ -1,0 +1,65 @@
+// Package orphans decides which listed files may be orphans, and how a listing is shared out. It does no I/O.
+package orphans
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/layout"
+	"sinter/shared/objects"
+)
+
+var extensions = []string{".parquet", ".avro", ".orc", ".puffin", ".stats"}
+
+// Rules say which files are candidates. A candidate that no snapshot reaches is an orphan.
+type Rules struct {
+	olderThan time.Time
+	own       layout.Prefixes
+	// partitions are the starts of partition folders that look hidden.
+	partitions []string
+	flinkJobs  map[string]bool
+}
+
+// NewRules returns the rules for a table.
+func NewRules(m table.Metadata, own layout.Prefixes, olderThan time.Time) Rules {
+	r := Rules{olderThan: olderThan, own: own, flinkJobs: map[string]bool{}}
+	for _, spec := range m.PartitionSpecs() {
+		for _, field := range spec.Fields() {
+			r.partitions = append(r.partitions, field.Name+"=")
+		}
+	}
+	for _, s := range m.Snapshots() {
+		if s.Summary != nil && s.Summary.Properties["flink.job-id"] != "" {
+			r.flinkJobs[s.Summary.Properties["flink.job-id"]] = true
+		}
+	}
+	return r
+}
+
+// Candidate reports whether a file is old enough, of a type that Iceberg writes, and not hidden.
+func (r Rules) Candidate(file objects.Object) bool {
+	rest, inside := r.own.Of(file.Location)
+	if !inside || file.Modified.Unix() <= 0 || !file.Modified.Before(r.olderThan) || r.hidden(rest) {
+		return false
+	}
+	// Flink keeps the manifests of pending checkpoints under its job's id, and nothing refers to them.
+	_, name := objects.Split(file.Location)
+	if id, _, _ := strings.Cut(name, "-"); r.flinkJobs[id] {
+		return false
+	}
+	return slices.Contains(extensions, path.Ext(name)) || layout.IsMetadataFile(name)
+}
+
+func (r Rules) hidden(rest string) bool {
+	for part := range strings.SplitSeq(rest, "/") {
+		if (strings.HasPrefix(part, "_") || strings.HasPrefix(part, ".")) &&
+			!slices.ContainsFunc(r.partitions, func(start string) bool { return strings.HasPrefix(part, start) }) {
+			return true
+		}
+	}
+	return false
+}

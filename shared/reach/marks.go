@@ -1,0 +1,66 @@
+package reach
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"sinter/shared/layout"
+)
+
+const samples = 256
+
+// Marks are the files that some snapshot of a table reaches. They only grow.
+type Marks struct {
+	Visited Visited `json:"visited"`
+	// Needed are the current snapshot's files under the table's own prefixes, and Others all the rest.
+	Needed Set `json:"needed"`
+	Others Set `json:"others"`
+	// Count counts the marked files, some more than once, and NeededCount those in Needed.
+	Count       int64 `json:"count"`
+	NeededCount int64 `json:"needed_count"`
+	// Sample is an even sample of Needed.
+	Sample []Sample `json:"sample,omitempty"`
+}
+
+// Sample is a marked file. Those with the smallest fingerprints are kept.
+type Sample struct {
+	Fingerprint uint64 `json:"fingerprint,string"`
+	Location    string `json:"location"`
+}
+
+// Extend marks what the roots reach and is not marked yet, and reports whether it reached the end.
+func (m *Marks) Extend(ctx context.Context, w Walker, roots Roots, own layout.Prefixes) (complete bool, err error) {
+	return w.Walk(ctx, roots, &m.Visited, func(f File) error {
+		fingerprint := Fingerprint(f.Location)
+		if m.Count++; !f.Current || !own.Hold(f.Location) {
+			return m.Others.Add(ctx, w.Shelf, fingerprint)
+		}
+		m.NeededCount++
+		m.sample(Sample{fingerprint, f.Location})
+		return m.Needed.Add(ctx, w.Shelf, fingerprint)
+	})
+}
+
+func (m *Marks) sample(s Sample) {
+	if len(m.Sample) == samples && s.Fingerprint >= m.Sample[samples-1].Fingerprint {
+		return
+	}
+	i, _ := slices.BinarySearchFunc(m.Sample, s, func(a, b Sample) int { return cmp.Compare(a.Fingerprint, b.Fingerprint) })
+	m.Sample = slices.Insert(m.Sample[:min(len(m.Sample), samples-1)], i, s)
+}
+
+// Flush stores the new marks. Call it before the value itself is saved.
+func (m *Marks) Flush(ctx context.Context, w Walker) error {
+	return errors.Join(m.Needed.Flush(ctx, w.Shelf), m.Others.Flush(ctx, w.Shelf), m.Visited.Flush(ctx, w.Shelf))
+}
+
+// Holds reports, for each fingerprint, whether it is marked.
+func (m *Marks) Holds(ctx context.Context, w Walker, fingerprints []uint64) ([]bool, error) {
+	return Holds(ctx, w.Shelf, fingerprints, &m.Needed, &m.Others)
+}
+
+// Later returns empty marks that will take only what these do not have. Files
+// that have passed these need be checked against the later ones alone.
+func (m *Marks) Later() Marks { return Marks{Visited: Visited{Runs: slices.Clone(m.Visited.Runs)}} }

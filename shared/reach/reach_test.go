@@ -1,0 +1,68 @@
+package reach
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"sinter/infra/local/sample"
+	"sinter/shared/job"
+	"sinter/shared/objects"
+	"sinter/shared/objects/filestore"
+	"sinter/shared/snapshot/snapshottest"
+	"sinter/shared/work"
+)
+
+func newShelf(t *testing.T) work.Shelf {
+	return work.Area{Store: filestore.Store{}, Folder: t.TempDir()}.Shelf("job")
+}
+
+func TestASetSpansRunsAndNoticesADamagedOne(t *testing.T) {
+	ctx, shelf := t.Context(), newShelf(t)
+	var set Set
+	for i := range uint64(runLength + 10) {
+		require.NoError(t, set.Add(ctx, shelf, 2*i))
+	}
+	require.Len(t, set.Runs, 1)
+	held, err := Holds(ctx, shelf, []uint64{2*runLength + 18, 3, 0, 2*runLength + 20, 0}, &set)
+	require.NoError(t, err)
+	require.Equal(t, []bool{true, false, true, false, true}, held)
+
+	require.NoError(t, objects.Put(ctx, shelf.Store, shelf.Location(set.Runs[0].Name), make([]byte, 80)))
+	_, err = Holds(ctx, shelf, []uint64{4}, &set)
+	require.ErrorContains(t, err, "damaged")
+}
+
+func TestManifestsListedInlineAreFollowed(t *testing.T) {
+	f := snapshottest.New(t, &sample.ByRegion, map[string]string{"format-version": "1"})
+	f.Append(2)
+	var files []string
+	roots := Roots{Snapshots: []Snapshot{{ID: 1, Manifests: []string{f.Manifests()[0].FilePath()}}}}
+	complete, err := Walker{Store: f.Load().Store, Shelf: newShelf(t)}.Walk(t.Context(), roots, &Visited{}, func(file File) error {
+		if file.Reason == job.ExpiredContent {
+			require.Contains(t, f.Entries(), file.Location)
+			files = append(files, file.Location)
+		}
+		return nil
+	})
+	require.NoError(t, err)
+	require.True(t, complete)
+	require.Len(t, files, 8)
+}
+
+func TestASummaryThatHasLongBeenWrongIsNotTakenForAShortList(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	for range 3 {
+		f.Append(1)
+	}
+	walk := func(overcounted int) error {
+		roots := Live(f.Load(), nil)
+		for i := range overcounted {
+			roots.Snapshots[i].dataFiles += 5
+		}
+		_, err := Walker{Store: f.Load().Store, Shelf: newShelf(t)}.Walk(t.Context(), roots, &Visited{}, func(File) error { return nil })
+		return err
+	}
+	require.ErrorContains(t, walk(1), f.Head().ManifestList+" may be cut short")
+	require.NoError(t, walk(2))
+}

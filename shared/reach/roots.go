@@ -1,0 +1,110 @@
+// Package reach finds the files that a table's snapshots can reach, and keeps
+// them as fingerprints in the work area, so that memory does not grow with their number.
+package reach
+
+import (
+	"slices"
+
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/catalog"
+	"sinter/shared/health"
+	"sinter/shared/job"
+)
+
+// Snapshot is where the files of one snapshot are listed.
+type Snapshot struct {
+	ID   int64  `json:"id,string"`
+	List string `json:"list,omitempty"`
+	// Manifests take the place of a list in the oldest snapshots.
+	Manifests []string `json:"manifests,omitempty"`
+
+	parent int64
+	// dataFiles and deleteFiles are the totals of its summary, or 0.
+	dataFiles, deleteFiles int64
+}
+
+// Roots are what metadata.json names.
+type Roots struct {
+	Snapshots  []Snapshot `json:"snapshots"`
+	Statistics []job.Dead `json:"statistics,omitempty"`
+
+	// metadata is the current metadata file and those in its log.
+	metadata []string
+	// current is set if the first snapshot is the current one.
+	current bool
+}
+
+// Live returns the roots of a table, leaving out the snapshots for which gone is true. gone may be nil.
+func Live(t *catalog.Table, gone map[int64]bool) Roots {
+	snapshots := slices.DeleteFunc(t.Metadata.Snapshots(), func(s table.Snapshot) bool { return gone[s.SnapshotID] })
+	slices.Reverse(snapshots)
+	var current bool
+	if head := t.Metadata.CurrentSnapshot(); head != nil {
+		if i := slices.IndexFunc(snapshots, func(s table.Snapshot) bool { return s.SnapshotID == head.SnapshotID }); i >= 0 {
+			snapshots[0], snapshots[i], current = snapshots[i], snapshots[0], true
+		}
+	}
+	r := roots(t.Metadata, snapshots, func(id int64) bool { return !gone[id] })
+	r.current, r.metadata = current, Tracked(t)
+	return r
+}
+
+// Tracked returns the current metadata file and those in its log.
+func Tracked(t *catalog.Table) []string {
+	tracked := []string{t.MetadataLocation}
+	for entry := range t.Metadata.PreviousFiles() {
+		tracked = append(tracked, entry.MetadataFile)
+	}
+	return tracked
+}
+
+// Of returns the roots of some of a table's snapshots.
+func Of(m table.Metadata, snapshots []table.Snapshot) Roots {
+	ids := make(map[int64]bool, len(snapshots))
+	for _, s := range snapshots {
+		ids[s.SnapshotID] = true
+	}
+	return roots(m, snapshots, func(id int64) bool { return ids[id] })
+}
+
+// IDs returns the ids of the snapshots.
+func (r Roots) IDs() map[int64]bool {
+	ids := make(map[int64]bool, len(r.Snapshots))
+	for _, s := range r.Snapshots {
+		ids[s.ID] = true
+	}
+	return ids
+}
+
+// Current returns the roots of the current snapshot alone.
+func (r Roots) Current() Roots {
+	if !r.current {
+		return Roots{}
+	}
+	return Roots{Snapshots: []Snapshot{{ID: r.Snapshots[0].ID, List: r.Snapshots[0].List, Manifests: r.Snapshots[0].Manifests}}, current: true}
+}
+
+func roots(m table.Metadata, snapshots []table.Snapshot, hasStatistics func(id int64) bool) Roots {
+	r := Roots{Snapshots: make([]Snapshot, len(snapshots))}
+	for i, s := range snapshots {
+		r.Snapshots[i] = Snapshot{ID: s.SnapshotID, List: s.ManifestList, Manifests: s.ManifestLocations}
+		if s.ParentSnapshotID != nil {
+			r.Snapshots[i].parent = *s.ParentSnapshotID
+		}
+		r.Snapshots[i].dataFiles, _ = health.Count(&s, "total-data-files")
+		r.Snapshots[i].deleteFiles, _ = health.Count(&s, "total-delete-files")
+	}
+	add := func(id int64, path string, size int64) {
+		if hasStatistics(id) {
+			r.Statistics = append(r.Statistics, job.Dead{Location: path, Size: size, Reason: job.ExpiredStatistics})
+		}
+	}
+	for s := range m.Statistics() {
+		add(s.SnapshotID, s.StatisticsPath, s.FileSizeInBytes)
+	}
+	for s := range m.PartitionStatistics() {
+		add(s.SnapshotID, s.StatisticsPath, s.FileSizeInBytes)
+	}
+	return r
+}

@@ -1,0 +1,126 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/catalog"
+	"sinter/shared/health"
+	"sinter/shared/manifests"
+	"sinter/shared/names"
+	"sinter/shared/partition"
+)
+
+// Summary keys that Iceberg's own manifest rewrite writes.
+const (
+	createdKey  = "manifests-created"
+	replacedKey = "manifests-replaced"
+)
+
+// Regroup is a snapshot with the same files as its parent, in fewer manifests that are clustered by partition.
+type Regroup struct {
+	// ID is stored before the first call, and stays the same on every later one.
+	ID        int64
+	Table     names.Table
+	TableUUID string
+	Job       string
+}
+
+// Regrouped is the outcome of a Regroup.
+type Regrouped struct {
+	// Skipped says why nothing was committed, and is otherwise empty.
+	Skipped           string
+	Replaced, Created int
+	Dropped           []string
+}
+
+// Regroup rewrites the head's manifests. After an error the outcome is unknown: call it again to find out.
+func (p Producer) Regroup(ctx context.Context, r Regroup) (Regrouped, error) {
+	g := regrouping{Regroup: r}
+	dropped, err := p.retry(ctx, r.Table, func(t *catalog.Table) ([]table.Requirement, []table.Update, error) {
+		if landed := t.Metadata.SnapshotByID(r.ID); landed != nil {
+			replaced, _ := health.Count(landed, replacedKey)
+			created, _ := health.Count(landed, createdKey)
+			g.outcome = Regrouped{Replaced: int(replaced), Created: int(created)}
+			return nil, nil, nil
+		}
+		list, err := g.prepare(ctx, t)
+		if err != nil || g.outcome.Skipped != "" {
+			return nil, nil, err
+		}
+		counts := map[string]int64{
+			createdKey: int64(len(g.created)), replacedKey: int64(len(g.replaced)),
+			"manifests-kept": int64(len(list) - len(g.created)), "entries-processed": g.entries, "changed-partition-count": 0,
+		}
+		updates, err := addSnapshot(ctx, t, r.ID, p.Now(), list, replaceSummary(r.Job, t.Metadata.CurrentSnapshot(), counts, nil))
+		return onHead(t), updates, err
+	})
+	if errors.Is(err, catalog.ErrNotFound) {
+		return Regrouped{Skipped: tableGone}, nil
+	}
+	g.outcome.Dropped = dropped
+	return g.outcome, err
+}
+
+// regrouping keeps its manifests for the next attempt, which needs no others while the head still has all that they replace.
+type regrouping struct {
+	Regroup
+	outcome  Regrouped
+	version  int
+	replaced map[string]bool
+	created  []iceberg.ManifestFile
+	entries  int64
+}
+
+// prepare returns the new manifest list.
+func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.ManifestFile, error) {
+	m := t.Metadata
+	switch g.outcome = (Regrouped{Skipped: health.Unwritable(m)}); {
+	case m.TableUUID().String() != g.TableUUID:
+		g.outcome.Skipped = "the table was dropped and created again"
+	case m.CurrentSnapshot() == nil:
+		g.outcome.Skipped = "the table has no snapshot"
+	}
+	if g.outcome.Skipped != "" {
+		return nil, nil
+	}
+	head, err := manifests.List(ctx, t.Store, m.CurrentSnapshot().ManifestList)
+	if err != nil {
+		return nil, err
+	}
+	specs := partition.NewSpecs(m.PartitionSpecs(), m.CurrentSchema())
+	kept := func() []iceberg.ManifestFile {
+		return slices.DeleteFunc(slices.Clone(head), func(m iceberg.ManifestFile) bool { return g.replaced[m.FilePath()] })
+	}
+	incomplete := func(manifest iceberg.ManifestFile) bool { return manifests.Incomplete(manifest, specs, m.Version()) }
+	if rest := kept(); g.version != m.Version() || len(head)-len(rest) != len(g.replaced) || slices.ContainsFunc(rest, incomplete) {
+		if err := g.write(ctx, t, specs, manifests.PlanRewrite(m, specs, head)); err != nil || g.outcome.Skipped != "" {
+			return nil, err
+		}
+	}
+	g.outcome.Replaced, g.outcome.Created = len(g.replaced), len(g.created)
+	return append(slices.Clone(g.created), kept()...), nil
+}
+
+func (g *regrouping) write(ctx context.Context, t *catalog.Table, specs partition.Specs, plan manifests.Rewrite) (err error) {
+	if g.outcome.Skipped = plan.Idle; plan.Idle != "" {
+		return nil
+	}
+	g.version, g.replaced = t.Metadata.Version(), map[string]bool{}
+	w := manifests.NewWriter(t, specs, g.ID)
+	if g.entries, err = plan.Copy(ctx, t.Store, specs, w); err != nil {
+		return err
+	}
+	for _, m := range slices.Concat(plan.Groups...) {
+		g.replaced[m.FilePath()] = true
+	}
+	// Committing no gain would only start another round.
+	if g.created, err = w.Finish(ctx); len(g.created) >= len(g.replaced) && !plan.Splits {
+		g.outcome.Skipped = "rewriting gave no fewer manifests"
+	}
+	return err
+}
