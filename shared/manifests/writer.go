@@ -100,7 +100,7 @@ func (w *Writer) fingerprint(sum *xxh3.Hasher, entry iceberg.ManifestEntry, exis
 	f := entry.DataFile()
 	p, err := w.specs.Of(f)
 	_, _ = fmt.Fprintln(sum, Live(entry), f.ContentType(), f.FilePath(), f.FileFormat(), p.Key(), f.Count(), f.FileSizeBytes(),
-		f.KeyMetadata(), f.SplitOffsets(), f.EqualityFieldIDs(),
+		string(f.KeyMetadata()), f.SplitOffsets(), f.EqualityFieldIDs(),
 		optional(f.SortOrderID()), optional(f.FirstRowID()), optional(f.ReferencedDataFile()), optional(f.ContentOffset()), optional(f.ContentSizeInBytes()))
 	// A sum does not depend on the order of a map.
 	var metrics uint64

@@ -17,7 +17,11 @@ import (
 	"sinter/shared/work"
 )
 
-const maxInventoryShards = 32
+const (
+	maxInventoryShards = 32
+	// maxPendingBatches keeps markPending within a turn.
+	maxPendingBatches = 1000
+)
 
 // Handler runs the stages of orphan removal.
 type Handler struct{ stages.Runner }
@@ -66,13 +70,14 @@ func shareOut(ctx context.Context, t *stages.Turn, marks *reach.Marks) (stages.N
 	return func(j *job.Job) { j.Then(job.Scan, cursors...) }, nil
 }
 
-// markPending leaves to their purges the files that are waiting out a grace period,
-// as far as the turn allows. They would be deleted, and counted, twice.
+// markPending leaves to their purges the files that are waiting out a
+// grace period. They would be deleted, and counted, twice.
 func markPending(ctx context.Context, t *stages.Turn, marks *reach.Marks) error {
 	pending, err := t.Ledger.PendingPurges(ctx)
 	if err != nil || t.Job.Cleanup.Requested {
 		return err
 	}
+	left := maxPendingBatches
 	for _, p := range slices.DeleteFunc(pending, func(p ledger.PendingPurge) bool { return p.Table != t.Job.Table }) {
 		purge, err := t.Ledger.Job(p.Table, p.ID).Get(ctx)
 		if err != nil || purge.ID == "" {
@@ -80,7 +85,7 @@ func markPending(ctx context.Context, t *stages.Turn, marks *reach.Marks) error 
 		}
 		shelf := t.Work.Shelf(purge.Cleanup.Shelf)
 		all, _ := work.Load[batches.All](ctx, shelf, purge.Cleanup.Batches) // gone if the purge has just ended
-		for n := 0; n < all.Len() && (n == 0 || !t.Spent()); n++ {
+		for n := 0; n < all.Len() && left > 0; n, left = n+1, left-1 {
 			files, _ := all.Read(ctx, shelf, n)
 			for _, file := range files {
 				if err := marks.Others.Add(ctx, t.Shelf, reach.Fingerprint(file.Location)); err != nil {
