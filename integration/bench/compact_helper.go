@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
@@ -21,23 +20,13 @@ type contents struct {
 	Bytes int64
 }
 
-// inspect runs a helper in its own process. On Linux a child's peak memory
-// starts from its parent's, so the parent has to stay small.
 func inspect(args ...string) (c contents, err error) {
-	cmd := exec.Command(os.Args[0], args...)
-	cmd.Stderr = os.Stderr
-	output, err := cmd.Output()
-	if err != nil {
-		return c, err
-	}
-	return c, json.Unmarshal(output, &c)
+	_, err = measure(&c, append([]string{os.Args[0]}, args...)...)
+	return c, err
 }
 
-// helper is the child's side: "generate FOLDER SHAPE", "read FOLDER" or "rewrite FOLDER".
-func helper(ctx context.Context, args []string) error {
-	if len(args) < 2 {
-		return fmt.Errorf("unexpected argument %q", args[0])
-	}
+// compactionHelper is the child's side: "generate FOLDER SHAPE", "read FOLDER" or "rewrite FOLDER".
+func compactionHelper(ctx context.Context, args []string) error {
 	lake, err := sample.OpenLake(args[1], nil)
 	if err != nil {
 		return err
