@@ -16,17 +16,14 @@ import (
 	"sinter/shared/prefetch"
 )
 
-const (
-	// trustRecordsFor spares loading every table of the catalog for every clean-up.
-	trustRecordsFor = 24 * time.Hour
-	loadsAhead      = 4
-)
+const loadsAhead = 4
 
 // Neighbours compares a table's site with that of every other table in the catalog.
 type Neighbours struct {
 	Catalog catalog.Catalog
 	Ledger  ledger.Ledger
-	Now     time.Time
+	// TrustSince is the earliest evaluation whose record of a site is believed without loading the table.
+	TrustSince time.Time
 	// Spent reports whether it is time to stop and save.
 	Spent func() bool
 }
@@ -36,7 +33,7 @@ type Progress struct {
 	Database names.Database `json:"database,omitempty"`
 	Table    names.Table    `json:"table,omitempty"`
 	Done     bool           `json:"done,omitempty"`
-	// Unknown says which table or database could not be read. One of those must not stop the clean-up of all others.
+	// Unknown says which table or database is closed to us or damaged. One of those must not stop the clean-up of all others.
 	Unknown string `json:"unknown,omitempty"`
 }
 
@@ -53,14 +50,19 @@ func (n Neighbours) Check(ctx context.Context, t *catalog.Table, declared []stri
 			return err
 		}
 		tables, err := n.Catalog.Tables(ctx, db)
-		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		if errors.Is(err, catalog.ErrUnreadable) {
 			p.unknown(err)
 			for _, record := range records {
 				tables = append(tables, record.Name)
 			}
+		} else if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+			return fmt.Errorf("look for tables that share the location: %w", err)
 		}
 		tables = slices.DeleteFunc(tables, func(name names.Table) bool { return name == t.Name || db == p.Database && name <= p.Table })
 		for other := range prefetch.Ordered(ctx, slices.Values(tables), loadsAhead, func(name names.Table) neighbour { return n.locate(ctx, name, records) }) {
+			if other.err != nil && !errors.Is(other.err, catalog.ErrUnreadable) {
+				return fmt.Errorf("look for tables that share the location: %w", other.err)
+			}
 			if other.site.Location == "" {
 				p.unknown(other.err)
 			} else if shared := ours.Overlap(declared, other.site); shared != "" {
@@ -93,7 +95,7 @@ func (n Neighbours) locate(ctx context.Context, name names.Table, records []ledg
 	if i := slices.IndexFunc(records, func(t ledger.Table) bool { return t.Name == name }); i >= 0 {
 		record = records[i]
 	}
-	if record.Site.Location != "" && n.Now.Sub(record.Evaluated) < trustRecordsFor {
+	if record.Site.Location != "" && record.Evaluated.After(n.TrustSince) {
 		return neighbour{name, record.Site, nil}
 	}
 	t, err := n.Catalog.Load(ctx, name)

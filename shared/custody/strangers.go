@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"regexp"
 	"strings"
 
@@ -19,26 +21,33 @@ import (
 )
 
 const (
-	// headBytes holds the UUID in every engine's metadata, which can run to hundreds of megabytes.
-	headBytes       = 4 << 10
+	// endBytes from the start hold the UUID, and from the end mostly the parent, of metadata that can run to hundreds of megabytes.
+	endBytes        = 4 << 10
 	concurrentReads = 16
 	maxInflated     = 1 << 30
 )
 
-var uuidField = regexp.MustCompile(`"(?:table|view)-uuid"\s*:\s*"([0-9a-fA-F-]{36})"`)
+var (
+	uuidField = regexp.MustCompile(`"(?:table|view)-uuid"\s*:\s*"([0-9a-fA-F-]{36})"`)
+	// logEntry matches an entry of the metadata log, whose last is the file's parent.
+	logEntry = regexp.MustCompile(`"metadata-file"\s*:\s*("(?:[^"\\]|\\.)*")`)
+)
 
 // Strangers looks in a listing for metadata files that the table's history does not explain.
 type Strangers struct {
 	catalog catalog.Catalog
 	table   *catalog.Table
 	tracked map[string]bool
+	// oldest is the lowest version among the tracked files, or -1 if one has none.
+	oldest int
 }
 
 // NewStrangers returns the check for a table.
 func NewStrangers(c catalog.Catalog, t *catalog.Table) *Strangers {
-	s := &Strangers{catalog: c, table: t, tracked: map[string]bool{}}
+	s := &Strangers{catalog: c, table: t, tracked: map[string]bool{}, oldest: math.MaxInt}
 	for _, location := range reach.Tracked(t) {
 		s.tracked[objects.Canonical(location)] = true
+		s.oldest = min(s.oldest, layout.MetadataVersion(location))
 	}
 	return s
 }
@@ -48,10 +57,20 @@ func (s *Strangers) Untracked(file objects.Object) bool {
 	return layout.IsMetadataFile(file.Location) && !s.tracked[file.Location]
 }
 
-// Ahead reports whether a file's version is beyond the next, which a commit that lost could have.
-func (s *Strangers) Ahead(file objects.Object) bool {
+// Recent reports whether a file is too new to have merely fallen out of the metadata log.
+func (s *Strangers) Recent(file objects.Object) bool {
+	return s.ahead(file) || s.oldest >= 0 && layout.MetadataVersion(file.Location) > s.oldest
+}
+
+// ahead reports whether a file's version is beyond the next, which a commit that lost could have.
+func (s *Strangers) ahead(file objects.Object) bool {
 	current := layout.MetadataVersion(s.table.MetadataLocation)
 	return current >= 0 && layout.MetadataVersion(file.Location) > current+1
+}
+
+// forks reports whether a file builds on one that the catalog never pointed at. A commit that lost does not.
+func (s *Strangers) forks(parent string) bool {
+	return s.oldest >= 0 && layout.MetadataVersion(parent) >= s.oldest && !s.tracked[objects.Canonical(parent)]
 }
 
 // Check reads untracked metadata files. It returns a job.Refusal if one belongs
@@ -77,34 +96,60 @@ func (s *Strangers) Check(ctx context.Context, files []objects.Object) error {
 			return job.Refusef("%s belongs to another table (UUID %s), so the location is shared; "+
 				"if that table was dropped, move its metadata files away, and its other files become orphans", file.Location, owners[i])
 		}
-		if err := s.checkNotAhead(ctx, file); err != nil {
+		if err := s.checkLineage(ctx, file); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Strangers) checkNotAhead(ctx context.Context, file objects.Object) error {
-	if !s.Ahead(file) {
+func (s *Strangers) checkLineage(ctx context.Context, file objects.Object) error {
+	if !s.Recent(file) {
 		return nil
+	}
+	parent, err := parentOf(ctx, s.table.Store, file)
+	if err != nil || !s.ahead(file) && !s.forks(parent) {
+		return err
 	}
 	// Commits since the table was loaded must not look like damage.
 	reloaded, err := s.catalog.Load(ctx, s.table.Name)
 	if err != nil {
 		return err
 	}
-	if s.table = reloaded; s.Ahead(file) {
-		return job.Refusef("%s is newer than %s, which the catalog points at, so the table may be written through another catalog; "+
-			"run sinter on that one, or move the newer metadata files away if they were abandoned", file.Location, reloaded.MetadataLocation)
+	if *s = *NewStrangers(s.catalog, reloaded); s.ahead(file) || s.forks(parent) {
+		return job.Refusef("%s continues a history that %s, which the catalog points at, does not have, so the table may be written through another catalog; "+
+			"run sinter on that one, or move those metadata files away if they were abandoned", file.Location, reloaded.MetadataLocation)
 	}
 	return nil
 }
 
+// parentOf returns the metadata file that this one replaced, or "" if it names none or is gone.
+func parentOf(ctx context.Context, store objects.Store, file objects.Object) (string, error) {
+	tail := min(file.Size, endBytes)
+	data, err := store.GetRange(ctx, file.Location, file.Size-tail, tail)
+	parent := findParent(data)
+	if parent == "" && (err == nil && file.Size > tail || errors.Is(err, objects.ErrTooShort)) {
+		data, err = store.Get(ctx, file.Location)
+		parent = findParent(data)
+	}
+	if errors.Is(err, objects.ErrNotFound) {
+		return "", nil
+	}
+	return parent, err
+}
+
+func findParent(data []byte) (parent string) {
+	if all := logEntry.FindAllSubmatch(inflate(data), -1); all != nil {
+		_ = json.Unmarshal(all[len(all)-1][1], &parent) // what is not JSON names no parent
+	}
+	return parent
+}
+
 // ownerOf returns the UUID in a metadata file, or "" if it has none or is gone.
 func ownerOf(ctx context.Context, store objects.Store, file objects.Object) (string, error) {
-	data, err := store.GetRange(ctx, file.Location, 0, min(file.Size, headBytes))
+	data, err := store.GetRange(ctx, file.Location, 0, min(file.Size, endBytes))
 	owner := findUUID(data)
-	if owner == "" && (err == nil && file.Size > headBytes || errors.Is(err, objects.ErrTooShort)) {
+	if owner == "" && (err == nil && file.Size > endBytes || errors.Is(err, objects.ErrTooShort)) {
 		data, err = store.Get(ctx, file.Location)
 		owner = findUUID(data)
 	}
@@ -115,11 +160,15 @@ func ownerOf(ctx context.Context, store objects.Store, file objects.Object) (str
 }
 
 func findUUID(data []byte) string {
-	if r, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		data, _ = io.ReadAll(io.LimitReader(r, maxInflated)) // a head ends in an error
-	}
-	if m := uuidField.FindSubmatch(data); m != nil {
+	if m := uuidField.FindSubmatch(inflate(data)); m != nil {
 		return string(m[1])
 	}
 	return ""
+}
+
+func inflate(data []byte) []byte {
+	if r, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		data, _ = io.ReadAll(io.LimitReader(r, maxInflated)) // a head ends in an error
+	}
+	return data
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sinter/infra/local/sample"
+	"sinter/shared/due"
+	"sinter/shared/handlers/evaluate"
 	"sinter/shared/job"
 	"sinter/shared/manifests"
+	"sinter/shared/names"
 	"sinter/shared/objects"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
@@ -79,6 +82,22 @@ func (d *dirty) clean() []string {
 	require.Subset(d.t, d.stored(), before, "nothing may go before the grace period ends")
 	d.afterGrace()
 	return d.goneFrom(before)
+}
+
+// runByHand does what a one-off command with --grace does.
+func (d *dirty) runByHand(kind job.Kind, grace time.Duration) {
+	must(evaluate.Handler{Runner: d.Runner, Catalog: d.rig}.Evaluate(d.ctx, kind, evaluate.Request{Table: d.Name, Mode: due.Manual, Grace: &grace}))
+	d.drain()
+}
+
+// pass does what 'sinter run' does.
+func (d *dirty) pass() {
+	must(d.RevivePurges(d.ctx, true, func(names.Table) bool { return true }))
+	d.drain()
+	for _, kind := range job.Tasks {
+		must(evaluate.Handler{Runner: d.Runner, Catalog: d.rig}.Evaluate(d.ctx, kind, evaluate.Request{Table: d.Name, Mode: due.Pass}))
+		d.drain()
+	}
 }
 
 func (d *dirty) afterGrace() {

@@ -138,7 +138,7 @@ func TestASharedLocationIsRefused(t *testing.T) {
 		"foreign metadata":   metadata("/metadata/00000-x.metadata.json", true, slices.Clone, " belongs to another table"),
 		"gzipped":            metadata("/metadata/00000-x.gz.metadata.json", true, gzipped, " belongs to another table"),
 		"with its UUID late": metadata("/metadata/v1.metadata.json", true, padded, " belongs to another table"),
-		"a stale pointer":    metadata("/metadata/00009-x.metadata.json", false, slices.Clone, " is newer than"),
+		"a stale pointer":    metadata("/metadata/00009-x.metadata.json", false, slices.Clone, " continues a history"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDirty(t, nil)

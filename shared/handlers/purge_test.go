@@ -158,3 +158,34 @@ func TestAJobThatOnlyConflictsBacksOff(t *testing.T) {
 	require.Equal(t, job.Conflict, r.jobs(orders)[0].Status)
 	require.Equal(t, 1, must(r.Ledger.Table(orders.Name).Get(r.ctx)).Compaction.Failures)
 }
+
+func TestAPurgeThatWaitedLongForTheNextRunStillHappens(t *testing.T) {
+	d := newDirty(t, nil)
+	before, freed := d.stored(), d.freed()
+	d.pass()
+	d.now = d.now.Add(8 * day)
+	d.pass()
+	require.ElementsMatch(t, freed, d.goneFrom(before))
+}
+
+func TestOrphanRemovalDoesNotCutAnExpirysGracePeriodShort(t *testing.T) {
+	d := newDirty(t, nil)
+	before := d.stored()
+	d.runByHand(job.Expiry, 3*day)
+	d.runByHand(job.Orphans, 0)
+	require.Empty(t, d.goneFrom(before))
+}
+
+func TestAPurgeCatchesUpWithATableThatCommitsBeforeEveryTurn(t *testing.T) {
+	d := newDirty(t, nil)
+	before, freed := d.stored(), d.freed()
+	d.sweep()
+	d.now = d.now.Add(2 * time.Hour)
+	d.untilStage(queue.Purge, job.Delete)
+	d.turn = time.Nanosecond
+	for range 2 {
+		require.NoError(t, d.Append(d.ctx, 1, 1))
+	}
+	require.NoError(t, d.handler(queue.Purge)(d.ctx, d.pending[0].m))
+	require.ElementsMatch(t, freed, d.goneFrom(before))
+}

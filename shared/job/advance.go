@@ -38,6 +38,9 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 	if j.Status != Running || j.Dormant(now) && j.Count(Waiting) > 0 {
 		return nil
 	}
+	if j.Cleanup != nil && j.Cleanup.Woke.IsZero() {
+		j.Cleanup.Woke = now
+	}
 	for i := range j.Chunks {
 		j.Chunks[i].recover(now)
 	}
@@ -91,7 +94,7 @@ func (j *Job) tooOld(now time.Time) bool {
 	if j.Cleanup == nil {
 		return now.Sub(j.Started) > MaxAge
 	}
-	return now.Sub(j.Started) > maxCleanupAge && now.Sub(j.Cleanup.NotBefore) > maxCleanupAge
+	return now.Sub(j.Cleanup.Woke) > maxCleanupAge
 }
 
 func (s *Step) recover(now time.Time) {

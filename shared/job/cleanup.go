@@ -34,6 +34,10 @@ type Cleanup struct {
 	Requested bool `json:"requested,omitempty"`
 	// NotBefore is when the grace period of a purge ends.
 	NotBefore time.Time `json:"not_before,omitzero"`
+	// Woke is when the first stage was sent off. Under 'sinter run' that can be long after NotBefore.
+	Woke time.Time `json:"woke,omitzero"`
+	// Planned is what a purge was given to delete.
+	Planned Amount `json:"planned,omitzero"`
 
 	// Shelf is the job whose work files these stages use. The next three are documents on it.
 	Shelf   string `json:"shelf"`

@@ -34,6 +34,20 @@ func (l Ledger) PendingPurges(ctx context.Context) ([]PendingPurge, error) {
 	return collect(list[PendingPurge](ctx, l, "purges", false))
 }
 
+// DueForDeletion sums what a table's purges whose grace period is over were given to delete.
+func (l Ledger) DueForDeletion(ctx context.Context, table names.Table, now time.Time) (sum job.Amount, _ error) {
+	pending, err := l.PendingPurges(ctx)
+	for i := 0; i < len(pending) && err == nil; i++ {
+		if p := pending[i]; p.Table == table && !p.Due.After(now) {
+			var j job.Job
+			if j, err = l.Job(table, p.ID).Get(ctx); j.Status == job.Running {
+				sum = job.Amount{Count: sum.Count + j.Cleanup.Planned.Count, Bytes: sum.Bytes + j.Cleanup.Planned.Bytes}
+			}
+		}
+	}
+	return sum, err
+}
+
 // Pace is how fast all workers together may list and delete.
 type Pace struct {
 	// Free is the start of the first turn that nobody has taken.

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,7 +61,14 @@ func PlanRewrite(m table.Metadata, specs partition.Specs, list []iceberg.Manifes
 	incomplete := func(manifest iceberg.ManifestFile) bool { return Incomplete(manifest, specs, m.Version()) }
 	r := Rewrite{window: min(max(windowCells/int64(max(m.CurrentSchema().HighestFieldID(), 1)), 4_000), 50_000)}
 	groups, entries, taken := map[series][]iceberg.ManifestFile{}, int64(0), 0
-	for _, manifest := range list {
+	// Nearly full manifests come last, or they would fill every round and gain nothing.
+	rank := func(manifest iceberg.ManifestFile) int64 {
+		if oversized(manifest) {
+			return 0
+		}
+		return manifest.Length()*8/target + 1
+	}
+	for _, manifest := range slices.SortedStableFunc(slices.Values(list), func(a, b iceberg.ManifestFile) int { return cmp.Compare(rank(a), rank(b)) }) {
 		id := series{manifest.ManifestContent(), int(manifest.PartitionSpecID())}
 		switch unwritable := specs[id.spec] == nil || specs[id.spec].Unwritable() != ""; {
 		case incomplete(manifest) && unwritable:

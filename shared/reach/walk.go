@@ -264,6 +264,7 @@ func (t *totals) check(ctx context.Context, l list) error {
 			}
 		}
 	}
-	return job.Refusal(fmt.Sprintf("manifest list %s may be cut short: it lacks %d of the files that the summary of snapshot %d counts",
+	return job.Refusal(fmt.Sprintf("manifest list %s may be cut short: it lacks %d of the files that the summary of snapshot %d counts; "+
+		"restore it from a backup, or, if it is the summary that is wrong, the table's next commit clears this",
 		l.List, short[0]+short[1], l.ID))
 }

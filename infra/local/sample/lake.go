@@ -70,6 +70,14 @@ func (l *Lake) Create(ctx context.Context, name names.Table, spec *iceberg.Parti
 	return l.Table(name), err
 }
 
+// Repoint makes the catalog's entry for a table name this metadata file, as registering a copy does.
+func (l *Lake) Repoint(ctx context.Context, name names.Table, metadata string) error {
+	parts := name.Parts()
+	_, err := l.db.ExecContext(ctx, "UPDATE iceberg_tables SET metadata_location = ? WHERE table_namespace = ? AND table_name = ?",
+		metadata, string(name.Database()), parts[len(parts)-1])
+	return err
+}
+
 // Table returns a table that exists.
 func (l *Lake) Table(name names.Table) *Table { return &Table{lake: l, Name: name} }
 

@@ -14,6 +14,7 @@ import (
 
 	"sinter/shared/bytesize"
 	"sinter/shared/job"
+	"sinter/shared/policy"
 )
 
 // printResult leaves the cause of a failure to the command's error.
@@ -63,7 +64,7 @@ func (a *app) printRewritten(heading string, r result) {
 func (a *app) printCleaned(heading string, r result) {
 	var parts []string
 	shown, removed, deleted := r.Deleted, "removed", "deleted"
-	if r.Status == statusDryRun {
+	if r.DryRun {
 		shown, removed, deleted = r.Found, "would remove", "would delete"
 		for _, file := range r.Files {
 			a.say("%s", file.Location)
@@ -85,6 +86,9 @@ func (a *app) printCleaned(heading string, r result) {
 	a.say("%s: %s", heading, strings.Join(parts, ", "))
 	for _, reason := range slices.Sorted(maps.Keys(shown.ByReason)) {
 		a.say("  %-22s %s", reason, describeAmount(shown.ByReason[reason]))
+	}
+	if r.Pending != nil {
+		a.say("  to keep them, set the table's policy key %s before then", policy.DryRun)
 	}
 }
 

@@ -30,6 +30,7 @@ type result struct {
 	Task   job.Kind    `json:"task"`
 	Status string      `json:"status"`
 	Reason string      `json:"reason"`
+	DryRun bool        `json:"dry_run"`
 	*rewritten
 	*cleaned
 	// Deleted is what is gone, and Pending what waits until PurgeAt.
@@ -38,7 +39,6 @@ type result struct {
 	PurgeAt time.Time `json:"purge_at,omitzero"`
 	Notes   []string  `json:"notes"`
 
-	dryRun   bool
 	warnings []string
 	failure  error
 }
@@ -93,7 +93,7 @@ func newResult(table names.Table, kind job.Kind, report host.Report, err error) 
 	case first.Decision.Verdict == ledger.Blocked:
 		err = errors.New(r.Reason)
 	case first.Decision.Verdict == ledger.DryRun || first.Job.Cleanup != nil && first.Job.Cleanup.DryRun:
-		r.Status, r.dryRun = statusDryRun, true
+		r.Status, r.DryRun = statusDryRun, true
 	case len(report.Jobs)+len(report.Purges) > 0:
 		r.Status = string(job.Succeeded)
 	}
@@ -152,7 +152,7 @@ func (r *result) add(j job.Job) {
 // changed reports whether anything happened to the table or its files.
 func (r *result) changed() bool {
 	return r.Deleted.Count > 0 || r.rewritten != nil && len(r.Snapshots) > 0 ||
-		r.cleaned != nil && r.ExpiredSnapshots+r.ExpiredRefs > 0 && !r.dryRun
+		r.cleaned != nil && r.ExpiredSnapshots+r.ExpiredRefs > 0 && !r.DryRun
 }
 
 // listFiles reads what a dry run found, and clears its work files.

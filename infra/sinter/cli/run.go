@@ -71,7 +71,7 @@ func (a *app) run(ctx context.Context, scope target, dryRun bool) error {
 // pass does every task of a table, and deletes what has waited long enough.
 func (o oneOff) pass(ctx context.Context, table names.Table) (results []result) {
 	// First, or orphan removal would find the same files again.
-	purges, err := o.PurgeDue(ctx, table, o.progress(table))
+	purges, err := o.PurgeDue(ctx, evaluate.Request{Table: table, DryRun: o.dryRun}, o.progress(table))
 	for _, kind := range job.Tasks {
 		results = append(results, o.attend(ctx, kind, evaluate.Request{Table: table, Mode: due.Pass, Trigger: "run"}))
 		if ctx.Err() != nil {

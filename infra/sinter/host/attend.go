@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"sinter/shared/due"
 	"sinter/shared/handlers/evaluate"
 	"sinter/shared/job"
@@ -38,14 +40,27 @@ func (h *Host) Attend(ctx context.Context, kind job.Kind, r evaluate.Request, pr
 	// A clean-up command also finishes what an earlier one left, as when it was killed.
 	if deletes := kind == job.Expiry || kind == job.Orphans; deletes && err == nil && r.Mode == due.Manual && report.First.Decision.Verdict != ledger.Blocked {
 		var earlier []job.Job
-		earlier, err = h.PurgeDue(ctx, r.Table, progress)
+		earlier, err = h.PurgeDue(ctx, r, progress)
 		report.Purges = append(report.Purges, earlier...)
 	}
 	return report, err
 }
 
-// PurgeDue sees through the purges of a table whose grace period is over.
-func (h *Host) PurgeDue(ctx context.Context, table names.Table, progress func(string)) ([]job.Job, error) {
+// PurgeDue sees through the purges of a table whose grace period is over. A dry run only tells of them.
+func (h *Host) PurgeDue(ctx context.Context, r evaluate.Request, progress func(string)) ([]job.Job, error) {
+	table := r.Table
+	files, err := h.Ledger.Real().DueForDeletion(ctx, table, h.Now())
+	if err != nil {
+		return nil, err
+	}
+	switch left := english.Plural(int(files.Count), "file", "") + " that an earlier clean-up left"; {
+	case files.Count > 0 && r.DryRun:
+		progress("would also delete " + left)
+	case files.Count > 0 && r.Confirm != nil:
+		if err := r.Confirm("deleting " + left); err != nil {
+			return nil, err
+		}
+	}
 	purges, err := h.RevivePurges(ctx, true, func(t names.Table) bool { return t == table })
 	for i := 0; i < len(purges) && err == nil; i++ {
 		purges[i], err = h.watch(ctx, table, purges[i].ID, progress)

@@ -3,8 +3,10 @@ package icecatalog
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
 	gluetypes "github.com/aws/aws-sdk-go-v2/service/glue/types"
+	"github.com/aws/smithy-go"
 
 	"sinter/shared/catalog"
 	"sinter/shared/names"
@@ -136,12 +139,30 @@ func isMissing(err error) bool {
 		err != nil && strings.HasSuffix(err.Error(), "is not an iceberg table") // Glue's answer has no type
 }
 
+func isUnreadable(err error) bool {
+	if api, ok := errors.AsType[smithy.APIError](err); ok && strings.HasPrefix(api.ErrorCode(), "AccessDenied") {
+		return true
+	}
+	_, badJSON := errors.AsType[*json.SyntaxError](err)
+	_, badField := errors.AsType[*json.UnmarshalTypeError](err)
+	return badJSON || badField || slices.ContainsFunc([]error{
+		rest.ErrForbidden, fs.ErrPermission, fs.ErrNotExist, objects.ErrNotFound, table.ErrInvalidMetadata, table.ErrInvalidMetadataFormatVersion,
+	}, func(lasting error) bool { return errors.Is(err, lasting) })
+}
+
+// unreadable is catalog.ErrUnreadable in the words of its cause.
+type unreadable struct{ error }
+
+func (u unreadable) Unwrap() []error { return []error{u.error, catalog.ErrUnreadable} }
+
 func describe(kind, name string, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case isMissing(err):
 		return fmt.Errorf("%s %s is %w", kind, name, catalog.ErrNotFound)
+	case isUnreadable(err):
+		return unreadable{fmt.Errorf("%s %s: %w", kind, name, err)}
 	}
 	return fmt.Errorf("%s %s: %w", kind, name, err)
 }

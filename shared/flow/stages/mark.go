@@ -70,7 +70,7 @@ func HandOver(from job.Stage) Stage {
 		if err != nil {
 			return nil, err
 		}
-		order := job.Cleanup{Shelf: t.Job.Cleanup.Shelf, Requested: t.Job.Cleanup.Requested}
+		order := job.Cleanup{Shelf: t.Job.Cleanup.Shelf, Requested: t.Job.Cleanup.Requested, Planned: t.Job.Found().Total()}
 		if order.Batches, err = work.Save(ctx, t.Shelf, "batches", all); err != nil || t.Job.Cleanup.DryRun {
 			return func(j *job.Job) { j.Cleanup.Batches = order.Batches }, err
 		}

@@ -23,8 +23,11 @@ import (
 	"sinter/shared/work"
 )
 
-// defaultTurn bounds what a crash loses.
-const defaultTurn = 20 * time.Second
+const (
+	// defaultTurn bounds what a crash loses.
+	defaultTurn = 20 * time.Second
+	maxOvertime = 5 * time.Second
+)
 
 // Runner runs stages.
 type Runner struct {
@@ -123,6 +126,18 @@ func (t *Turn) Spent() bool { return time.Now().After(t.end) }
 // Walker returns a walker that stops with the turn.
 func (t *Turn) Walker() reach.Walker {
 	return reach.Walker{Store: t.Table.Store, Shelf: t.Shelf, Spent: t.Spent}
+}
+
+// Overtime returns a walker that may go on a little after the turn. It is for catching
+// up with a busy table, which would never happen if loading it took all of each turn.
+func (t *Turn) Overtime(ctx context.Context) reach.Walker {
+	extra := maxOvertime
+	if deadline, ok := ctx.Deadline(); ok {
+		extra = min(extra, time.Until(deadline)/2)
+	}
+	walker, end := t.Walker(), time.Now().Add(extra)
+	walker.Spent = func() bool { return t.Spent() && time.Now().After(end) }
+	return walker
 }
 
 // Reload loads the table and its policy, and refuses to go on if they no longer allow the job.

@@ -2,6 +2,7 @@ package stages
 
 import (
 	"context"
+	"time"
 
 	"sinter/shared/custody"
 	"sinter/shared/job"
@@ -9,7 +10,7 @@ import (
 	"sinter/shared/objects"
 )
 
-// strangerSample is how many untracked metadata files a survey reads, besides those that are ahead of the catalog.
+// strangerSample is how many untracked metadata files a survey reads, besides the recent ones.
 // A neglected table has one for every commit.
 const strangerSample = 200
 
@@ -25,7 +26,7 @@ type survey struct {
 func Survey(inStorage func(job.Job) bool, then Stage) Stage {
 	return Resumable(func(ctx context.Context, t *Turn, s *survey) (Next, error) {
 		if !s.Neighbours.Done {
-			neighbours := custody.Neighbours{Catalog: t.Catalog, Ledger: t.Ledger, Now: t.Now(), Spent: t.Spent}
+			neighbours := custody.Neighbours{Catalog: t.Catalog, Ledger: t.Ledger, TrustSince: t.trustRecordsSince(), Spent: t.Spent}
 			if err := neighbours.Check(ctx, t.Table, t.Settings.OwnedPrefixes, &s.Neighbours); err != nil || !s.Neighbours.Done {
 				return nil, err
 			}
@@ -40,6 +41,18 @@ func Survey(inStorage func(job.Job) bool, then Stage) Stage {
 	})
 }
 
+// trustRecordsSince spares loading every table of the catalog for every clean-up.
+// The last survey before files are deleted loads them all.
+func (t *Turn) trustRecordsSince() time.Time {
+	switch {
+	case t.Job.Kind == job.Purge:
+		return t.Job.Cleanup.NotBefore
+	case t.Job.Cleanup.Requested || t.Settings.Grace == 0:
+		return t.Job.Started
+	}
+	return t.Now().Add(-24 * time.Hour)
+}
+
 func (s *survey) listMetadata(ctx context.Context, t *Turn) (done bool, err error) {
 	folder := layout.Prefix(layout.MetadataFolder(t.Table.Metadata.Location(), t.Table.Metadata.Properties()))
 	if !t.Own.Hold(folder) { // nothing is deleted there, and other tables may use it by design
@@ -52,7 +65,7 @@ func (s *survey) listMetadata(ctx context.Context, t *Turn) (done bool, err erro
 		}
 		var suspects []objects.Object
 		for _, file := range page {
-			if s.After = file.Location; strangers.Untracked(file) && (s.Read < strangerSample || strangers.Ahead(file)) {
+			if s.After = file.Location; strangers.Untracked(file) && (s.Read < strangerSample || strangers.Recent(file)) {
 				suspects, s.Read = append(suspects, file), s.Read+1
 			}
 		}

@@ -39,7 +39,7 @@ func (h Handler) startPurge(ctx context.Context, from job.Job, dropped []string)
 		return nil, err
 	}
 	id := job.NewID(h.Now())
-	shelf, order := h.Work.Shelf(id), job.Cleanup{Shelf: id, Requested: true}
+	shelf, order := h.Work.Shelf(id), job.Cleanup{Shelf: id, Requested: true, Planned: job.Amount{Count: int64(len(dropped))}}
 	var written batches.All
 	out := batches.NewWriter(shelf)
 	for _, location := range dropped {

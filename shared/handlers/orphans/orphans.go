@@ -73,13 +73,17 @@ func shareOut(ctx context.Context, t *stages.Turn, marks *reach.Marks) (stages.N
 // markPending leaves to their purges the files that are waiting out a
 // grace period. They would be deleted, and counted, twice.
 func markPending(ctx context.Context, t *stages.Turn, marks *reach.Marks) error {
-	pending, err := t.Ledger.PendingPurges(ctx)
-	if err != nil || t.Job.Cleanup.Requested {
+	pending, err := t.Ledger.Real().PendingPurges(ctx)
+	if err != nil {
 		return err
 	}
+	// A command deletes at once, so it may take what is due. It must not cut a grace period short.
+	pending = slices.DeleteFunc(pending, func(p ledger.PendingPurge) bool {
+		return p.Table != t.Job.Table || t.Job.Cleanup.Requested && !p.Due.After(t.Now())
+	})
 	left := maxPendingBatches
-	for _, p := range slices.DeleteFunc(pending, func(p ledger.PendingPurge) bool { return p.Table != t.Job.Table }) {
-		purge, err := t.Ledger.Job(p.Table, p.ID).Get(ctx)
+	for _, p := range pending {
+		purge, err := t.Ledger.Real().Job(p.Table, p.ID).Get(ctx)
 		if err != nil || purge.ID == "" {
 			return err
 		}

@@ -155,7 +155,7 @@ func (l *lane) check(ctx context.Context, t *stages.Turn, files []job.Dead) (dea
 	if metadataOnly { // no snapshot refers to a metadata file
 		roots.Snapshots = nil
 	}
-	complete, err := l.Marks.Extend(ctx, t.Walker(), roots, nil)
+	complete, err := l.Marks.Extend(ctx, t.Overtime(ctx), roots, nil)
 	if err == nil && !complete {
 		err = errBehind
 	}
