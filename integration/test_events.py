@@ -1,4 +1,4 @@
-"""From a bucket notification to a compacted table, on both hosts."""
+"""From a bucket notification to a compacted and cleaned table, on both hosts."""
 
 import time
 
@@ -32,14 +32,32 @@ def stream_and_check(table, sinter):
     assert {job["trigger"] for job in tasks["jobs"]} <= {"commit", "follow-up"}
     operations = table.operations()
     assert operations.count("append") == commits
-    assert operations.count("replace") == len(tasks["jobs"])
+    assert operations.count("replace") == sum(len(job["snapshots"]) for job in tasks["jobs"])
     assert "append" in operations[operations.index("replace") :], "compaction ran only after the writer had stopped"
     assert len(table.files()) <= 3 * 4
 
+    clean_up(table, sinter)
     made = f"(SELECT {SELECT} FROM range({commits * 100})) AS made(id, region, at, amount)"
     for where, rows in table.answers(FILTERS).items():
         expected = table.sql(f"SELECT CAST(struct(*) AS STRING) FROM {made} WHERE {where}")
         assert rows == sorted(row[0] for row in expected) and rows, where
+
+
+def clean_up(table, sinter):
+    """Changing the retention is a commit, so its notification starts the expiry."""
+    replaced = len(table.sql("SELECT DISTINCT file_path FROM {t}.all_data_files")) - len(table.files())
+    retention = {"history.expire.max-snapshot-age-ms": 1, "history.expire.min-snapshots-to-keep": 1}
+    pairs = ", ".join(f"'{key}'='{value}'" for key, value in {**retention, "sinter.delete-grace-min": 0}.items())
+    table.sql(f"ALTER TABLE {{t}} SET TBLPROPERTIES ({pairs})")
+
+    def purged():
+        return any(
+            j["task"] == "purge" and j["status"] == "succeeded" for j in sinter.json("tasks", table.name)["jobs"]
+        )
+
+    servers.wait_for("the purge", purged)
+    assert len(sinter.json("deletions", table.name, "--match=expired-content", "--limit=0")["deletions"]) == replaced
+    assert len(table.operations()) == 1
 
 
 def test_serve_compacts_on_notifications_alone(table, sinter, notifications, webhook_port, tmp_path):
@@ -60,7 +78,8 @@ def test_lambdas_compact_on_notifications_alone(table, stack, notifications, res
     monkeypatch.setenv("AWS_ENDPOINT_URL_DYNAMODB", moto)
     stream_and_check(table, Sinter(rest, stack.state))
     assert not stack.failures
-    assert set(stack.invocations) == {"oncommit", "sweep", "evaluate", "compact", "commit"}
+    assert set(stack.invocations) == {function.name for function in (servers.ROOT / "functions").iterdir()}
+    time.sleep(5)  # for the events of the last commit
     before = stack.invocations.copy()
     time.sleep(3)
     assert stack.invocations == before

@@ -14,13 +14,13 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"sinter/infra/local/embedded"
 	"sinter/infra/local/sample"
 	"sinter/infra/sinter/host"
-	"sinter/shared/bytesize"
 	"sinter/shared/catalog/icecatalog"
+	"sinter/shared/due"
+	"sinter/shared/handlers/evaluate"
+	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/policy"
 )
@@ -88,7 +88,10 @@ func run(ctx context.Context, out io.Writer, commits int) error {
 	if err := awaitQuiet(ctx, h.Ledger.Table(maintained.Name)); err != nil {
 		return err
 	}
-	return compare(ctx, out, neglected, maintained)
+	if err := cleanUp(ctx, h, maintained); err != nil {
+		return err
+	}
+	return compare(ctx, out, h.Catalog, neglected, maintained)
 }
 
 // startSinter does what `sinter serve` does, but sweeps only when an event asks it to.
@@ -129,32 +132,19 @@ func awaitQuiet(ctx context.Context, record ledger.Record[ledger.Table]) error {
 	return errors.New("sinter did not come to rest")
 }
 
-func compare(ctx context.Context, out io.Writer, before, after *sample.Table) error {
-	const line = "  %-16s %6v %10v %14v %11v\n"
-	fmt.Fprintf(out, "\n"+line, "", "files", "size", "average file", "full scan")
-	var rows [2]sample.Rows
-	for i, t := range []*sample.Table{before, after} {
-		files, err := t.Files(ctx)
+// cleanUp does what `sinter manifests` and `sinter expire --older-than 0s --retain-last 1` do. Policy would wait two days.
+func cleanUp(ctx context.Context, h *host.Host, t *sample.Table) error {
+	for _, kind := range []job.Kind{job.Manifests, job.Expiry} {
+		request := evaluate.Request{Table: t.Name, Mode: due.Manual, OlderThan: time.Now(), RetainLast: 1, Grace: new(time.Duration(0))}
+		report, err := h.Attend(ctx, kind, request, func(string) {})
 		if err != nil {
 			return err
 		}
-		var size int64
-		for _, file := range files {
-			size += file.FileSizeBytes()
-		}
-		began := time.Now()
-		if err := t.Scan(ctx, func(arrow.RecordBatch) {}); err != nil {
-			return err
-		}
-		fmt.Fprintf(out, line, []string{"before (no care)", "after (sinter)"}[i], len(files),
-			bytesize.Format(size), bytesize.Format(size/int64(len(files))), time.Since(began).Round(time.Millisecond))
-		if rows[i], err = t.Rows(ctx); err != nil {
-			return err
+		for _, j := range append(report.Jobs, report.Purges...) {
+			if j.Status != job.Succeeded {
+				return fmt.Errorf("%s %s: %v", j.Kind, j.Status, j.Notes())
+			}
 		}
 	}
-	if rows[0] != rows[1] || rows[1].Count != after.Written {
-		return fmt.Errorf("the rows differ: %+v before, %+v after", rows[0], rows[1])
-	}
-	fmt.Fprintf(out, "\nThe rows are equal: iceberg-go reads the same %d from both tables, value for value.\n", rows[1].Count)
 	return nil
 }
