@@ -133,10 +133,11 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		require.Len(t, found, 1)
 		require.Equal(t, location, found[0].Location)
 		require.Empty(t, list(t, location, ""))
-		for range 2 {
-			require.NoError(t, store.AbortUpload(ctx, location, found[0].Upload))
-		}
-		require.Empty(t, uploads())
+		// A part that is still in flight can bring the upload back.
+		require.Eventually(t, func() bool {
+			return store.AbortUpload(ctx, location, found[0].Upload) == nil && len(uploads()) == 0
+		}, time.Minute, 100*time.Millisecond)
+		require.NoError(t, store.AbortUpload(ctx, location, found[0].Upload))
 	})
 
 	t.Run("an aborted object never appears", func(t *testing.T) {
