@@ -11,8 +11,10 @@ import (
 
 // A sieve reads all the marks for each load, so a load is as large as memory comfortably allows.
 const (
-	loadFiles = 1 << 19
-	loadBytes = 24 << 20
+	loadFiles  = 1 << 18
+	loadBlocks = 10
+	// Blocks spare the copies that one growing buffer would leave behind.
+	blockBytes = 1 << 20
 )
 
 // Sieve holds candidates until there are enough to be worth reading the marks for.
@@ -24,7 +26,7 @@ type Sieve struct {
 
 	fingerprints []uint64
 	// packed has each location as the length that it shares with the one before, and the rest.
-	packed  []byte
+	packed  [][]byte
 	last    string
 	reasons []job.Reason
 }
@@ -38,11 +40,15 @@ func (s *Sieve) Add(ctx context.Context, file job.Dead) error {
 	if !slices.Contains(s.reasons, file.Reason) {
 		s.reasons = append(s.reasons, file.Reason)
 	}
-	for _, n := range [...]int64{int64(shared), int64(len(file.Location) - shared), file.Size, int64(slices.Index(s.reasons, file.Reason))} {
-		s.packed = binary.AppendVarint(s.packed, n)
+	if n := len(s.packed); n == 0 || len(s.packed[n-1])+len(file.Location)+4*binary.MaxVarintLen64 > blockBytes {
+		s.packed = append(s.packed, make([]byte, 0, blockBytes))
 	}
-	s.packed, s.last = append(s.packed, file.Location[shared:]...), file.Location
-	if s.fingerprints = append(s.fingerprints, reach.Fingerprint(file.Location)); len(s.fingerprints) < loadFiles && len(s.packed) < loadBytes {
+	block := &s.packed[len(s.packed)-1]
+	for _, n := range [...]int64{int64(shared), int64(len(file.Location) - shared), file.Size, int64(slices.Index(s.reasons, file.Reason))} {
+		*block = binary.AppendVarint(*block, n)
+	}
+	*block, s.last = append(*block, file.Location[shared:]...), file.Location
+	if s.fingerprints = append(s.fingerprints, reach.Fingerprint(file.Location)); len(s.fingerprints) < loadFiles && len(s.packed) <= loadBlocks {
 		return nil
 	}
 	return s.Flush(ctx)
@@ -57,8 +63,9 @@ func (s *Sieve) Flush(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	packed := s.packed
-	s.fingerprints, s.packed, s.last = s.fingerprints[:0], s.packed[:0], ""
+	var packed []byte
+	blocks := s.packed
+	s.fingerprints, s.packed, s.last = s.fingerprints[:0], nil, ""
 	next := func() int64 {
 		n, width := binary.Varint(packed)
 		packed = packed[width:]
@@ -68,6 +75,9 @@ func (s *Sieve) Flush(ctx context.Context) error {
 	var location []byte
 	var dead []job.Dead
 	for i, live := range marked {
+		if len(packed) == 0 {
+			packed, blocks = blocks[0], blocks[1:]
+		}
 		shared, length, size, reason := next(), next(), next(), next()
 		if location, packed = append(location[:shared], packed[:length]...), packed[length:]; !live {
 			dead = append(dead, job.Dead{Location: string(location), Size: size, Reason: s.reasons[reason]})

@@ -13,8 +13,8 @@ import (
 	"sinter/shared/work"
 )
 
-// runLength is how many fingerprints are sorted in memory, and read, at a time: 8 MiB.
-const runLength = 1 << 20
+// runLength is how many fingerprints are sorted in memory, and read, at a time: 4 MiB.
+const runLength = 1 << 19
 
 // Fingerprint stands for a file by its name alone. Another spelling of its
 // folder, or a collision, can therefore only make a dead file look alive.
