@@ -27,7 +27,7 @@ Parameters:
     Default: 1769
     MinValue: 512
     MaxValue: 10240
-    Description: Megabytes for the functions that load metadata.json. Raise it for tables with over 50,000 snapshots.
+    Description: Megabytes for the functions that load metadata.json. Allow ten times the size of the largest.
 
 Conditions:
   UsesGlue: !Equals [!Ref Catalog, glue]
