@@ -150,6 +150,8 @@ Resources:
     Properties:
       CodeUri: functions/compact
       MemorySize: 1769
+      EphemeralStorage:
+        Size: 10240 # for equality deletes that spill
       Timeout: 900
       Policies:
         - !Ref CoordinatePolicy
@@ -171,6 +173,8 @@ Resources:
     Properties:
       CodeUri: functions/compact
       MemorySize: 7076
+      EphemeralStorage:
+        Size: 10240
       Timeout: 900
       Environment:
         Variables:

@@ -27,11 +27,11 @@ func TestWhichFilesArePackedTogether(t *testing.T) {
 	} {
 		var files []File
 		for i, size := range c.sizes {
-			files = append(files, File{merge.Input{Size: size}, int64(i)})
+			files = append(files, File{Input: merge.Input{Size: size, Rows: 2, Sequence: int64(i)}})
 		}
 		slices.Reverse(files)
 		var got []int64
-		for _, group := range o.Pack(files) {
+		for _, group := range o.Pack(files, false) {
 			got = append(got, group.Bytes)
 		}
 		require.Equal(t, c.want, got, name)
@@ -49,7 +49,7 @@ func TestRoundsComeToRestAndTakeEachFileOnce(t *testing.T) {
 		live, made := map[string]File{}, int64(0)
 		add := func(size int64) {
 			made++
-			live[fmt.Sprint(made)] = File{merge.Input{Path: fmt.Sprint(made), Size: size, Rows: size}, made}
+			live[fmt.Sprint(made)] = File{Input: merge.Input{Path: fmt.Sprint(made), Size: size, Rows: size, Sequence: made}}
 		}
 		for _, size := range rapid.SliceOfN(rapid.Int64Range(1, 600), 0, 60).Draw(t, "sizes") {
 			add(size)
@@ -61,7 +61,7 @@ func TestRoundsComeToRestAndTakeEachFileOnce(t *testing.T) {
 					candidates = append(candidates, file)
 				}
 			}
-			groups := o.Pack(candidates)
+			groups := o.Pack(candidates, false)
 			if len(groups) == 0 {
 				return
 			}

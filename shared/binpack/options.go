@@ -42,6 +42,12 @@ type Options struct {
 	Concurrency   int
 	Progress      Progress
 	MaxCommits    int
+	// This many delete files, or this share of deleted rows, make a data file due.
+	DeleteFiles int
+	DeleteRatio float64
+	// This many delete files, or equality-deleted rows, press on a partition.
+	PartitionDeleteFiles  int
+	PartitionEqualityRows int64
 }
 
 // setters are Spark's rewrite_data_files options, by their names.
@@ -53,6 +59,11 @@ var setters = map[string]func(o *Options, text string) error{
 	"min-input-files":                    func(o *Options, text string) error { return setCount(&o.MinInputFiles, text) },
 	"max-concurrent-file-group-rewrites": func(o *Options, text string) error { return setCount(&o.Concurrency, text) },
 	"partial-progress.max-commits":       func(o *Options, text string) error { return setCount(&o.MaxCommits, text) },
+	"delete-file-threshold":              func(o *Options, text string) error { return setCount(&o.DeleteFiles, text) },
+	"delete-ratio-threshold": func(o *Options, text string) (err error) {
+		o.DeleteRatio, err = policy.ParseRatio(text)
+		return err
+	},
 	"rewrite-all": func(o *Options, text string) (err error) {
 		o.RewriteAll, err = policy.ParseSwitch(text)
 		return err
@@ -72,7 +83,8 @@ func OptionNames() []string { return slices.Sorted(maps.Keys(setters)) }
 // NewOptions takes defaults from policy, and overrides them with Spark's options.
 func NewOptions(c policy.Compaction, overrides map[string]string) (Options, error) {
 	o := Options{MinFileSize: -1, MinInputFiles: c.MinInputFiles, Concurrency: c.MaxConcurrency, MaxCommits: defaultMaxCommits}
-	o.Target = c.TargetFileSize
+	o.Target, o.DeleteFiles, o.DeleteRatio = c.TargetFileSize, c.DeleteFiles, c.DeleteRatio
+	o.PartitionDeleteFiles, o.PartitionEqualityRows = c.PartitionDeleteFiles, c.PartitionEqualityRows
 	if err := o.override(overrides); err != nil {
 		return o, err
 	}

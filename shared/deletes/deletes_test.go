@@ -18,7 +18,12 @@ func specOf(id int, transform iceberg.Transform) iceberg.PartitionSpec {
 var specs = partition.NewSpecs([]iceberg.PartitionSpec{
 	iceberg.NewPartitionSpecID(unpartitioned), specOf(byRegion, iceberg.IdentityTransform{}),
 	specOf(voided, iceberg.VoidTransform{}), specOf(byRegionAgain, iceberg.IdentityTransform{}),
-}, iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "region", Type: iceberg.PrimitiveTypes.String}))
+}, schema)
+
+var (
+	schema = iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "region", Type: iceberg.PrimitiveTypes.String})
+	table  = NewTable(specs, schema, nil)
+)
 
 type deleteFile struct {
 	equality  bool
@@ -42,7 +47,7 @@ func (d deleteFile) at(t *testing.T, sequence *int64) iceberg.ManifestEntry {
 	if d.named != nil {
 		b.ReferencedDataFile(*d.named)
 	}
-	b.LowerBoundValues(map[int][]byte{pathFieldID: []byte(d.low)}).UpperBoundValues(map[int][]byte{pathFieldID: []byte(d.high)})
+	b.LowerBoundValues(map[int][]byte{PathField: []byte(d.low)}).UpperBoundValues(map[int][]byte{PathField: []byte(d.high)})
 	return iceberg.NewManifestEntry(iceberg.EntryStatusADDED, new(int64(1)), sequence, nil, b.Build())
 }
 
@@ -77,17 +82,50 @@ func TestWhichDeletesReachADataFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, sequence := range []int64{0, 5} {
-				x := NewIndex(specs)
-				require.NoError(t, x.Add(c.at(t, &sequence)))
-				require.NoError(t, x.Add(c.at(t, new(int64(0)))))
-				require.Equal(t, c.applies && !c.equality, x.MayApply(path, eu, sequence), "data of the same commit")
-				require.False(t, x.MayApply(path, eu, sequence+1), "newer data")
-				require.Equal(t, c.applies && (sequence > 0 || !c.equality), x.MayApply(path, eu, 0), "data from version 1")
+				x := NewIndex(table)
+				f, err := x.Parse(c.at(t, &sequence))
+				require.NoError(t, err)
+				x.Add(f)
+				reaches := func(sequence int64) bool {
+					return len(x.Reaching(Data{Path: path, Partition: eu, Sequence: sequence})) == 1
+				}
+				require.Equal(t, c.applies && !c.equality, reaches(sequence), "data of the same commit")
+				require.False(t, reaches(sequence+1), "newer data")
+				require.Equal(t, c.applies && (sequence > 0 || !c.equality), reaches(0), "data from version 1")
 			}
 		})
 	}
 }
 
 func TestADeleteWithoutASequenceNumberIsAnError(t *testing.T) {
-	require.ErrorContains(t, NewIndex(specs).Add(deleteFile{}.at(t, nil)), "no sequence number")
+	_, err := table.Parse(deleteFile{}.at(t, nil))
+	require.ErrorContains(t, err, "no sequence number")
+}
+
+func TestBoundsRuleOutAnEqualityDeleteOnlyWhereTheyProveIt(t *testing.T) {
+	between := func(low, high string) partition.Range {
+		return partition.Range{Low: append(partition.Value{1}, low...), High: append(partition.Value{1}, high...), NoNulls: true}
+	}
+	withNulls := func(r partition.Range) partition.Range { r.NoNulls = false; return r }
+	for name, c := range map[string]struct {
+		keys, data partition.Range
+		reaches    bool
+	}{
+		"apart":                   {between("a", "b"), between("c", "d"), false},
+		"touching":                {between("a", "c"), between("c", "d"), true},
+		"apart, nulls in one":     {withNulls(between("a", "b")), between("c", "d"), false},
+		"apart, nulls in both":    {withNulls(between("a", "b")), withNulls(between("c", "d")), true},
+		"only null keys":          {partition.Range{OnlyNulls: true}, between("c", "d"), false},
+		"no metrics":              {between("a", "b"), partition.Range{}, true},
+		"inverted":                {between("e", "a"), between("c", "d"), true},
+		"cut without rounding up": {between("a", "c"), between("cc", "d"), true},
+	} {
+		f := File{ID: ID{Sequence: 1}, Kind: Equality, Keys: []int{1}, ranges: map[int]partition.Range{1: c.keys}}
+		require.Equal(t, c.reaches, f.reaches(Data{ranges: map[int]partition.Range{1: c.data}}), name)
+	}
+}
+
+func TestAVectorStandsInForPositionDeletes(t *testing.T) {
+	positions, vector, keys := &File{Kind: Positions}, &File{Kind: Vector}, &File{Kind: Equality}
+	require.Equal(t, []*File{vector, keys}, Effective([]*File{positions, vector, keys}))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 )
@@ -21,20 +22,44 @@ func Unreadable(m table.Metadata) string {
 	return ""
 }
 
-// Unwritable says why sinter must not add a snapshot to a table, and is otherwise empty.
-func Unwritable(m table.Metadata) string {
-	if head := m.CurrentSnapshot(); head != nil && head.ManifestList == "" {
+// Unwritable says why sinter must not add a snapshot to a branch, and is otherwise empty.
+func Unwritable(m table.Metadata, branch string) string {
+	if head := Head(m, branch); head != nil && head.ManifestList == "" {
 		return "the current snapshot has no manifest list; one commit from a current engine adds it"
 	}
 	return Unreadable(m)
 }
 
-// Unsupported says why sinter must not compact a table, and is otherwise empty.
-func Unsupported(m table.Metadata) string {
-	if m.Version() == 3 {
-		return "the table has format version 3; sinter compacts versions 1 and 2"
+// Head returns the newest snapshot of a branch, or nil if it has none. An empty name is main.
+func Head(m table.Metadata, branch string) *table.Snapshot {
+	if branch == "" || branch == table.MainBranch {
+		return m.CurrentSnapshot()
 	}
-	return Unwritable(m)
+	if ref, exists := Ref(m, branch); exists && ref.SnapshotRefType == table.BranchRef {
+		return m.SnapshotByID(ref.SnapshotID)
+	}
+	return nil
+}
+
+// Ref returns a branch or a tag.
+func Ref(m table.Metadata, name string) (table.SnapshotRef, bool) {
+	for have, ref := range m.Refs() {
+		if have == name {
+			return ref, true
+		}
+	}
+	return table.SnapshotRef{}, false
+}
+
+// SequenceAt returns the last sequence number that is not known to be newer than a time. Those of expired snapshots count as old.
+func SequenceAt(m table.Metadata, at time.Time) int64 {
+	last := m.LastSequenceNumber()
+	for _, s := range m.Snapshots() {
+		if s.TimestampMs > at.UnixMilli() {
+			last = min(last, s.SequenceNumber-1)
+		}
+	}
+	return max(last, 0)
 }
 
 // Count returns a number from a snapshot's summary, if it is there.
@@ -64,11 +89,11 @@ func IsMergeOnRead(m table.Metadata, hadDeleteFiles bool) bool {
 		is("write.delete.mode", "merge-on-read") || is("write.update.mode", "merge-on-read") || is("write.merge.mode", "merge-on-read"))
 }
 
-// SnapshotsSince returns the ids of the current snapshot and its ancestors
+// SnapshotsSince returns the ids of a branch's head and its ancestors
 // that came after since. It fails after a rollback, or a gap in the history.
-func SnapshotsSince(m table.Metadata, since int64) (map[int64]bool, bool) {
+func SnapshotsSince(m table.Metadata, branch string, since int64) (map[int64]bool, bool) {
 	ids := map[int64]bool{}
-	for s := m.CurrentSnapshot(); s != nil && !ids[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
+	for s := Head(m, branch); s != nil && !ids[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
 		if s.SnapshotID == since {
 			return ids, true
 		}

@@ -40,14 +40,14 @@ func (m metadata) SnapshotByID(id int64) *table.Snapshot {
 }
 
 func TestAnUnsupportedTableSaysWhy(t *testing.T) {
-	require.Empty(t, Unsupported(metadata{version: 2}))
+	require.Empty(t, Unwritable(metadata{version: 3}, ""))
 	for want, m := range map[string]metadata{
 		"is encrypted":     {props: iceberg.Properties{"encryption.key-id": "k"}},
 		"encrypted":        {keys: make([]table.EncryptionKey, 1)},
-		"format version 3": {version: 3},
+		"format version 4": {version: 4},
 		"no manifest list": {version: 1, snapshots: make([]table.Snapshot, 1)},
 	} {
-		require.Contains(t, Unsupported(m), want)
+		require.Contains(t, Unwritable(m, ""), want)
 	}
 }
 
@@ -83,7 +83,7 @@ func TestSnapshotsSinceFollowsParentsOnly(t *testing.T) {
 		"a history with a cycle": {[]table.Snapshot{child(1, 2), child(2, 1)}, 9, nil, false},
 		"an empty table":         {nil, 1, nil, false},
 	} {
-		ids, connected := SnapshotsSince(metadata{snapshots: c.snapshots}, c.since)
+		ids, connected := SnapshotsSince(metadata{snapshots: c.snapshots}, "", c.since)
 		require.Equal(t, c.want, slices.Sorted(maps.Keys(ids)), name)
 		require.Equal(t, c.connected, connected, name)
 	}

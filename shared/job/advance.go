@@ -25,6 +25,12 @@ const (
 	readyWait = 10 * time.Minute
 )
 
+// Reasons for not committing a chunk. One that has no gain is skipped, and not rejected.
+const (
+	NoGain       = "its commit would have changed nothing"
+	WindowClosed = "the window closed before it could be committed (sinter.compact.window)"
+)
+
 // Send is a message that advancing a job calls for.
 type Send struct {
 	To      queue.Name
@@ -53,6 +59,8 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 	case j.Commit != nil:
 	case j.tooOld(now):
 		j.Abandon("it ran for too long, and will be planned again")
+	case !j.Closes.IsZero() && !now.Before(j.Closes):
+		j.endUnfinished(Rejected, WindowClosed)
 	case j.Cleanup != nil && j.Count(Broken) > 0:
 		j.Abandon("") // one failed read cancels the deletion
 	case j.AllOrNothing && slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Broken || c.Damaged > 0 }):
@@ -120,6 +128,8 @@ func (j *Job) commitDue(now time.Time) bool {
 	switch ready := j.Count(Ready); {
 	case ready == 0 || j.Count(Waiting, Queued, Claimed) == 0:
 		return ready > 0
+	case !j.Closes.IsZero() && j.Closes.Sub(now) < readyWait && !j.AllOrNothing:
+		return true
 	case j.CommitEvery > 0:
 		return ready >= j.CommitEvery
 	}
@@ -172,9 +182,13 @@ func (j *Job) Abandon(why string) {
 			return Broken, fmt.Sprintf("%s; if the table has snapshot %d, the commit landed", why, j.Commit.SnapshotID)
 		})
 	}
+	j.endUnfinished(Broken, why)
+}
+
+func (j *Job) endUnfinished(as State, why string) {
 	for i := range j.Chunks {
 		if c := &j.Chunks[i]; slices.Contains([]State{Waiting, Queued, Claimed, Ready}, c.State) {
-			c.State, c.Note = Broken, why
+			c.State, c.Note = as, why
 		}
 	}
 }
@@ -185,7 +199,9 @@ func (j *Job) Settle(rejected map[int]string) {
 		j.Snapshots = append(j.Snapshots, strconv.FormatInt(j.Commit.SnapshotID, 10))
 	}
 	j.endCommit(func(chunk int) (State, string) {
-		if reason, ok := rejected[chunk]; ok {
+		if reason, ok := rejected[chunk]; reason == NoGain {
+			return Skipped, reason
+		} else if ok {
 			return Rejected, Shorten(reason)
 		}
 		return Committed, ""

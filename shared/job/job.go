@@ -72,11 +72,15 @@ type Job struct {
 	CommitEvery  int  `json:"commit_every,omitempty"`
 	AllOrNothing bool `json:"all_or_nothing,omitempty"`
 
+	// Closes, unless it is zero, is the end of the window. Nothing is committed from then on.
+	Closes time.Time `json:"closes,omitzero"`
+
 	Chunks []Chunk `json:"chunks"`
 	// Commit is nil unless one is under way, or its outcome is unknown.
 	Commit *Commit `json:"commit,omitempty"`
 	// Snapshots are the ids of the commits that landed.
-	Snapshots []string `json:"snapshots,omitempty"`
+	Snapshots   []string    `json:"snapshots,omitempty"`
+	DeleteFiles DeleteFiles `json:"delete_files,omitzero"`
 	// Purges are the ids of the jobs that delete what this one left dead.
 	Purges []string `json:"purges,omitempty"`
 }
@@ -146,6 +150,17 @@ type Files struct {
 // Plus returns the sum.
 func (f Files) Plus(g Files) Files {
 	return Files{f.Count + g.Count, f.Bytes + g.Bytes, f.Rows + g.Rows}
+}
+
+// DeleteFiles counts the delete files that commits removed and added.
+type DeleteFiles struct {
+	Removed int `json:"removed"`
+	Added   int `json:"added"`
+}
+
+// Plus returns the sum.
+func (d DeleteFiles) Plus(e DeleteFiles) DeleteFiles {
+	return DeleteFiles{d.Removed + e.Removed, d.Added + e.Added}
 }
 
 // NewID returns an id that sorts by time.

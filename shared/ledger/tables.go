@@ -63,6 +63,8 @@ type Task struct {
 // Settled lets planning read only what changed after a snapshot.
 type Settled struct {
 	SnapshotID int64 `json:"snapshot_id,string"`
+	// AgedThrough is the sequence number up to which deletes were past their age.
+	AgedThrough int64 `json:"aged_through,omitempty"`
 	// Options describes the options under which it was planned.
 	Options string `json:"options"`
 	// Scanned is when the whole table was last read, and Skipped what that left alone.

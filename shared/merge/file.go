@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/parquet-go/parquet-go/format"
+
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
 	"sinter/shared/objects"
@@ -153,4 +155,30 @@ func (f *file) fetcher(window int64) column.Fetch {
 		}
 		return data, err
 	}
+}
+
+// ordered reports whether the file declares the order of a column's bounds.
+func (f *file) ordered(leaf *node) bool {
+	return leaf.leaf < len(f.footer.ColumnOrders) && f.footer.ColumnOrders[leaf.leaf].Value != nil
+}
+
+// bloom returns a chunk's filter with its header, or nil if it has none.
+func (f *file) bloom(decoder *footer.Decoder, meta *footer.Column) ([]byte, error) {
+	offset, length := meta.BloomOffset, int64(meta.BloomLength)
+	if offset == 0 {
+		return nil, nil
+	}
+	if length == 0 { // older writers record it only in the filter's header
+		raw, err := f.read(offset, min(64, f.size-offset))
+		if err != nil {
+			return nil, err
+		}
+		var header format.BloomFilterHeader
+		n, err := decoder.Decode(raw, &header)
+		if err != nil {
+			return nil, fmt.Errorf("its bloom filter is unreadable: %w", err)
+		}
+		length = int64(n) + int64(header.NumBytes)
+	}
+	return f.read(offset, length)
 }

@@ -124,7 +124,11 @@ func (b *bench) open(path string) *arrowfile.Reader {
 }
 
 // read returns the rows of files as sorted text.
-func (b *bench) read(files ...Input) (rows []string) {
+func (b *bench) read(files ...Input) []string {
+	return slices.Sorted(slices.Values(b.readInOrder(files...)))
+}
+
+func (b *bench) readInOrder(files ...Input) (rows []string) {
 	for _, f := range files {
 		reader, err := pqarrow.NewFileReader(b.open(f.Path), pqarrow.ArrowReadProperties{BatchSize: 1 << 20}, memory.DefaultAllocator)
 		require.NoError(b.t, err)
@@ -141,7 +145,6 @@ func (b *bench) read(files ...Input) (rows []string) {
 		}
 		require.NoError(b.t, batches.Err())
 	}
-	slices.Sort(rows)
 	return rows
 }
 

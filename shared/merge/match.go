@@ -2,21 +2,28 @@ package merge
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
-	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/apache/iceberg-go"
 	"github.com/parquet-go/parquet-go/format"
 
 	"sinter/shared/merge/column"
 )
 
+// firstReservedID starts the field ids of metadata columns.
+const firstReservedID = math.MaxInt32 - 200
+
 // origin is where an input keeps the values of one output column.
 type origin struct {
-	// node is nil for a column added after the input was written; its values are null.
 	node       *node
 	conversion column.Conversion
+	// filler is set for a column that the input lacks. node is then a sibling, or nil at the top level.
+	filler *column.Filler
 }
+
+func (o origin) storedAlike() bool { return o.filler == nil && o.conversion.IsIdentity() }
 
 // matcher pairs an input's columns with the output's, by field id.
 type matcher struct {
@@ -41,39 +48,37 @@ func (m *matcher) fields(out, in *node, levels []uint8) error {
 	for _, child := range in.children {
 		switch {
 		case !child.FieldID.Valid:
-			return unsupported(child, "has no field id, as in an imported file")
-		case child.id() > m.table.LastColumnID:
+			return unsupported(child, "has no field id, while others in the file do")
+		case child.id() > m.table.LastColumnID && child.id() < firstReservedID:
 			return unsupported(child, "has the field id %d, unknown to the table's schema", child.id())
 		case byID[child.id()] != nil:
 			return fmt.Errorf("its schema has the field id %d twice", child.id())
 		}
 		byID[child.id()] = child
 	}
+	var sibling *node
 	for _, want := range out.children {
 		if have := byID[want.id()]; have != nil {
 			if err := m.field(want, have, levels); err != nil {
 				return err
 			}
-		} else if len(out.path) > 0 || !m.readsAsNull(want) {
-			return unsupported(want, "is absent from this file of an older schema")
+			if len(out.path) > 0 {
+				sibling = m.origins[want.firstLeaf().leaf].node
+			}
+		}
+	}
+	for _, want := range out.children {
+		if byID[want.id()] != nil {
+			continue
+		}
+		if sibling == nil && len(out.path) > 0 { // engines disagree on whether it is then null
+			return unsupported(out, "has none of its current fields in this file")
+		}
+		if err := m.absent(want, sibling, column.Filler{Levels: levels, MaxRep: out.t.MaxRep}); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-// readsAsNull reports whether engines read null for a top-level field that a file lacks.
-func (m *matcher) readsAsNull(n *node) bool {
-	return n.Repetition.V == format.Optional && !m.hasFallback(n)
-}
-
-func (m *matcher) hasFallback(n *node) bool {
-	if n.FieldID.Valid {
-		field, _ := m.table.Schema.FindFieldByID(n.id())
-		if field.InitialDefault != nil || slices.Contains(m.table.PartitionSources, n.id()) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(n.children, m.hasFallback)
 }
 
 func (m *matcher) field(out, in *node, levels []uint8) error {
@@ -84,11 +89,14 @@ func (m *matcher) field(out, in *node, levels []uint8) error {
 	levels = descend(levels, out, in)
 	switch {
 	case out.isLeaf():
-		if !convertible(in, out) {
+		factor, exact := convertible(in, out)
+		if !exact {
 			return unsupported(out, "is stored as %v%s in place of %v%s", in.Type.V, in.meaning(), out.Type.V, out.meaning())
 		}
-		m.origins[out.leaf] = origin{in, column.Conversion{From: in.t, To: out.t, Levels: levels}}
+		m.origins[out.leaf] = origin{node: in, conversion: column.Conversion{From: in.t, To: out.t, Levels: levels, Factor: factor}}
 		return nil
+	case out.field.Type == iceberg.Type(iceberg.VariantType{}):
+		return m.variant(out, in, levels)
 	case out.children[0].Repetition.V != format.Repeated:
 		return m.fields(out, in, levels)
 	case len(in.children) != 1:
@@ -96,6 +104,20 @@ func (m *matcher) field(out, in *node, levels []uint8) error {
 	}
 	// The repeated group of a list or map has no field id.
 	return m.field(out.children[0], in.children[0], levels)
+}
+
+// variant matches the two parts of a variant, which have names and no ids.
+func (m *matcher) variant(out, in *node, levels []uint8) error {
+	for _, want := range out.children {
+		i := slices.IndexFunc(in.children, func(have *node) bool { return have.Name == want.Name })
+		if i < 0 || len(in.children) != len(out.children) {
+			return unsupported(out, "is a shredded variant")
+		}
+		if err := m.field(want, in.children[i], levels); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // descend extends the map of definition levels by one node. Its last entry
@@ -111,75 +133,4 @@ func descend(levels []uint8, out, in *node) []uint8 {
 		levels[last] = column.Forbidden
 	}
 	return append(levels, out.t.MaxDef)
-}
-
-func convertible(in, out *node) bool {
-	from, to := in.t.Physical, out.t.Physical
-	switch {
-	case in.meaning() != out.meaning():
-		return false
-	case out.t.Decimal:
-		return from == format.Int32 || from == format.Int64 || from == format.ByteArray || from == format.FixedLenByteArray
-	}
-	return from == to && in.t.Width == out.t.Width ||
-		from == format.Int32 && to == format.Int64 || from == format.Float && to == format.Double
-}
-
-// meaning is what an annotation does to the stored bits. Those that leave them
-// as they are, such as string or a signed integer, count as none.
-type meaning struct {
-	kind  deprecated.ConvertedType
-	scale int32
-}
-
-// Kinds beside Parquet's own.
-const (
-	plainBits deprecated.ConvertedType = -1 - iota
-	otherUnit
-)
-
-func (m meaning) String() string {
-	switch m.kind {
-	case plainBits:
-		return ""
-	case deprecated.Decimal:
-		return fmt.Sprintf(" (decimal of scale %d)", m.scale)
-	case deprecated.Date:
-		return " (date)"
-	case deprecated.TimeMicros, deprecated.TimestampMicros:
-		return " (microseconds)"
-	}
-	return " (unsigned, or in another unit)"
-}
-
-func (n *node) meaning() meaning {
-	timed := func(unit format.TimeUnit, kind deprecated.ConvertedType) meaning {
-		if _, micros := unit.Value.(*format.MicroSeconds); !micros {
-			kind = otherUnit
-		}
-		return meaning{kind: kind}
-	}
-	switch logical := n.Logical.Value.(type) {
-	case *format.DecimalType:
-		return meaning{deprecated.Decimal, logical.Scale}
-	case *format.DateType:
-		return meaning{kind: deprecated.Date}
-	case *format.TimeType:
-		return timed(logical.Unit, deprecated.TimeMicros)
-	case *format.TimestampType:
-		return timed(logical.Unit, deprecated.TimestampMicros)
-	case *format.IntType:
-		if !logical.IsSigned && logical.BitWidth >= 32 {
-			return meaning{kind: otherUnit}
-		}
-	}
-	switch n.Converted.V {
-	case deprecated.Decimal:
-		return meaning{deprecated.Decimal, n.Scale.V}
-	case deprecated.Date, deprecated.TimeMicros, deprecated.TimestampMicros:
-		return meaning{kind: n.Converted.V}
-	case deprecated.TimeMillis, deprecated.TimestampMillis, deprecated.Uint32, deprecated.Uint64, deprecated.Interval:
-		return meaning{kind: otherUnit}
-	}
-	return meaning{kind: plainBits}
 }

@@ -1,9 +1,9 @@
 // Package merge is the Parquet engine: it turns a list of files into files of
-// a target size that hold the same rows. It knows nothing of catalogs or queues.
+// a target size that hold the same live rows. It knows nothing of catalogs or queues.
 //
 // A large row group is spliced: its pages are copied without decoding. Small
-// ones are re-encoded, a column at a time, into large row groups. Each output
-// is read back from storage and verified before it is returned.
+// ones, and those with deleted rows, are re-encoded a column at a time into
+// large row groups. Each output is read back from storage and verified before it is returned.
 package merge
 
 import (
@@ -25,10 +25,12 @@ const maxRestarts = 5
 type Table struct {
 	Schema       *iceberg.Schema `json:"schema"`
 	LastColumnID int             `json:"last_column_id"`
-	// Properties are the table's write.* properties.
+	// Properties are the table's write.* properties and its name mapping.
 	Properties map[string]string `json:"properties"`
-	// PartitionSources are the field ids that engines can read from a partition value.
-	PartitionSources []int `json:"partition_sources,omitempty"`
+	// Constants are the inputs' identity partition values by field id, in Iceberg's binary form. Nil is null.
+	Constants map[int][]byte `json:"constants,omitempty"`
+	// Lineage asks for the row ids and sequence numbers of format version 3.
+	Lineage bool `json:"lineage,omitempty"`
 	// SortColumns are the field ids of the table's sort order, which always get bounds.
 	SortColumns []int `json:"sort_columns,omitempty"`
 }
@@ -50,6 +52,9 @@ type Input struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
 	Rows int64  `json:"rows"`
+	// Sequence is its data sequence number. Its rows inherit that and FirstRowID, where they store none.
+	Sequence   int64  `json:"sequence,omitempty"`
+	FirstRowID *int64 `json:"first_row_id,omitempty"`
 }
 
 // Output is a verified new file.
@@ -61,18 +66,20 @@ type Output struct {
 
 // Request is one merge.
 type Request struct {
-	Store  objects.Store
-	Table  Table
-	Sizing Sizing
-	Inputs []Input
+	Store   objects.Store
+	Table   Table
+	Sizing  Sizing
+	Inputs  []Input
+	Deleted Positions
 	// NewLocation returns a location that has never been used.
 	NewLocation func() string
 }
 
-// Result holds exactly the rows of Merged in Outputs.
+// Result holds in Outputs exactly the rows of Merged that were not deleted.
 type Result struct {
 	Merged  []Input
 	Outputs []Output
+	Moves   Moves
 	// Left are the inputs that could not be merged.
 	Left []*InputError
 	// SplicedRows is how many rows were in spliced row groups.
@@ -99,7 +106,7 @@ func Merge(ctx context.Context, request Request) (Result, error) {
 				return Result{}, err
 			}
 			result.Left = append(result.Left, spoilers...)
-			return result, result.checkRows()
+			return result, result.checkRows(request.Deleted)
 		}
 		// Some of its rows are already in an output, so start again without it.
 		spoilers = append(spoilers, spoiler)
@@ -108,16 +115,16 @@ func Merge(ctx context.Context, request Request) (Result, error) {
 	return Result{Left: spoilers}, nil
 }
 
-func (r Result) checkRows() error {
+func (r Result) checkRows(deleted Positions) error {
 	var in, out int64
 	for _, input := range r.Merged {
-		in += input.Rows
+		in += input.Rows - deleted.Count(input.Path)
 	}
 	for _, output := range r.Outputs {
 		out += output.Rows
 	}
 	if in != out {
-		return fmt.Errorf("verification failed: the inputs hold %d rows and the outputs %d", in, out)
+		return fmt.Errorf("verification failed: the inputs hold %d live rows and the outputs %d", in, out)
 	}
 	return nil
 }

@@ -146,15 +146,14 @@ func TestWhatCannotBeCarriedOverExactlyIsLeftWithAReason(t *testing.T) {
 	key := field(1, "long", false)
 	for want, c := range map[string]struct{ table, file string }{
 		"unknown to the table's schema":     {key, key + "," + field(101, "int", false)},
-		"c2 is absent":                      {key + "," + field(2, "int", true), key},
-		"c9 is absent":                      {key + "," + field(9, "int", false), key},
-		"in another unit":                   {field(1, "timestamp", false), field(1, "timestamp_ns", false)},
+		"c2 is required, and absent":        {key + "," + field(2, "int", true), key},
+		"rounds longs":                      {key + `,{"id":2,"name":"c2","type":"long","required":false,"initial-default":9007199254740993}`, key},
+		"timestamp of scale 9":              {field(1, "timestamp", false), field(1, "timestamp_ns", false)},
 		"decimal of scale 3":                {field(1, "decimal(9,2)", false), field(1, "decimal(9,3)", false)},
 		"stored as INT64 in place of INT32": {field(1, "int", false), key},
 		"the table's column is required":    {field(1, "long", true), key},
 	} {
 		b := newBench(t, t.TempDir(), schemaOf(c.table))
-		b.Table.PartitionSources = []int{9}
 		b.add(schemaOf(c.file), []row{{}})
 		result := b.merge()
 		require.Empty(t, result.Merged, want)

@@ -7,8 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
-
-	"sinter/shared/merge/footer"
 )
 
 // merger is one pass over the inputs. It decides which path each row group
@@ -21,6 +19,8 @@ type merger struct {
 	out       *output // nil between files
 	verifiers *errgroup.Group
 	result    Result
+	// unplaced are the moves into the open row group, whose place in the file is not known yet.
+	unplaced []*Move
 
 	// Input bytes taken and still to come, and the bytes of finished outputs:
 	// together they predict how much output remains.
@@ -29,7 +29,7 @@ type merger struct {
 }
 
 func newMerger(request Request, s *settings) *merger {
-	return &merger{Request: request, settings: s, group: newOpenGroup(s), splicer: newSplicer(s)}
+	return &merger{Request: request, settings: s, group: newOpenGroup(s), splicer: newSplicer(s), result: Result{Moves: Moves{}}}
 }
 
 func (m *merger) run(ctx context.Context, inputs []Input) (Result, error) {
@@ -53,7 +53,7 @@ func (m *merger) run(ctx context.Context, inputs []Input) (Result, error) {
 
 func (m *merger) mergeAll(ctx context.Context, inputs []Input) error {
 	for _, input := range inputs {
-		m.toCome += float64(input.Size)
+		m.toCome += m.liveBytes(input)
 	}
 	budget := semaphore.NewWeighted(prefetchBytes)
 	var held int64
@@ -77,6 +77,10 @@ func (m *merger) mergeAll(ctx context.Context, inputs []Input) error {
 	return m.endFile(ctx)
 }
 
+func (m *merger) liveBytes(input Input) float64 {
+	return float64(input.Size) * (1 - float64(m.Deleted.Count(input.Path))/float64(max(input.Rows, 1)))
+}
+
 func (m *merger) add(ctx context.Context, s *source) error {
 	if s.err != nil {
 		left, isInputs := errors.AsType[*InputError](s.err)
@@ -84,20 +88,19 @@ func (m *merger) add(ctx context.Context, s *source) error {
 			return s.err
 		}
 		m.result.Left = append(m.result.Left, left)
-		m.toCome -= float64(s.Size)
+		m.toCome -= m.liveBytes(s.Input)
 		return nil
 	}
-	for g := range s.footer.RowGroups {
-		group := &s.footer.RowGroups[g]
-		if group.NumRows == 0 {
+	for whole := range s.groups() {
+		dead := m.Deleted.between(s.Path, whole.start, whole.start+whole.rows)
+		if dead == whole.rows {
 			continue
 		}
-		view, err := s.withGroup(group)
-		if err != nil {
+		var err error
+		if whole.view, err = s.withGroup(whole.group); err != nil {
 			return blame(s.Path, err)
 		}
-		whole := piece{source: s, view: view, group: group, rows: group.NumRows}
-		if m.spliceable(whole) {
+		if dead == 0 && m.spliceable(whole) {
 			err = m.splice(ctx, whole)
 		} else {
 			err = m.reencode(ctx, whole)
@@ -110,16 +113,8 @@ func (m *merger) add(ctx context.Context, s *source) error {
 	return nil
 }
 
-// piece is a run of rows in an input's row group.
-type piece struct {
-	source      *source
-	view        *file
-	group       *footer.RowGroup
-	first, rows int64
-}
-
 func (m *merger) take(p piece) {
-	bytes := float64(p.source.Size) * float64(p.rows) / float64(p.source.Rows)
+	bytes := float64(p.source.Size) * float64(p.live()) / float64(p.source.Rows)
 	m.taken, m.toCome = m.taken+bytes, m.toCome-bytes
 }
 
@@ -153,6 +148,7 @@ func (m *merger) splice(ctx context.Context, p piece) error {
 	}
 	m.take(p)
 	m.result.SplicedRows += p.rows
+	m.result.Moves.add(p, len(m.result.Outputs), m.out.rows)
 	return m.splicer.splice(m.out, p)
 }
 
@@ -162,6 +158,10 @@ func (m *merger) reencode(ctx context.Context, whole piece) error {
 	bytesPerRow := whole.group.UncompressedSize/whole.rows + 1
 	for p := whole; p.first < whole.rows; p.first += p.rows {
 		p.rows = min(whole.rows-p.first, stepBytes/bytesPerRow+1, m.settings.rowGroupRows-m.group.rows)
+		p.dead, p.dropped = m.Deleted.mask(p.source.Path, p.position(), p.rows)
+		if p.live() > 0 {
+			m.unplaced = append(m.unplaced, m.result.Moves.add(p, 0, m.group.rows))
+		}
 		m.group.queue(p, p.rows*bytesPerRow)
 		m.take(p)
 		if m.group.queuedBytes >= stepBytes || m.group.rows == m.settings.rowGroupRows {
@@ -237,6 +237,10 @@ func (m *merger) endGroup(ctx context.Context) error {
 	if err := m.ensureFile(ctx); err != nil {
 		return err
 	}
+	for _, move := range m.unplaced {
+		move.Output, move.To = len(m.result.Outputs), move.To+m.out.rows
+	}
+	m.unplaced = nil
 	return m.group.writeTo(ctx, m.out)
 }
 

@@ -26,6 +26,7 @@ type output struct {
 	object   objects.Writer
 	buffer   *bufio.Writer
 	offset   int64
+	rows     int64
 	hasher   xxh3.Hasher
 
 	groups []writtenGroup
@@ -137,7 +138,7 @@ func (o *output) endGroup(rows int64) error {
 		c.Bloom = nil
 	}
 	o.extents = append(o.extents, o.copied())
-	o.groups, o.chunks = append(o.groups, writtenGroup{rows, o.chunks}), nil
+	o.groups, o.chunks, o.rows = append(o.groups, writtenGroup{rows, o.chunks}), nil, o.rows+rows
 	return nil
 }
 

@@ -2,9 +2,7 @@ package merge
 
 import (
 	"context"
-	"fmt"
 	"runtime"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,44 +11,26 @@ import (
 
 // transcoder decodes one column of the inputs and encodes it for the output.
 type transcoder struct {
-	leaf    *node
-	reader  column.Reader
-	scratch column.Vector
-	writer  *column.Writer
+	leafReader
+	filter column.Filter
+	writer *column.Writer
 }
 
 func newTranscoders(s *settings) []*transcoder {
 	transcoders := make([]*transcoder, len(s.schema.leaves))
 	for i, leaf := range s.schema.leaves {
-		transcoders[i] = &transcoder{leaf: leaf, writer: column.NewWriter(leaf.t, s.options[i])}
+		transcoders[i] = &transcoder{leafReader: leafReader{leaf: leaf}, writer: column.NewWriter(leaf.t, s.options[i])}
 	}
 	return transcoders
 }
 
-// add appends a piece. The pieces of a row group arrive in order.
+// add appends the living rows of a piece.
 func (t *transcoder) add(p piece) error {
-	from := p.source.origins[t.leaf.leaf]
-	if from.node == nil {
-		return column.Nulls(t.leaf.t, p.rows, t.writer.Write)
+	if p.dropped == 0 {
+		return t.read(p, t.writer.Write)
 	}
-	if p.first == 0 {
-		window := min(max(residentBytes/int64(len(p.group.Columns)), 128<<10), windowBytes)
-		t.reader.Reset(from.node.t, &p.group.Columns[from.node.leaf].Meta, p.group.NumRows, p.view.fetcher(window))
-	}
-	return p.blame(t.leaf, t.reader.Read(p.rows, func(v column.Vector) error {
-		v, err := from.conversion.Apply(v, &t.scratch)
-		if err != nil {
-			return err
-		}
-		return t.writer.Write(v)
-	}))
-}
-
-func (p piece) blame(leaf *node, err error) error {
-	if err == nil {
-		return nil
-	}
-	return blame(p.source.Path, fmt.Errorf("column %s: %w", strings.Join(leaf.path, "."), err))
+	t.filter.Reset(p.dead)
+	return t.read(p, func(v column.Vector) error { return t.writer.Write(t.filter.Apply(t.leaf.t, v)) })
 }
 
 // openGroup is the row group that small row groups are re-encoded into.
@@ -65,7 +45,7 @@ type openGroup struct {
 func newOpenGroup(s *settings) *openGroup { return &openGroup{columns: newTranscoders(s)} }
 
 func (g *openGroup) queue(p piece, bytes int64) {
-	g.queued, g.queuedBytes, g.rows = append(g.queued, p), g.queuedBytes+bytes, g.rows+p.rows
+	g.queued, g.queuedBytes, g.rows = append(g.queued, p), g.queuedBytes+bytes, g.rows+p.live()
 }
 
 // encode takes each column through all queued pieces, so that its buffers stay in cache.

@@ -40,7 +40,11 @@ func (t Table) Check() error {
 }
 
 func newSettings(table Table) (*settings, error) {
-	out, err := outputSchema(table.Schema)
+	fields := table.Schema.Fields()
+	if table.Lineage {
+		fields = slices.Concat(fields, lineageFields)
+	}
+	out, err := outputSchema(fields)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +70,10 @@ func newSettings(table Table) (*settings, error) {
 	}
 	for i, leaf := range out.leaves {
 		name, _ := table.Schema.FindColumnName(leaf.id())
-		options.Bloom = nil
+		if options.Bloom = nil; !leaf.FieldID.Valid || isLineage(leaf) { // no field of the table's has these values
+			s.options, s.metrics = append(s.options, options), append(s.metrics, metricsNone)
+			continue
+		}
 		if leaf.t.Physical != format.Boolean && strings.EqualFold(p.text("write.parquet.bloom-filter-enabled.column."+name), "true") {
 			options.Bloom = &column.Bloom{
 				MaxBytes:       int(min(p.size("write.parquet.bloom-filter-max-bytes", 1<<20), columnBuffers)),

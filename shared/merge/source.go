@@ -19,10 +19,18 @@ const concurrentFetches = 32
 type InputError struct {
 	Path string
 	Err  error
+	// Delete is the delete file at fault, if the input itself is not.
+	Delete string
 }
 
 func (e *InputError) Error() string {
 	switch {
+	case e.Delete != "" && e.Unsupported():
+		return fmt.Sprintf("%s was left as it is, because of the delete file %s: %v", e.Path, e.Delete, e.Err)
+	case e.Delete != "" && errors.Is(e.Err, objects.ErrNotFound):
+		return fmt.Sprintf("delete file %s is missing; restore it", e.Delete)
+	case e.Delete != "":
+		return fmt.Sprintf("delete file %s is corrupt (%v); restore it", e.Delete, e.Err)
 	case e.Unsupported():
 		return fmt.Sprintf("%s was left as it is: %v", e.Path, e.Err)
 	case errors.Is(e.Err, objects.ErrNotFound):
@@ -54,15 +62,24 @@ type source struct {
 	held int64
 }
 
-func (m *merger) open(ctx context.Context, s *source) (err error) {
-	if s.file, err = openFile(ctx, m.Store, s.Path, s.Size, s.Size <= residentBytes); err != nil {
+// open fetches the footer, or all of a file of up to wholeBytes, and finds the origin of each leaf of wanted.
+func (s *source) open(ctx context.Context, store objects.Store, wholeBytes int64, table Table, wanted ...*schema) (err error) {
+	if s.file, err = openFile(ctx, store, s.Path, s.Size, s.Size <= wholeBytes); err != nil {
 		return err
 	}
 	if s.footer.NumRows != s.Rows {
 		return fmt.Errorf("it holds %d rows and its manifest entry says %d", s.footer.NumRows, s.Rows)
 	}
-	s.origins, err = match(m.Table, m.settings.schema, s.schema)
-	return err
+	if err := s.schema.assignIDs(table); err != nil {
+		return err
+	}
+	for _, out := range wanted {
+		origins, err := match(table, out, s.schema)
+		if s.origins = append(s.origins, origins...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // sources opens inputs concurrently, and yields them in order. The consumer
@@ -80,7 +97,7 @@ func (m *merger) sources(ctx context.Context, inputs []Input, budget *semaphore.
 		}
 	}
 	return prefetch.Ordered(ctx, admitted, concurrentFetches, func(s *source) *source {
-		s.err = blame(s.Path, m.open(ctx, s))
+		s.err = blame(s.Path, s.open(ctx, m.Store, residentBytes, m.Table, m.settings.schema))
 		return s
 	})
 }

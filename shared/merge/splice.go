@@ -27,12 +27,15 @@ func newSplicer(s *settings) *splicer { return &splicer{settings: s, columns: ne
 // copyable returns the input's chunk for output column i, or nil if that must be re-encoded.
 func (s *splicer) copyable(p piece, i int) *footer.Chunk {
 	from := p.source.origins[i]
-	if from.node == nil || !from.conversion.IsIdentity() {
+	if !from.storedAlike() {
 		return nil
 	}
 	chunk := &p.group.Columns[from.node.leaf]
 	if chunk.Meta.Codec != s.settings.codec || s.settings.options[i].Bloom != nil && chunk.Meta.BloomOffset == 0 {
 		return nil
+	}
+	if nulls := chunk.Meta.Statistics.V.NullCount; isLineage(s.columns[i].leaf) && (!nulls.Valid || nulls.V > 0) {
+		return nil // a null would inherit from the wrong file
 	}
 	return chunk
 }
@@ -115,7 +118,7 @@ func (s *splicer) copyChunk(out *output, p piece, leaf *node, in *footer.Chunk) 
 // input lacks stays out of the output's footer.
 func (s *splicer) describe(p piece, leaf *node, in *footer.Chunk) (chunk column.Chunk, err error) {
 	chunk.Meta = detach(in.Meta)
-	if ordered(p, leaf) {
+	if p.source.ordered(p.source.origins[leaf.leaf].node) {
 		if in.ColumnIndexLength > 0 {
 			raw, err := p.view.read(in.ColumnIndexOffset, int64(in.ColumnIndexLength))
 			if err != nil {
@@ -129,7 +132,7 @@ func (s *splicer) describe(p piece, leaf *node, in *footer.Chunk) (chunk column.
 	if chunk.Locations, err = s.locations(p, in); err != nil {
 		return chunk, err
 	}
-	if chunk.Bloom, err = s.bloom(p, in); err != nil {
+	if chunk.Bloom, err = p.view.bloom(&s.decoder, &in.Meta); err != nil {
 		return chunk, err
 	}
 	chunk.Stats, err = s.stats(p, leaf, &chunk.Meta)
@@ -142,12 +145,6 @@ func detach(meta footer.Column) footer.Column {
 	statistics.Min.V, statistics.Max.V = strings.Clone(statistics.Min.V), strings.Clone(statistics.Max.V)
 	meta.Path = nil
 	return meta
-}
-
-// ordered reports whether the input declares the order of this column's bounds.
-func ordered(p piece, leaf *node) bool {
-	orders, i := p.source.footer.ColumnOrders, p.source.origins[leaf.leaf].node.leaf
-	return i < len(orders) && orders[i].Value != nil
 }
 
 func (s *splicer) locations(p piece, in *footer.Chunk) ([]format.PageLocation, error) {
@@ -169,26 +166,6 @@ func (s *splicer) locations(p piece, in *footer.Chunk) ([]format.PageLocation, e
 		}
 	}
 	return index.PageLocations, nil
-}
-
-func (s *splicer) bloom(p piece, in *footer.Chunk) ([]byte, error) {
-	offset, length := in.Meta.BloomOffset, int64(in.Meta.BloomLength)
-	if offset == 0 {
-		return nil, nil
-	}
-	if length == 0 { // older writers record it only in the filter's header
-		raw, err := p.view.read(offset, min(64, p.view.size-offset))
-		if err != nil {
-			return nil, err
-		}
-		var header format.BloomFilterHeader
-		n, err := s.decoder.Decode(raw, &header)
-		if err != nil {
-			return nil, fmt.Errorf("its bloom filter is unreadable: %w", err)
-		}
-		length = int64(n) + int64(header.NumBytes)
-	}
-	return p.view.read(offset, length)
 }
 
 // stats takes the figures for the manifest from the footer, and decodes the

@@ -127,6 +127,17 @@ func (s *Spec) findObstacle() string {
 	return ""
 }
 
+// Constants returns the identity values of a partition by the id of their column, in Iceberg's binary form.
+func (s *Spec) Constants(p Partition) map[int][]byte {
+	constants := map[int][]byte{}
+	for i, field := range s.Fields() {
+		if _, identity := field.Transform.(iceberg.IdentityTransform); identity {
+			constants[field.SourceID()] = p.Values[i].Binary(s.Columns[i].Type)
+		}
+	}
+	return constants
+}
+
 // Path returns the partition folders of a file, such as day=2026-01-15.
 func (s *Spec) Path(file iceberg.DataFile) string {
 	values, row := s.ValuesOf(file), make(tuple, len(s.Columns))
@@ -169,6 +180,20 @@ func (r Range) MayHold(v Value) bool {
 	}
 	inside := (r.Low == nil || bytes.Compare(v, r.Low) >= 0) && (r.High == nil || bytes.Compare(v, r.High) <= 0)
 	return !r.OnlyNulls && (inside || bytes.Equal(v, NaN))
+}
+
+// Overlaps reports whether two ranges of a type without NaN can share a value. Null equals null.
+func (r Range) Overlaps(other Range) bool {
+	if !r.NoNulls && !other.NoNulls {
+		return true
+	}
+	return !r.OnlyNulls && !other.OnlyNulls && !r.below(other) && !other.below(r)
+}
+
+// below distrusts inverted bounds, and an upper one that may have been cut without rounding up.
+func (r Range) below(other Range) bool {
+	sound := func(r Range) bool { return r.Low != nil && r.High != nil && bytes.Compare(r.Low, r.High) <= 0 }
+	return sound(r) && sound(other) && bytes.Compare(r.High, other.Low) < 0 && !bytes.HasPrefix(other.Low, r.High)
 }
 
 // Ranges returns what a manifest list says of each partition field, or nil if it says nothing.

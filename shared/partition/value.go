@@ -74,6 +74,8 @@ func Bound(t iceberg.Type, stored []byte) Value {
 			t = iceberg.Int32Type{}
 		case iceberg.Float64Type:
 			t = iceberg.Float32Type{}
+		case iceberg.TimestampType, iceberg.TimestampNsType:
+			return nil
 		}
 	}
 	literal, err := iceberg.LiteralFromBytes(t, stored)
@@ -84,6 +86,35 @@ func Bound(t iceberg.Type, stored []byte) Value {
 		return value
 	}
 	return nil
+}
+
+// Binary returns the value in Iceberg's binary form for a type, or nil for null.
+func (v Value) Binary(t iceberg.Type) []byte {
+	if len(v) == 0 {
+		return nil
+	}
+	switch t.(type) {
+	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType:
+		return v[1:]
+	case iceberg.DecimalType:
+		return append([]byte{v[1] ^ 0x80}, v[2:]...)
+	}
+	le, bits := binary.LittleEndian, binary.BigEndian.Uint64(v[1:])^signBit
+	floatBits := bits
+	if bits&signBit != 0 {
+		floatBits = ^(bits ^ signBit)
+	}
+	switch t.(type) {
+	case iceberg.BooleanType:
+		return []byte{byte(bits)}
+	case iceberg.Int32Type, iceberg.DateType:
+		return le.AppendUint32(nil, uint32(bits))
+	case iceberg.Float32Type:
+		return le.AppendUint32(nil, math.Float32bits(float32(math.Float64frombits(floatBits))))
+	case iceberg.Float64Type:
+		bits = floatBits
+	}
+	return le.AppendUint64(nil, bits)
 }
 
 func word(w uint64) Value   { return binary.BigEndian.AppendUint64(Value{1}, w) }

@@ -4,6 +4,7 @@ package planner
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"sinter/shared/binpack"
 	"sinter/shared/catalog"
+	"sinter/shared/deletes"
 	"sinter/shared/filter"
 	"sinter/shared/health"
 	"sinter/shared/job"
@@ -31,10 +33,16 @@ const (
 // Request says what to plan.
 type Request struct {
 	Options binpack.Options
+	// Branch is empty for main.
+	Branch string
 	// Where picks files; empty picks all.
 	Where string
 	// Since is a snapshot that needed no more work; only partitions changed after it are read. Nil reads all.
 	Since *int64
+	// Deletes up to the sequence number AgedThrough are past the policy's age. Those up to AgedSince already were at Since.
+	AgedThrough, AgedSince int64
+	// Eager finds a dead delete file worth a commit by itself.
+	Eager bool
 	// SetAside says why a file must be left out, and is otherwise empty. It may be nil.
 	SetAside func(path string) string
 	// MaxFiles overrides the bound on a round's files, if it is set.
@@ -53,7 +61,7 @@ type Round struct {
 	Unsupported string
 }
 
-// Plan plans a round on the table's current snapshot.
+// Plan plans a round on the head of a branch.
 func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error) {
 	m := t.Metadata
 	specs := partition.NewSpecs(m.PartitionSpecs(), m.CurrentSchema())
@@ -61,69 +69,64 @@ func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error)
 	if err != nil {
 		return Round{}, err
 	}
-	if reason := health.Unsupported(m); reason != "" || m.CurrentSnapshot() == nil {
+	head := health.Head(m, request.Branch)
+	if head == nil && request.Branch != "" {
+		return Round{}, noBranch(m, request.Branch)
+	}
+	if reason := health.Unwritable(m, request.Branch); reason != "" || head == nil {
 		return Round{Unsupported: reason}, nil
 	}
-	common, err := commonPlan(m, request.Options)
+	common, err := commonPlan(m, head, request)
 	if err != nil {
 		return Round{Unsupported: err.Error()}, nil
 	}
 	if err := common.Table.Check(); err != nil {
 		return Round{}, err
 	}
-	s := &scan{Request: request, table: t, specs: specs, where: where, skipped: map[string]int{}}
+	s := &scan{Request: request, table: t, head: head, specs: specs, where: where, skipped: map[string]int{}}
 	s.MaxFiles = cmp.Or(s.MaxFiles, roundFiles)
 	if err := s.run(ctx); err != nil {
 		return Round{}, err
 	}
 	round := Round{More: s.overflowed, Skipped: s.skipped}
-	round.Chunks = rank(s.partitions, common, request.Options)
+	if round.Chunks, err = s.chunks(common); err != nil {
+		return Round{}, err
+	}
 	if len(round.Chunks) > roundChunks {
-		round.Chunks, round.More = round.Chunks[:roundChunks], true
+		round.Chunks = round.Chunks[:roundChunks]
+		round.cutShort()
 	}
 	round.More = round.More && len(round.Chunks) > 0
 	return round, nil
 }
 
-func rank(partitions map[partition.Key]*candidates, common work.Plan, o binpack.Options) []work.Plan {
-	var chunks []work.Plan
-	benefit := map[string]float64{}
-	for _, c := range partitions {
-		for _, group := range o.Pack(c.files) {
-			chunk := common
-			chunk.Partition, chunk.PartitionPath, chunk.Inputs = c.partition, c.path, group.Files
-			chunks = append(chunks, chunk)
-			benefit[group.Files[0].Path] = o.Benefit(len(group.Files), group.Bytes)
+func noBranch(m table.Metadata, name string) error {
+	var branches []string
+	for have, ref := range m.Refs() {
+		if ref.SnapshotRefType == table.BranchRef {
+			branches = append(branches, have)
+		} else if have == name {
+			return fmt.Errorf("%q is a tag, which never changes; name a branch", name)
 		}
 	}
-	slices.SortFunc(chunks, func(a, b work.Plan) int {
-		x, y := a.Inputs[0].Path, b.Inputs[0].Path
-		return cmp.Or(cmp.Compare(benefit[y], benefit[x]), cmp.Compare(x, y))
-	})
-	return chunks
+	slices.Sort(branches)
+	return fmt.Errorf("the table has no branch %q; it has %s", name, cmp.Or(strings.Join(branches, ", "), "none"))
 }
 
 // commonPlan returns what all chunks of a round share. The schema and the
 // snapshot come from one load, so no input can be newer than the schema.
-func commonPlan(m table.Metadata, o binpack.Options) (plan work.Plan, err error) {
-	head, schema := m.CurrentSnapshot(), m.CurrentSchema()
+func commonPlan(m table.Metadata, head *table.Snapshot, r Request) (plan work.Plan, err error) {
+	schema := m.CurrentSchema()
 	fields, err := iceberg.IndexByID(schema)
 	if err != nil {
 		return plan, err
 	}
-	plan = work.Plan{Sizing: o.Sizing, Forced: o.RewriteAll, Base: work.Base{
-		TableUUID: m.TableUUID().String(), FormatVersion: m.Version(),
+	plan = work.Plan{Sizing: r.Options.Sizing, Forced: r.Options.RewriteAll, Base: work.Base{
+		TableUUID: m.TableUUID().String(), FormatVersion: m.Version(), Branch: r.Branch, LastColumnID: m.LastColumnID(),
 		SnapshotID: head.SnapshotID, Sequence: head.SequenceNumber, FieldIDs: slices.Sorted(maps.Keys(fields)),
 	}}
-	plan.Table = merge.Table{Schema: schema, LastColumnID: m.LastColumnID(), Properties: maps.Clone(m.Properties())}
-	maps.DeleteFunc(plan.Table.Properties, func(key, _ string) bool { return !strings.HasPrefix(key, "write.") })
-	for _, spec := range m.PartitionSpecs() {
-		for _, field := range spec.Fields() {
-			if _, identity := field.Transform.(iceberg.IdentityTransform); identity {
-				plan.Table.PartitionSources = append(plan.Table.PartitionSources, field.SourceID())
-			}
-		}
-	}
+	plan.Table = merge.Table{Schema: schema, LastColumnID: m.LastColumnID(), Properties: maps.Clone(m.Properties()), Lineage: m.Version() >= 3}
+	maps.DeleteFunc(plan.Table.Properties, func(key, _ string) bool { return !strings.HasPrefix(key, "write.") && key != merge.NameMappingKey })
 	for _, field := range m.SortOrder().Fields() {
 		plan.Table.SortColumns = append(plan.Table.SortColumns, field.SourceID())
 	}
@@ -141,13 +144,35 @@ func (r *Round) Total() (total job.Files) {
 
 // Limit keeps the best chunks that together fit in this many bytes.
 func (r *Round) Limit(bytes int64) {
+	planned := len(r.Chunks)
 	r.Chunks = slices.DeleteFunc(r.Chunks, func(chunk work.Plan) bool {
 		size := chunk.Before().Bytes
 		if size > bytes {
-			r.More = true
 			return true
 		}
 		bytes -= size
 		return false
 	})
+	if len(r.Chunks) < planned {
+		r.cutShort()
+	}
+}
+
+// cutShort spares no file: its deletes would outlive the round, and have it read again in every later one.
+func (r *Round) cutShort() {
+	r.More = true
+	for i := range r.Chunks {
+		r.Chunks[i].Spare = nil
+	}
+}
+
+// DeleteFiles counts the delete files that the round applies or merges.
+func (r *Round) DeleteFiles() int {
+	distinct := map[deletes.ID]bool{}
+	for _, chunk := range r.Chunks {
+		for _, f := range chunk.Deletes {
+			distinct[f.ID] = true
+		}
+	}
+	return len(distinct)
 }

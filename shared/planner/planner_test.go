@@ -112,31 +112,9 @@ func TestASecondPlanAfterCompactionIsEmpty(t *testing.T) {
 	require.Empty(t, f.Plan(planner.Request{}).Chunks)
 }
 
-func TestOnlyFilesThatADeleteReachesAreSkipped(t *testing.T) {
-	for name, c := range map[string]struct {
-		remove  func(*snapshottest.Table)
-		skipped int
-	}{
-		"by position": {func(f *snapshottest.Table) { f.Delete(3, "merge-on-read") }, 1},
-		"by equality": {func(f *snapshottest.Table) { f.DeleteEqual("id", 3) }, 2},
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := snapshottest.New(t, nil, nil)
-			f.Append(2)
-			c.remove(f)
-			f.Append(2)
-			want, round := f.Rows(), f.Plan(planner.Request{})
-			require.Equal(t, map[string]int{"with deletes, which this version does not apply": c.skipped}, round.Skipped)
-			require.Equal(t, 4-c.skipped, round.Total().Count)
-			require.Empty(t, f.Commit(f.Merge("")))
-			require.Equal(t, want, f.Rows())
-		})
-	}
-}
-
 func TestAnUnsupportedTableSaysWhy(t *testing.T) {
 	for reason, update := range map[string]table.Update{
-		"format version 3":  table.NewUpgradeFormatVersionUpdate(3),
+		"encrypted":         table.NewSetPropertiesUpdate(iceberg.Properties{"encryption.key-id": "k"}),
 		"com.example.Paths": table.NewSetPropertiesUpdate(iceberg.Properties{"write.location-provider.impl": "com.example.Paths"}),
 	} {
 		f := snapshottest.New(t, &sample.ByRegion, nil)
@@ -172,20 +150,16 @@ func TestSinceReadsOnlyWhatChanged(t *testing.T) {
 	expect(5, "a:2", "b:3")
 }
 
-func TestSinceSeesFilesFreedByTheRemovalOfATableWideDelete(t *testing.T) {
+func TestDeletesThatAgeAreFoundWithoutACommit(t *testing.T) {
 	f := snapshottest.New(t, &sample.ByRegion, nil)
-	f.Append(2)
-	f.Change(func(tx *table.Transaction) error { return tx.UpdateSpec(true).RemoveField("region").Commit() })
-	withoutDelete := f.Head()
-	f.DeleteEqual("id", 404)
-	since := f.Head()
-	require.Empty(t, f.Plan(planner.Request{}).Chunks)
-
-	removal := *withoutDelete
-	removal.SnapshotID, removal.ParentSnapshotID, removal.SequenceNumber, removal.TimestampMs = 7, &since.SnapshotID, since.SequenceNumber+1, since.TimestampMs
-	removal.Summary = &table.Summary{Operation: table.OpReplace, Properties: iceberg.Properties{"removed-delete-files": "1"}}
-	f.Update(table.NewAddSnapshotUpdate(&removal), table.NewSetSnapshotRefUpdate(table.MainBranch, 7, table.BranchRef, 0, 0, 0))
-	require.Len(t, f.Plan(planner.Request{Since: &since.SnapshotID}).Chunks, 4)
+	f.Append(1)
+	f.Delete(2, "merge-on-read")
+	o, head := snapshottest.Options, f.Head()
+	o.DeleteRatio = 1
+	request := planner.Request{Options: o, Since: &head.SnapshotID, AgedThrough: head.SequenceNumber - 1}
+	require.Empty(t, f.Plan(request).Chunks)
+	request.AgedSince, request.AgedThrough = request.AgedThrough, head.SequenceNumber
+	require.Equal(t, []string{"asia:1"}, chunks(f.Plan(request)))
 }
 
 func TestDamagedMetadataStopsThePlan(t *testing.T) {

@@ -9,24 +9,29 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/binpack"
 	"sinter/shared/catalog"
 	"sinter/shared/deletes"
 	"sinter/shared/filter"
-	"sinter/shared/health"
 	"sinter/shared/manifests"
 	"sinter/shared/merge"
 	"sinter/shared/partition"
 )
 
-// oversizedChunks is how many chunks' worth of bytes one file may have and still be split in one invocation.
-const oversizedChunks = 8
+const (
+	// oversizedChunks is how many chunks' worth of bytes one file may have and still be split in one invocation.
+	oversizedChunks = 8
+	// maxKeys is what one invocation can spill and join.
+	maxKeys = 250_000_000
+)
 
-// scan finds the candidate files of a snapshot, holding at most MaxFiles of them.
+// scan finds the files of a snapshot that may need work, holding at most MaxFiles of them.
 type scan struct {
 	Request
 	table  *catalog.Table
+	head   *table.Snapshot
 	specs  partition.Specs
 	where  *filter.Filter
 	reader manifests.Reader
@@ -34,40 +39,37 @@ type scan struct {
 	// only limits the scan to some partitions; nil is all.
 	only    partition.Set
 	deletes *deletes.Index
+	reach   map[*deletes.File]*reach
 
 	partitions map[partition.Key]*candidates
-	kept       map[string]bool
+	kept       map[string]deletes.Data
 	overflowed bool
 	skipped    map[string]int
 }
 
-// candidates are the files of a partition. The totals include those that were not kept.
+// reach counts the data files that a delete file may apply to: all, those that the scan kept, and those in a chunk.
+type reach struct {
+	files, kept, planned int
+	rows                 int64
+}
+
+// candidates are the files of a partition. The totals are of those with the wrong size, kept or not.
 type candidates struct {
 	partition      partition.Partition
 	path           string
-	files          []binpack.File
+	files          []merge.Input
 	count          int
 	bytes, largest int64
+	// seen counts all that the scan would keep, and burdened is set if deletes call for work.
+	seen     int
+	burdened bool
 }
 
 func (s *scan) run(ctx context.Context) error {
-	var recent map[int64]bool
-	if s.Since != nil {
-		var connected bool
-		if recent, connected = health.SnapshotsSince(s.table.Metadata, *s.Since); connected && len(recent) == 0 {
-			return nil
-		}
-	}
-	list, err := manifests.List(ctx, s.table.Store, s.table.Metadata.CurrentSnapshot().ManifestList)
+	m := s.table.Metadata
+	s.deletes = deletes.NewIndex(deletes.NewTable(s.specs, m.CurrentSchema(), m.Schemas()))
+	list, err := s.narrow(ctx)
 	if err != nil {
-		return err
-	}
-	if recent != nil && !s.removedDeletes(recent) {
-		if s.only, err = s.changedPartitions(ctx, list, recent); err != nil || len(s.only) == 0 {
-			return err
-		}
-	}
-	if err := s.indexDeletes(ctx, list); err != nil {
 		return err
 	}
 	if err := s.collect(ctx, list); err != nil || !s.overflowed {
@@ -81,59 +83,28 @@ func (s *scan) run(ctx context.Context) error {
 	return err
 }
 
-// removedDeletes reports whether a recent snapshot removed delete files. That can free
-// files of any partition, and the next commit drops the entries that tell which.
-func (s *scan) removedDeletes(recent map[int64]bool) bool {
-	for id := range recent {
-		if removed, _ := health.Count(s.table.Metadata.SnapshotByID(id), "removed-delete-files"); removed > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// changedPartitions reads only the manifests that the recent snapshots wrote.
-// A partition can need work if it gained a candidate or lost a delete file.
-func (s *scan) changedPartitions(ctx context.Context, list []iceberg.ManifestFile, recent map[int64]bool) (partition.Set, error) {
-	changed := partition.Set{}
-	list = slices.DeleteFunc(slices.Clone(list), func(m iceberg.ManifestFile) bool { return !recent[m.SnapshotID()] })
-	return changed, s.reader.Each(ctx, s.table.Store, list, manifests.WithoutMetrics, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
-		file := entry.DataFile()
-		matters := !manifests.Live(entry)
-		if file.ContentType() == iceberg.EntryContentData {
-			matters = manifests.Live(entry) && s.Options.IsCandidate(file.FileSizeBytes(), file.Count())
-		}
-		if !matters || !recent[entry.SnapshotID()] {
-			return nil
-		}
-		p, err := s.specs.Of(file)
-		changed.Add(p)
-		return err
-	})
-}
-
 func (s *scan) mayMatter(m iceberg.ManifestFile) bool {
 	return (s.only == nil || s.only.MayBeIn(s.specs, m)) && s.where.MayMatchManifest(m)
 }
 
-func (s *scan) indexDeletes(ctx context.Context, list []iceberg.ManifestFile) error {
-	s.deletes = deletes.NewIndex(s.specs)
-	list = manifests.Select(list, iceberg.ManifestContentDeletes, func(m iceberg.ManifestFile) bool {
-		spec := s.specs[int(m.PartitionSpecID())]
-		return spec == nil || spec.IsUnpartitioned() || s.mayMatter(m)
-	})
-	return s.reader.Each(ctx, s.table.Store, list, manifests.WithBounds, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
-		if !manifests.Live(entry) {
-			return nil
-		}
-		return s.deletes.Add(entry)
-	})
+func (s *scan) covers(key partition.Key) bool {
+	_, listed := s.only[key]
+	return listed || s.only == nil
+}
+
+// sawAll reports whether the scan counted every file that a delete can reach, if it counted any.
+func (s *scan) sawAll(f *deletes.File) bool {
+	return !f.Global || len(s.specs) == 1 || s.only == nil && s.where == nil
 }
 
 func (s *scan) collect(ctx context.Context, list []iceberg.ManifestFile) error {
-	s.partitions, s.kept, s.skipped = map[partition.Key]*candidates{}, map[string]bool{}, map[string]int{}
+	s.partitions, s.kept, s.skipped = map[partition.Key]*candidates{}, map[string]deletes.Data{}, map[string]int{}
+	s.reach = map[*deletes.File]*reach{}
+	for _, f := range s.deletes.Files {
+		s.reach[f] = &reach{}
+	}
 	detail := manifests.WithoutMetrics
-	if s.where != nil {
+	if s.where != nil || s.deletes.WantsBounds() {
 		detail = manifests.WithBounds
 	}
 	return s.reader.Each(ctx, s.table.Store, manifests.Select(list, iceberg.ManifestContentData, s.mayMatter), detail, s.consider)
@@ -141,30 +112,44 @@ func (s *scan) collect(ctx context.Context, list []iceberg.ManifestFile) error {
 
 func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 	file := entry.DataFile()
-	if !manifests.Live(entry) || !s.Options.IsCandidate(file.FileSizeBytes(), file.Count()) {
+	missized := s.Options.IsCandidate(file.FileSizeBytes(), file.Count())
+	if !manifests.Live(entry) || !missized && len(s.deletes.Files) == 0 {
 		return nil
 	}
 	p, err := s.specs.Of(file)
-	if err != nil {
+	if err != nil || !s.covers(p.Key()) {
 		return err
 	}
-	key := p.Key()
-	if _, wanted := s.only[key]; s.only != nil && !wanted || !s.where.MayMatchFile(file, p) {
+	data := s.deletes.Describe(entry, p.Key())
+	reaching := s.deletes.Reaching(data)
+	for _, f := range reaching {
+		s.reach[f].files++
+		s.reach[f].rows += file.Count()
+	}
+	input := merge.Input{Path: data.Path, Size: file.FileSizeBytes(), Rows: file.Count(), Sequence: data.Sequence, FirstRowID: file.FirstRowID()}
+	effective := deletes.Effective(reaching)
+	// A share only shrinks as more files are seen, so what is not due now never will be.
+	wanted := missized || s.Options.Due(s.burdened(input, effective))
+	if !wanted && !mayMergeDeletes(effective) || !s.where.MayMatchFile(file, p) {
 		return nil
 	}
-	if s.kept[file.FilePath()] {
-		return fmt.Errorf("%s is in the current snapshot twice; remove one entry with the engine that added it", file.FilePath())
+	if _, twice := s.kept[input.Path]; twice {
+		return fmt.Errorf("%s is in the current snapshot twice; remove one entry with the engine that added it", input.Path)
 	}
-	if reason := s.skipReason(entry, key); reason != "" {
-		s.skipped[reason]++
+	if reason := s.skipReason(file, effective); reason != "" {
+		if wanted {
+			s.skipped[reason]++
+		}
 		return nil
 	}
-	c := s.partitions[key]
+	c := s.partitions[data.Partition]
 	if c == nil {
 		c = &candidates{partition: p}
-		s.partitions[key] = c
+		s.partitions[data.Partition] = c
 	}
-	c.count, c.bytes, c.largest = c.count+1, c.bytes+file.FileSizeBytes(), max(c.largest, file.FileSizeBytes())
+	if c.seen, c.burdened = c.seen+1, c.burdened || wanted && !missized || len(effective) > 1; missized {
+		c.count, c.bytes, c.largest = c.count+1, c.bytes+input.Size, max(c.largest, input.Size)
+	}
 	if len(s.kept) == s.MaxFiles {
 		s.overflowed = true
 		return nil
@@ -172,20 +157,48 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 	if len(c.files) == 0 {
 		c.path = s.specs[p.Spec].Path(file)
 	}
-	input := merge.Input{Path: strings.Clone(file.FilePath()), Size: file.FileSizeBytes(), Rows: file.Count()}
-	c.files, s.kept[input.Path] = append(c.files, binpack.File{Input: input, Sequence: entry.SequenceNum()}), true
+	c.files, s.kept[input.Path] = append(c.files, input), data
+	for _, f := range reaching {
+		s.reach[f].kept++
+	}
 	return nil
 }
 
-func (s *scan) skipReason(entry iceberg.ManifestEntry, in partition.Key) string {
-	file := entry.DataFile()
+// burdened weighs the deletes that apply to a file.
+func (s *scan) burdened(input merge.Input, applying []*deletes.File) binpack.File {
+	b := binpack.Burden{Files: len(applying)}
+	for _, f := range applying {
+		if b.Aged = b.Aged || f.Since() <= s.AgedThrough; s.sawAll(f) {
+			share := float64(input.Rows) / float64(max(s.reach[f].rows, 1))
+			b.Rows, b.Bytes = b.Rows+share*float64(f.Rows), b.Bytes+share*float64(f.Bytes())
+		}
+	}
+	return binpack.File{Input: input, Burden: b}
+}
+
+func (s *scan) skipReason(file iceberg.DataFile, applying []*deletes.File) string {
+	var vectors int
+	var keys int64
+	var unreadable string
+	for _, f := range applying {
+		switch unreadable = cmp.Or(unreadable, f.Unreadable); f.Kind {
+		case deletes.Vector:
+			vectors++
+		case deletes.Equality:
+			keys += f.Rows
+		}
+	}
 	switch format := strings.ToUpper(string(file.FileFormat())); {
 	case format != string(iceberg.ParquetFile):
 		return "in the format " + format + "; only Parquet is merged"
 	case len(file.KeyMetadata()) > 0:
 		return "encrypted"
-	case s.deletes.MayApply(file.FilePath(), in, entry.SequenceNum()):
-		return "with deletes, which this version does not apply"
+	case unreadable != "":
+		return unreadable
+	case vectors > 1:
+		return "with two deletion vectors, which Iceberg forbids"
+	case keys > maxKeys:
+		return "with over 250 million equality deletes; have another engine rewrite them once"
 	case file.FileSizeBytes() > oversizedChunks*max(s.Options.ChunkBytes, 1<<30):
 		return "too large for one worker; set sinter.worker-size=large, or raise max-file-group-size-bytes"
 	}
@@ -205,9 +218,9 @@ func (s *scan) bestPartitions() partition.Set {
 	})
 	best, files := partition.Set{}, 0
 	for _, c := range ranked {
-		if s.Options.Worthwhile(c.count, c.bytes, c.largest) && (files == 0 || files+c.count <= s.MaxFiles) {
+		if (c.burdened || s.Options.Worthwhile(c.count, c.bytes, c.largest)) && (files == 0 || files+c.seen <= s.MaxFiles) {
 			best.Add(c.partition)
-			files += c.count
+			files += c.seen
 		}
 	}
 	return best

@@ -19,12 +19,18 @@ type Compaction struct {
 	// MaxBytesPerDay is 0 when there is no cap.
 	MaxBytesPerDay int64
 	DryRun         bool
+
+	DeleteFiles, PartitionDeleteFiles int
+	DeleteRatio                       float64
+	PartitionEqualityRows             int64
+	MaxDeleteAge                      time.Duration
 }
 
 // Compaction returns the typed values, or an error that names an invalid one.
 func (p Policy) Compaction() (Compaction, error) {
 	err := p.Check(MinInputFiles, TargetFileSize, Strategy, WorkerSize, MaxConcurrency,
-		CompactInterval, CompactWindow, TimeZone, MaxGBPerDay, DryRun)
+		CompactInterval, CompactWindow, TimeZone, MaxGBPerDay, DryRun,
+		DeleteFileThreshold, DeleteRatioThreshold, PartitionDeleteFiles, PartitionEqualityDeletes, MaxDeleteAge)
 	if err != nil {
 		return Compaction{}, err
 	}
@@ -37,6 +43,12 @@ func (p Policy) Compaction() (Compaction, error) {
 		MinInterval:    time.Duration(number(text(CompactInterval))) * time.Minute,
 		MaxBytesPerDay: int64(math.Ceil(number(text(MaxGBPerDay)) * (1 << 30))),
 		DryRun:         p.Enabled(DryRun),
+
+		DeleteFiles:           int(number(text(DeleteFileThreshold))),
+		DeleteRatio:           number(text(DeleteRatioThreshold)),
+		PartitionDeleteFiles:  int(number(text(PartitionDeleteFiles))),
+		PartitionEqualityRows: int64(number(text(PartitionEqualityDeletes))),
+		MaxDeleteAge:          p.duration(MaxDeleteAge, time.Hour),
 	}
 	if c.TargetFileSize, err = strconv.ParseInt(text(TargetFileSize), 10, 64); err != nil {
 		return c, err

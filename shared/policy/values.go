@@ -126,6 +126,12 @@ func ratio(text string) (string, error) {
 	return decimal(text, 1, "use a share above 0 and at most 1, such as 0.3")
 }
 
+// ParseRatio reads a share above 0 and at most 1.
+func ParseRatio(text string) (float64, error) {
+	canonical, err := ratio(Unquote(text))
+	return number(canonical), err
+}
+
 func timeZone(text string) (string, error) {
 	words := regexp.MustCompile(`[a-z]+`).ReplaceAllStringFunc(strings.ToLower(text), func(word string) string {
 		return strings.ToUpper(word[:1]) + word[1:]

@@ -64,3 +64,11 @@ func (w Window) NextOpen(now time.Time) time.Time {
 	}
 	return opens
 }
+
+// Closes returns when a window that is open now closes, or zero if it never does.
+func (w Window) Closes(now time.Time) time.Time {
+	if w.from == w.to {
+		return time.Time{}
+	}
+	return Window{w.to, w.from}.NextOpen(now)
+}

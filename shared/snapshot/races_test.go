@@ -27,7 +27,7 @@ func TestAChangeBetweenPlanAndCommitKeepsItsRows(t *testing.T) {
 	}{
 		"nothing happens":    {func(*testing.T, fixture) {}, 24, ""},
 		"an append":          {func(_ *testing.T, f fixture) { f.Append(1) }, 32, ""},
-		"a position delete":  {func(_ *testing.T, f fixture) { f.Delete(3, "merge-on-read") }, 23, "deleted rows"},
+		"a position delete":  {func(_ *testing.T, f fixture) { f.Delete(3, "merge-on-read") }, 23, ""},
 		"an equality delete": {func(_ *testing.T, f fixture) { f.DeleteEqual("id", 3) }, 23, ""},
 		"an overwrite":       {func(_ *testing.T, f fixture) { f.Delete(3, "copy-on-write") }, 23, "removed"},
 		"another compaction": {func(_ *testing.T, f fixture) { f.Commit(f.Merge("")) }, 24, "removed"},

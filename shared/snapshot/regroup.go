@@ -56,8 +56,8 @@ func (p Producer) Regroup(ctx context.Context, r Regroup) (Regrouped, error) {
 			createdKey: int64(len(g.created)), replacedKey: int64(len(g.replaced)),
 			"manifests-kept": int64(len(list) - len(g.created)), "entries-processed": g.entries, "changed-partition-count": 0,
 		}
-		updates, err := addSnapshot(ctx, t, r.ID, p.Now(), list, replaceSummary(r.Job, t.Metadata.CurrentSnapshot(), counts, nil))
-		return onHead(t), updates, err
+		updates, err := addSnapshot(ctx, t, table.MainBranch, r.ID, p.Now(), list, replaceSummary(r.Job, t.Metadata.CurrentSnapshot(), counts, nil))
+		return onHead(t, table.MainBranch), updates, err
 	})
 	if errors.Is(err, catalog.ErrNotFound) {
 		return Regrouped{Skipped: tableGone}, nil
@@ -79,7 +79,7 @@ type regrouping struct {
 // prepare returns the new manifest list.
 func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.ManifestFile, error) {
 	m := t.Metadata
-	switch g.outcome = (Regrouped{Skipped: health.Unwritable(m)}); {
+	switch g.outcome = (Regrouped{Skipped: health.Unwritable(m, table.MainBranch)}); {
 	case m.TableUUID().String() != g.TableUUID:
 		g.outcome.Skipped = "the table was dropped and created again"
 	case m.CurrentSnapshot() == nil:

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,12 +11,14 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/catalog"
+	"sinter/shared/deletes"
+	"sinter/shared/job"
 	"sinter/shared/manifests"
 	"sinter/shared/names"
 	"sinter/shared/work"
 )
 
-// Replace is a snapshot that swaps files for others holding the same rows.
+// Replace is a snapshot that swaps files for others holding the same live rows, and removes the delete files that are then dead.
 type Replace struct {
 	// ID is stored before the first call, and stays the same on every later one.
 	ID    int64
@@ -27,17 +30,22 @@ type Replace struct {
 	AllOrNothing bool
 	// NotAfter is when the outputs become old enough for orphan removal to be a danger.
 	NotAfter time.Time
+	// Closes, unless it is zero, is the end of the hours in which the table may be compacted.
+	Closes time.Time
+	// Trail loads where a chunk's rows went. It is called only if position deletes have changed on its inputs.
+	Trail func(ctx context.Context, chunk int) (work.Trail, error)
 }
 
 // Outcome is what became of each chunk: it has landed unless it is rejected.
 type Outcome struct {
 	// Rejected holds the reason, by chunk number.
-	Rejected map[int]string
+	Rejected    map[int]string
+	DeleteFiles job.DeleteFiles
 	// Dropped are the metadata files that the table's properties ask to have deleted after this commit.
 	Dropped []string
 }
 
-// Commit commits the rewrites that are still valid at the head of main. After
+// Commit commits the rewrites that are still valid at the head of their branch. After
 // an error the outcome is unknown: call it again with the same Replace to find out.
 func (p Producer) Commit(ctx context.Context, r Replace) (outcome Outcome, err error) {
 	c := &commit{Replace: r, now: p.Now}
@@ -47,7 +55,7 @@ func (p Producer) Commit(ctx context.Context, r Replace) (outcome Outcome, err e
 			return nil, nil, nil
 		}
 		outcome, updates, err = c.prepare(ctx, t)
-		return onHead(t), updates, err
+		return onHead(t, r.branch()), updates, err
 	})
 	if errors.Is(err, catalog.ErrNotFound) {
 		return r.rejectAll(tableGone), nil
@@ -56,13 +64,26 @@ func (p Producer) Commit(ctx context.Context, r Replace) (outcome Outcome, err e
 	return outcome, err
 }
 
-// commit keeps what its attempts learn, so that a retry reads only new manifests.
+func (r Replace) branch() string { return cmp.Or(r.Base.Branch, table.MainBranch) }
+
+// commit keeps what its attempts learn, so that a retry reads and writes only what is new.
 type commit struct {
 	Replace
 	now    func() time.Time
 	reader manifests.Reader
-	validation
-	written *written
+	survey
+	carrier
+	dataManifests, deleteManifests written
+}
+
+// change is what one attempt commits.
+type change struct {
+	chunks []int
+	// removed are the paths of the chunks' inputs.
+	removed map[string]bool
+	// added are the new delete files by chunk, and dead the delete files that go.
+	added map[int][]work.NewDelete
+	dead  []*deletes.File
 }
 
 // prepare validates against t's head and writes the snapshot's files. It returns no updates if nothing is valid.
@@ -70,25 +91,42 @@ func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []tabl
 	if reason := c.checkTable(t.Metadata, c.now()); reason != "" {
 		return c.rejectAll(reason), nil, nil
 	}
-	head, err := manifests.List(ctx, t.Store, t.Metadata.CurrentSnapshot().ManifestList)
+	h, err := c.readHead(ctx, t)
 	if err != nil {
 		return Outcome{}, nil, err
 	}
-	inputs, rejected, err := c.checkFiles(ctx, t, head)
-	if err != nil {
-		return Outcome{}, nil, err
+	ch, rejected := change{removed: map[string]bool{}, added: map[int][]work.NewDelete{}}, map[int]string{}
+	for _, n := range slices.Sorted(maps.Keys(c.Rewrites)) {
+		reason := c.checkRewrite(c.Rewrites[n], h)
+		if reason == "" {
+			if ch.added[n], reason, err = c.newDeletes(ctx, h, n); err != nil {
+				return Outcome{}, nil, err
+			}
+		}
+		if reason != "" {
+			rejected[n] = reason
+			continue
+		}
+		ch.chunks = append(ch.chunks, n)
+		for _, input := range c.Rewrites[n].Inputs {
+			ch.removed[input.Path] = true
+		}
 	}
 	if c.AllOrNothing && len(rejected) > 0 {
 		outcome := c.rejectAll("another chunk was rejected, and partial progress is off")
 		maps.Copy(outcome.Rejected, rejected)
 		return outcome, nil, nil
 	}
-	valid := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Rewrites)), func(n int) bool { return rejected[n] != "" })
-	if len(valid) == 0 {
-		return Outcome{Rejected: rejected}, nil, nil
+	idle, err := c.retire(ctx, h, &ch)
+	for _, n := range idle {
+		rejected[n] = job.NoGain
 	}
-	updates, err := c.write(ctx, t, head, valid, inputs)
-	return Outcome{Rejected: rejected}, updates, err
+	if err != nil || len(ch.chunks) == 0 {
+		return Outcome{Rejected: rejected}, nil, err
+	}
+	summary := c.summary(h.snapshot, ch)
+	updates, err := c.write(ctx, h, ch, summary)
+	return Outcome{Rejected: rejected, DeleteFiles: deleteFilesOf(summary)}, updates, err
 }
 
 func (r Replace) rejectAll(reason string) Outcome {

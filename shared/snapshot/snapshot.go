@@ -18,6 +18,7 @@ import (
 	"github.com/google/uuid"
 
 	"sinter/shared/catalog"
+	"sinter/shared/health"
 	"sinter/shared/layout"
 	"sinter/shared/manifests"
 	"sinter/shared/names"
@@ -90,18 +91,18 @@ func droppedMetadata(t *catalog.Table) (log []string) {
 	return log[:max(len(log)+1-keep, 0)]
 }
 
-func onHead(t *catalog.Table) []table.Requirement {
+func onHead(t *catalog.Table, branch string) []table.Requirement {
 	var head *int64
-	if current := t.Metadata.CurrentSnapshot(); current != nil {
+	if current := health.Head(t.Metadata, branch); current != nil {
 		head = &current.SnapshotID
 	}
-	return []table.Requirement{table.AssertRefSnapshotID(table.MainBranch, head)}
+	return []table.Requirement{table.AssertRefSnapshotID(branch, head)}
 }
 
-// addSnapshot writes a manifest list on the head of main, and returns the updates that commit it.
-func addSnapshot(ctx context.Context, t *catalog.Table, id int64, now time.Time, list []iceberg.ManifestFile, summary *table.Summary) ([]table.Update, error) {
+// addSnapshot writes a manifest list on the head of a branch, and returns the updates that commit it.
+func addSnapshot(ctx context.Context, t *catalog.Table, branch string, id int64, now time.Time, list []iceberg.ManifestFile, summary *table.Summary) ([]table.Update, error) {
 	m := t.Metadata
-	parent := m.CurrentSnapshot()
+	parent := health.Head(m, branch)
 	snapshot := &table.Snapshot{
 		SnapshotID: id, ParentSnapshotID: &parent.SnapshotID, SchemaID: new(m.CurrentSchema().ID), Summary: summary,
 		// A slow clock must not date the snapshot before its parent.
@@ -122,10 +123,10 @@ func addSnapshot(ctx context.Context, t *catalog.Table, id int64, now time.Time,
 		return nil, err
 	}
 	// Setting a ref replaces it whole, so its retention has to be repeated.
-	main := m.Ref()
+	ref, _ := health.Ref(m, branch)
 	return []table.Update{
 		table.NewAddSnapshotUpdate(snapshot),
-		table.NewSetSnapshotRefUpdate(table.MainBranch, id, table.BranchRef, orZero(main.MaxRefAgeMs), orZero(main.MaxSnapshotAgeMs), orZero(main.MinSnapshotsToKeep)),
+		table.NewSetSnapshotRefUpdate(branch, id, table.BranchRef, orZero(ref.MaxRefAgeMs), orZero(ref.MaxSnapshotAgeMs), orZero(ref.MinSnapshotsToKeep)),
 	}, nil
 }
 

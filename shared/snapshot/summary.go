@@ -7,6 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/deletes"
 	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/partition"
@@ -18,24 +19,63 @@ const (
 	chunksKey = "sinter.chunks"
 )
 
-func (r Replace) summary(parent *table.Snapshot, chunks []int) *table.Summary {
-	var before, after job.Files
+// counts are the numbers in a summary.
+type counts map[string]int64
+
+// addDelete counts a delete file as "added" or "removed".
+func (c counts) addDelete(how string, f *deletes.File) {
+	files, rows := "position-delete-files", "position-deletes"
+	switch f.Kind {
+	case deletes.Vector:
+		files = "dvs"
+	case deletes.Equality:
+		files, rows = "equality-delete-files", "equality-deletes"
+	}
+	c[how+"-delete-files"]++
+	c[how+"-"+files]++
+	c[how+"-"+rows] += f.Rows
+	c[how+"-files-size"] += f.Bytes()
+}
+
+func (r Replace) summary(parent *table.Snapshot, ch change) *table.Summary {
 	var numbers []string
-	partitions := partition.Set{}
-	for _, n := range chunks {
+	c, partitions := counts{}, partition.Set{}
+	for _, n := range ch.chunks {
 		rewrite := r.Rewrites[n]
-		before, after, numbers = before.Plus(rewrite.Before()), after.Plus(rewrite.After()), append(numbers, strconv.Itoa(n))
-		partitions.Add(rewrite.Partition)
+		before, after := rewrite.Before(), rewrite.After()
+		for key, more := range (counts{
+			"deleted-data-files": int64(before.Count), "deleted-records": before.Rows, "removed-files-size": before.Bytes,
+			"added-data-files": int64(after.Count), "added-records": after.Rows, "added-files-size": after.Bytes,
+		}) {
+			c[key] += more
+		}
+		for _, d := range ch.added[n] {
+			f := &deletes.File{Kind: deletes.Positions, Size: d.Size, Rows: d.Rows, Length: d.Length}
+			if d.Length > 0 {
+				f.Kind = deletes.Vector
+			}
+			c.addDelete("added", f)
+		}
+		if numbers = append(numbers, strconv.Itoa(n)); len(rewrite.Inputs) > 0 {
+			partitions.Add(rewrite.Partition)
+		}
 	}
-	counts := map[string]int64{
-		"deleted-data-files": int64(before.Count), "deleted-records": before.Rows, "removed-files-size": before.Bytes,
-		"added-data-files": int64(after.Count), "added-records": after.Rows, "added-files-size": after.Bytes,
-		"changed-partition-count": int64(len(partitions)),
+	for _, f := range ch.dead {
+		c.addDelete("removed", f)
+		partitions.Add(f.Partition)
 	}
-	changes := map[string]int64{"total-data-files": int64(after.Count - before.Count), "total-files-size": after.Bytes - before.Bytes}
-	summary := replaceSummary(r.Job, parent, counts, changes)
+	c["changed-partition-count"] = int64(len(partitions))
+	changes := counts{"total-data-files": c["added-data-files"] - c["deleted-data-files"], "total-records": c["added-records"] - c["deleted-records"]}
+	for _, what := range []string{"files-size", "delete-files", "position-deletes", "equality-deletes"} {
+		changes["total-"+what] = c["added-"+what] - c["removed-"+what]
+	}
+	summary := replaceSummary(r.Job, parent, c, changes)
 	summary.Properties[chunksKey] = strings.Join(numbers, ",")
 	return summary
+}
+
+func deleteFilesOf(summary *table.Summary) job.DeleteFiles {
+	return job.DeleteFiles{Removed: summary.Properties.GetInt("removed-delete-files", 0), Added: summary.Properties.GetInt("added-delete-files", 0)}
 }
 
 // replaceSummary adds to counts the parent's totals, as far as it has them, with changes applied.
@@ -56,6 +96,7 @@ func replaceSummary(jobID string, parent *table.Snapshot, counts, changes map[st
 func (r Replace) outcomeOf(landed *table.Snapshot) Outcome {
 	outcome := r.rejectAll("another commit changed its files")
 	if landed.Summary != nil {
+		outcome.DeleteFiles = deleteFilesOf(landed.Summary)
 		for number := range strings.SplitSeq(landed.Summary.Properties[chunksKey], ",") {
 			if n, err := strconv.Atoi(number); err == nil {
 				delete(outcome.Rejected, n)

@@ -1,164 +1,102 @@
 package snapshot
 
 import (
-	"context"
 	"fmt"
-	"maps"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"sinter/shared/catalog"
 	"sinter/shared/deletes"
 	"sinter/shared/health"
-	"sinter/shared/manifests"
-	"sinter/shared/partition"
+	"sinter/shared/job"
+	"sinter/shared/merge"
 	"sinter/shared/work"
 )
 
 // checkTable says why nothing planned on Base may be committed to this table, and is otherwise empty.
 func (r Replace) checkTable(m table.Metadata, now time.Time) string {
-	_, descends := health.SnapshotsSince(m, r.Base.SnapshotID)
+	_, descends := health.SnapshotsSince(m, r.branch(), r.Base.SnapshotID)
 	switch {
 	case m.TableUUID().String() != r.Base.TableUUID:
 		return "the table was dropped and created again"
 	case m.Version() != r.Base.FormatVersion:
 		return "the table's format version changed"
 	case !descends:
-		return fmt.Sprintf("the current snapshot does not descend from the planned one (%d): the table was rolled back, or its history expired", r.Base.SnapshotID)
+		return fmt.Sprintf("the head of %s does not descend from the planned snapshot (%d): it was rolled back or dropped, or its history expired", r.branch(), r.Base.SnapshotID)
+	case r.lacksColumn(m.CurrentSchema()):
+		return "a dropped column was brought back, and the new files lack it"
 	case now.After(r.NotAfter):
 		return "the new files are too old to commit safely"
+	case !r.Closes.IsZero() && !now.Before(r.Closes):
+		return job.WindowClosed
 	}
-	return health.Unsupported(m)
+	return health.Unwritable(m, r.branch())
 }
 
-// validation is what has been read of the manifests of all heads so far.
-type validation struct {
-	specs partition.Specs
-	// wanted holds the path of every input.
-	wanted     map[string]bool
-	partitions partition.Set
-	// read has each manifest that was read, by path.
-	read map[string]*contents
-	// deletes only grows. A delete file that has since been removed can cause a needless rejection, never a wrong commit.
-	deletes *deletes.Index
-}
-
-// contents is what a manifest holds of interest.
-type contents struct {
-	inputs []iceberg.ManifestEntry
-	// others counts its other live files.
-	others int
-}
-
-// liveInputs are the head's entries for the inputs, by path.
-type liveInputs map[string][]iceberg.ManifestEntry
-
-// checkFiles compares each rewrite with the head's live files and deletes,
-// whatever operations brought those about.
-func (c *commit) checkFiles(ctx context.Context, t *catalog.Table, head []iceberg.ManifestFile) (liveInputs, map[int]string, error) {
-	if err := c.readNewManifests(ctx, t, head); err != nil {
-		return nil, nil, err
-	}
-	live := liveInputs{}
-	for _, m := range head {
-		if found := c.read[m.FilePath()]; found != nil {
-			for _, entry := range found.inputs {
-				path := entry.DataFile().FilePath()
-				live[path] = append(live[path], entry)
-			}
+func (r Replace) lacksColumn(schema *iceberg.Schema) bool {
+	fields, err := iceberg.IndexByID(schema)
+	for id := range fields {
+		if id <= r.Base.LastColumnID && !r.keeps(id) {
+			return true
 		}
 	}
-	rejected := map[int]string{}
-	for n, rewrite := range c.Rewrites {
-		if reason := c.checkRewrite(rewrite, live); reason != "" {
-			rejected[n] = reason
-		}
-	}
-	return live, rejected, nil
+	return err != nil
 }
 
-func (c *commit) readNewManifests(ctx context.Context, t *catalog.Table, head []iceberg.ManifestFile) error {
-	if c.read == nil {
-		c.specs, c.wanted, c.partitions, c.read = partition.Specs{}, map[string]bool{}, partition.Set{}, map[string]*contents{}
-		c.deletes = deletes.NewIndex(c.specs)
-		for _, rewrite := range c.Rewrites {
-			c.partitions.Add(rewrite.Partition)
-			for _, input := range rewrite.Inputs {
-				if c.wanted[input.Path] {
-					return fmt.Errorf("two chunks rewrote %s", input.Path)
-				}
-				c.wanted[input.Path] = true
-			}
-		}
-	}
-	maps.Copy(c.specs, partition.NewSpecs(t.Metadata.PartitionSpecs(), t.Metadata.CurrentSchema()))
-	claim := func(m iceberg.ManifestFile) bool {
-		if c.read[m.FilePath()] != nil {
-			return false
-		}
-		c.read[m.FilePath()] = &contents{}
-		return true
-	}
-	// Every delete manifest is read: a wrong partition summary must not bring a row back.
-	if err := c.reader.Each(ctx, t.Store, manifests.Select(head, iceberg.ManifestContentDeletes, claim), manifests.WithBounds, c.noteDelete); err != nil {
-		return err
-	}
-	data := manifests.Select(head, iceberg.ManifestContentData, func(m iceberg.ManifestFile) bool {
-		return (c.partitions.MayBeIn(c.specs, m) || seemsEmpty(m) || manifests.Incomplete(m, c.specs, c.Base.FormatVersion)) && claim(m)
-	})
-	return c.reader.Each(ctx, t.Store, data, manifests.WithoutMetrics, c.noteDataFile)
+func (r Replace) keeps(field int) bool {
+	_, found := slices.BinarySearch(r.Base.FieldIDs, field)
+	return found
 }
 
-// seemsEmpty reports whether the list counts only DELETED entries for a manifest. It is read before it is dropped.
-func seemsEmpty(m iceberg.ManifestFile) bool { return !m.HasAddedFiles() && !m.HasExistingFiles() }
-
-func (c *commit) noteDataFile(m iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
-	switch found := c.read[m.FilePath()]; {
-	case !manifests.Live(entry):
-	case c.wanted[entry.DataFile().FilePath()]:
-		found.inputs = append(found.inputs, entry)
-	default:
-		found.others++
-	}
-	return nil
-}
-
-func (c *commit) noteDelete(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
-	file := entry.DataFile()
-	// The outputs keep the inputs' partition and take the planned sequence
-	// number, so a later equality delete reaches them too, if they have its keys.
-	reachesOutputs := file.ContentType() == iceberg.EntryContentEqDeletes && entry.SequenceNum() > c.Base.Sequence &&
-		!slices.ContainsFunc(file.EqualityFieldIDs(), func(id int) bool { return !slices.Contains(c.Base.FieldIDs, id) })
-	if !manifests.Live(entry) || reachesOutputs {
-		return nil
-	}
-	return c.deletes.Add(entry)
-}
-
-func (c *commit) checkRewrite(rewrite work.Rewrite, live liveInputs) string {
-	key := rewrite.Partition.Key()
+// checkRewrite compares a rewrite with the head's live files and equality deletes, whatever operations brought those about.
+func (c *commit) checkRewrite(rewrite work.Rewrite, h *head) string {
+	applied := idsOf(rewrite.Deletes)
 	for _, input := range rewrite.Inputs {
-		switch entries := live[input.Path]; {
-		case len(entries) == 0:
-			return fmt.Sprintf("another commit removed %s", input.Path)
-		case len(entries) > 1:
-			return fmt.Sprintf("%s is in the current snapshot twice", input.Path)
+		if reason := c.checkFile(rewrite, input, h); reason != "" {
+			return reason
 		}
-		entry := live[input.Path][0]
-		file := entry.DataFile()
-		p, err := c.specs.Of(file)
-		if err != nil || p.Key() != key || file.Count() != input.Rows || file.FileSizeBytes() != input.Size || entry.SequenceNum() > c.Base.Sequence {
-			return fmt.Sprintf("another commit replaced %s", input.Path)
-		}
-		if c.deletes.MayApply(input.Path, key, entry.SequenceNum()) {
-			return fmt.Sprintf("another commit deleted rows that may be in %s", input.Path)
+		for _, f := range h.deletes.Reaching(h.files[input.Path][0].Data) {
+			// The outputs keep the inputs' partition and take the planned sequence
+			// number, so a later equality delete reaches them too, if they have its keys.
+			reachesOutputs := f.Sequence > c.Base.Sequence && !slices.ContainsFunc(f.Keys, func(id int) bool { return !c.keeps(id) })
+			if f.Kind == deletes.Equality && !applied[f.ID] && !reachesOutputs {
+				return fmt.Sprintf("another commit deleted rows that may be in %s", input.Path)
+			}
 		}
 	}
-	if rewrite.Before().Rows != rewrite.After().Rows || len(rewrite.Inputs) == 0 {
-		return "its outputs do not hold as many rows as its inputs"
+	for _, f := range rewrite.Deletes {
+		if f.Kind == deletes.Equality && !h.liveDeletes[f.ID] && rewrite.Dropped > 0 {
+			return fmt.Sprintf("another commit removed the delete file %s", f.Path)
+		}
+	}
+	if rewrite.Before().Rows-rewrite.Dropped != rewrite.After().Rows {
+		return "its outputs do not hold as many rows as are left of its inputs"
 	}
 	return c.specs[rewrite.Partition.Spec].Unwritable()
+}
+
+// checkFile says why a data file is not at the head as it was planned, and is otherwise empty.
+func (c *commit) checkFile(rewrite work.Rewrite, input merge.Input, h *head) string {
+	switch live := h.files[input.Path]; {
+	case len(live) == 0:
+		return fmt.Sprintf("another commit removed %s", input.Path)
+	case len(live) > 1:
+		return fmt.Sprintf("%s is in the current snapshot twice", input.Path)
+	case live[0].Partition != rewrite.Partition.Key() || live[0].rows != input.Rows || live[0].size != input.Size || live[0].Sequence != input.Sequence:
+		return fmt.Sprintf("another commit replaced %s", input.Path)
+	case !reflect.DeepEqual(live[0].firstRowID, input.FirstRowID):
+		return fmt.Sprintf("another commit gave row ids to %s", input.Path)
+	}
+	return ""
+}
+
+func idsOf(files []*deletes.File) map[deletes.ID]bool {
+	ids := make(map[deletes.ID]bool, len(files))
+	for _, f := range files {
+		ids[f.ID] = true
+	}
+	return ids
 }

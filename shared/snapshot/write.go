@@ -2,116 +2,182 @@ package snapshot
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"sinter/shared/catalog"
+	"sinter/shared/deletes"
 	"sinter/shared/manifests"
 	"sinter/shared/merge"
+	"sinter/shared/work"
 )
 
-// written is the manifests of an attempt. The next attempt reuses them if it
-// commits the same chunks and replaces the same manifests.
+// written is the manifests of an attempt. The next attempt reuses them if they would be made from the same.
 type written struct {
-	chunks    []int
-	replaced  []string
+	from      []string
 	manifests []iceberg.ManifestFile
 }
 
 // write builds a new manifest list on this head, and returns the updates that commit it.
-func (c *commit) write(ctx context.Context, t *catalog.Table, head []iceberg.ManifestFile, chunks []int, live liveInputs) ([]table.Update, error) {
-	removed := map[string]bool{}
-	for _, n := range chunks {
-		for _, input := range c.Rewrites[n].Inputs {
-			removed[input.Path] = true
+func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.Summary) ([]table.Update, error) {
+	dead := idsOf(ch.dead)
+	var kept []iceberg.ManifestFile
+	var data, deleteFiles rewriting
+	for _, m := range h.manifests {
+		found, into := c.read[m.FilePath()], &data
+		if found == nil {
+			kept = append(kept, m)
+			continue
+		}
+		if m.ManifestContent() == iceberg.ManifestContentDeletes {
+			into = &deleteFiles
+		}
+		switch gone := found.count(ch.removed, dead); {
+		case gone > 0 || manifests.Incomplete(m, c.specs, c.Base.FormatVersion):
+			// A removed delete file's entry is copied, so that manifest is always read again.
+			if into.from = append(into.from, m.FilePath()); found.live() > gone || into == &deleteFiles {
+				into.reread = append(into.reread, m)
+			}
+		case found.live() > 0:
+			kept = append(kept, m)
 		}
 	}
-	var kept, replaced []iceberg.ManifestFile
-	var replacedPaths []string
-	for _, m := range head {
-		found := c.read[m.FilePath()]
-		switch {
-		case found == nil || m.ManifestContent() != iceberg.ManifestContentData:
-			kept = append(kept, m)
-		case found.count(removed) > 0 || manifests.Incomplete(m, c.specs, c.Base.FormatVersion):
-			replaced, replacedPaths = append(replaced, m), append(replacedPaths, m.FilePath())
-		case found.others+len(found.inputs) > 0:
-			kept = append(kept, m)
-		}
+	data.goes = func(entry iceberg.ManifestEntry) bool { return ch.removed[entry.DataFile().FilePath()] }
+	deleteFiles.goes = func(entry iceberg.ManifestEntry) bool { return dead[deletes.IDOf(entry)] }
+	for _, f := range ch.dead {
+		deleteFiles.from = append(deleteFiles.from, fmt.Sprint(f.ID))
 	}
-	if c.written == nil || !slices.Equal(c.written.chunks, chunks) || !slices.Equal(c.written.replaced, replacedPaths) {
-		fresh, err := c.writeManifests(ctx, t, replaced, chunks, live, removed)
-		if err != nil {
+	for _, n := range ch.chunks {
+		if err := errors.Join(data.addData(c, h, n), deleteFiles.addDeletes(c, h, n, ch.added[n])); err != nil {
 			return nil, err
 		}
-		c.written = &written{chunks, replacedPaths, fresh}
 	}
-	return addSnapshot(ctx, t, c.ID, c.now(), slices.Concat(c.written.manifests, kept), c.summary(t.Metadata.CurrentSnapshot(), chunks))
+	if err := c.writeManifests(ctx, h, data, &c.dataManifests); err != nil {
+		return nil, err
+	}
+	if err := c.writeManifests(ctx, h, deleteFiles, &c.deleteManifests); err != nil {
+		return nil, err
+	}
+	return addSnapshot(ctx, h.Table, c.branch(), c.ID, c.now(), slices.Concat(c.dataManifests.manifests, c.deleteManifests.manifests, kept), summary)
 }
 
-// count returns how many of the manifest's inputs are among paths.
-func (found *contents) count(paths map[string]bool) (n int) {
-	for _, entry := range found.inputs {
-		if paths[entry.DataFile().FilePath()] {
+// count returns how many of the manifest's entries go.
+func (c *contents) count(removed map[string]bool, dead map[deletes.ID]bool) (n int) {
+	for _, f := range c.files {
+		if removed[f.Path] {
+			n++
+		}
+	}
+	for _, f := range c.deletes {
+		if dead[f.ID] {
 			n++
 		}
 	}
 	return n
 }
 
-// writeManifests streams the surviving entries of the replaced manifests into
-// new ones, and records the outputs and the removed inputs.
-func (c *commit) writeManifests(ctx context.Context, t *catalog.Table, replaced []iceberg.ManifestFile, chunks []int, live liveInputs, removed map[string]bool) ([]iceberg.ManifestFile, error) {
-	// Removals get manifests of their own, which the next commit can drop whole.
-	current, removals := manifests.NewWriter(t, c.specs, c.ID), manifests.NewWriter(t, c.specs, c.ID)
-	for _, n := range chunks {
-		rewrite := c.Rewrites[n]
-		spec, values := c.specs[rewrite.Partition.Spec].PartitionSpec, live[rewrite.Inputs[0].Path][0].DataFile().Partition()
-		for _, output := range rewrite.Outputs {
-			file, err := dataFile(spec, values, output)
-			if err != nil {
-				return nil, err
-			}
-			if err := current.Add(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &c.ID, &c.Base.Sequence, nil, file)); err != nil {
-				return nil, err
-			}
+// rewriting is what the new manifests of one content are made from.
+type rewriting struct {
+	// from identifies the rest.
+	from    []string
+	entries []iceberg.ManifestEntry
+	// reread are the replaced manifests that have entries to copy.
+	reread []iceberg.ManifestFile
+	goes   func(iceberg.ManifestEntry) bool
+}
+
+// addData records a chunk's outputs and removed inputs.
+func (r *rewriting) addData(c *commit, h *head, n int) error {
+	rewrite := c.Rewrites[n]
+	r.from = append(r.from, strconv.Itoa(n))
+	spec := c.specs[rewrite.Partition.Spec].PartitionSpec
+	for _, output := range rewrite.Outputs {
+		b, err := describeFile(spec, h.files[rewrite.Inputs[0].Path][0].values, iceberg.EntryContentData, iceberg.ParquetFile, output)
+		if err != nil {
+			return err
 		}
-		for _, input := range rewrite.Inputs {
-			file, err := dataFile(spec, values, merge.Output{Input: input})
-			if err != nil {
-				return nil, err
-			}
-			was := live[input.Path][0]
-			if err := removals.Add(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &c.ID, new(was.SequenceNum()), was.FileSequenceNum(), file)); err != nil {
-				return nil, err
-			}
+		r.entries = append(r.entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &c.ID, &c.Base.Sequence, nil, b.Build()))
+	}
+	for _, input := range rewrite.Inputs {
+		was := h.files[input.Path][0]
+		b, err := describeFile(spec, was.values, iceberg.EntryContentData, iceberg.ParquetFile, merge.Output{Input: input})
+		if err != nil {
+			return err
+		}
+		if was.firstRowID != nil {
+			b.FirstRowID(*was.firstRowID)
+		}
+		r.entries = append(r.entries, iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &c.ID, &was.Sequence, was.fileSequence, b.Build()))
+	}
+	return nil
+}
+
+func (r *rewriting) addDeletes(c *commit, h *head, n int, added []work.NewDelete) error {
+	rewrite := c.Rewrites[n]
+	for _, d := range added {
+		beside, format := d.Target, iceberg.ParquetFile
+		if len(rewrite.Inputs) > 0 {
+			beside = rewrite.Inputs[0].Path
+		}
+		if d.Length > 0 {
+			format = iceberg.PuffinFile
+		}
+		b, err := describeFile(c.specs[rewrite.Partition.Spec].PartitionSpec, h.files[beside][0].values, iceberg.EntryContentPosDeletes, format, d.Output)
+		if err != nil {
+			return err
+		}
+		if d.Length > 0 {
+			b.ReferencedDataFile(d.Target).ContentOffset(d.Offset).ContentSizeInBytes(d.Length)
+		}
+		r.from, r.entries = append(r.from, d.Path), append(r.entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &c.ID, d.Sequence, nil, b.Build()))
+	}
+	return nil
+}
+
+// writeManifests writes the new entries, and streams the surviving ones of the replaced manifests.
+func (c *commit) writeManifests(ctx context.Context, h *head, r rewriting, last *written) error {
+	if slices.Equal(last.from, r.from) {
+		return nil
+	}
+	// Removals get manifests of their own, which the next commit can drop whole.
+	current, removals := manifests.NewWriter(h.Table, c.specs, c.ID), manifests.NewWriter(h.Table, c.specs, c.ID)
+	for _, entry := range r.entries {
+		w := removals
+		if manifests.Live(entry) {
+			w = current
+		}
+		if err := w.Add(ctx, entry); err != nil {
+			return err
 		}
 	}
-	withSurvivors := slices.DeleteFunc(slices.Clone(replaced), func(m iceberg.ManifestFile) bool {
-		found := c.read[m.FilePath()]
-		return found.others+len(found.inputs) == found.count(removed)
-	})
-	err := c.reader.Each(ctx, t.Store, withSurvivors, manifests.Whole, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
-		if !manifests.Live(entry) || removed[entry.DataFile().FilePath()] {
-			return nil
+	err := c.reader.Each(ctx, h.Store, r.reread, manifests.Whole, func(m iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
+		switch {
+		case !manifests.Live(entry):
+		case !r.goes(entry):
+			return current.Keep(ctx, entry)
+		case m.ManifestContent() == iceberg.ManifestContentDeletes:
+			return removals.Add(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &c.ID, new(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
 		}
-		return current.Keep(ctx, entry)
+		return nil
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	first, err := current.Finish(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	second, err := removals.Finish(ctx)
-	return append(first, second...), err
+	*last = written{r.from, append(first, second...)}
+	return err
 }
 
-func dataFile(spec iceberg.PartitionSpec, partition map[int]any, f merge.Output) (iceberg.DataFile, error) {
-	b, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, f.Path, iceberg.ParquetFile, partition, nil, nil, f.Rows, f.Size)
+func describeFile(spec iceberg.PartitionSpec, partition map[int]any, content iceberg.ManifestEntryContent, format iceberg.FileFormat, f merge.Output) (*iceberg.DataFileBuilder, error) {
+	b, err := iceberg.NewDataFileBuilder(spec, content, f.Path, format, partition, nil, nil, f.Rows, f.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -121,5 +187,5 @@ func dataFile(spec iceberg.PartitionSpec, partition map[int]any, f merge.Output)
 	const v1BlockSize = 64 << 20 // required by version 1, and read by nothing
 	m := f.Metrics
 	return b.BlockSizeInBytes(v1BlockSize).ColumnSizes(m.ColumnSizes).ValueCounts(m.ValueCounts).NullValueCounts(m.NullCounts).
-		NaNValueCounts(m.NaNCounts).LowerBoundValues(m.LowerBounds).UpperBoundValues(m.UpperBounds).Build(), nil
+		NaNValueCounts(m.NaNCounts).LowerBoundValues(m.LowerBounds).UpperBoundValues(m.UpperBounds), nil
 }

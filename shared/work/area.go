@@ -28,6 +28,11 @@ func (a Area) Result(job string, chunk int, attempt string) Document[Result] {
 	return Open[Result](a.Shelf(job), fmt.Sprintf("%d-%s.result", chunk, attempt))
 }
 
+// Trail returns the trail of one attempt at a chunk.
+func (a Area) Trail(job string, chunk int, attempt string) Document[Trail] {
+	return Open[Trail](a.Shelf(job), fmt.Sprintf("%d-%s.trail", chunk, attempt))
+}
+
 // Shelf is the files of one job.
 type Shelf struct {
 	Store  objects.Store

@@ -3,6 +3,9 @@
 package work
 
 import (
+	"github.com/apache/iceberg-go"
+
+	"sinter/shared/deletes"
 	"sinter/shared/job"
 	"sinter/shared/layout"
 	"sinter/shared/merge"
@@ -13,18 +16,50 @@ import (
 type Base struct {
 	TableUUID     string `json:"table_uuid"`
 	FormatVersion int    `json:"format_version"`
-	SnapshotID    int64  `json:"snapshot_id,string"`
+	// Branch is empty for main.
+	Branch     string `json:"branch,omitempty"`
+	SnapshotID int64  `json:"snapshot_id,string"`
 	// Sequence becomes the data sequence number of the outputs.
 	Sequence int64 `json:"sequence"`
-	// FieldIDs are the columns that the outputs keep.
-	FieldIDs []int `json:"field_ids"`
+	// FieldIDs are the columns that the outputs keep, of those up to LastColumnID.
+	FieldIDs     []int `json:"field_ids"`
+	LastColumnID int   `json:"last_column_id"`
 }
 
 // Rewrite replaces files of one partition. It has no outputs until it has run.
 type Rewrite struct {
-	Partition partition.Partition `json:"partition"`
-	Inputs    []merge.Input       `json:"inputs"`
-	Outputs   []merge.Output      `json:"outputs,omitempty"`
+	Partition     partition.Partition `json:"partition"`
+	PartitionPath string              `json:"partition_path"`
+	Inputs        []merge.Input       `json:"inputs"`
+	Outputs       []merge.Output      `json:"outputs,omitempty"`
+	// Deletes are applied to Inputs, from which they drop this many rows.
+	Deletes []*deletes.File `json:"deletes,omitempty"`
+	Dropped int64           `json:"dropped,omitempty"`
+	// Kept are data files that stay and no longer need Deletes: none of
+	// their rows matched, or NewDeletes name those that did.
+	Kept       []merge.Input `json:"kept,omitempty"`
+	NewDeletes []NewDelete   `json:"new_deletes,omitempty"`
+	// Tidy are more partitions in which the commit looks for dead delete files.
+	Tidy []partition.Partition `json:"tidy,omitempty"`
+}
+
+// NewDelete is a position-delete file or a deletion vector for one data file.
+type NewDelete struct {
+	merge.Output
+	Target string `json:"target"`
+	// Offset and Length place a vector in its file.
+	Offset int64 `json:"offset,omitempty"`
+	Length int64 `json:"length,omitempty"`
+	// Sequence is nil for the commit's own.
+	Sequence *int64 `json:"sequence,omitempty"`
+}
+
+// Trail is where the rows of a chunk's inputs went, so that later deletes can follow them.
+type Trail struct {
+	Moves merge.Moves `json:"moves"`
+	// Dropped are the rows that were left out, and ByPosition those of them that a position delete named.
+	Dropped    merge.Positions `json:"dropped"`
+	ByPosition merge.Positions `json:"by_position"`
 }
 
 // Before counts the inputs.
@@ -47,10 +82,13 @@ func (r Rewrite) After() (files job.Files) {
 type Plan struct {
 	Base Base `json:"base"`
 	Rewrite
-	PartitionPath string       `json:"partition_path"`
-	Table         merge.Table  `json:"table"`
-	Sizing        merge.Sizing `json:"sizing"`
-	Layout        layout.Data  `json:"layout"`
+	Table  merge.Table  `json:"table"`
+	Sizing merge.Sizing `json:"sizing"`
+	Layout layout.Data  `json:"layout"`
+	// Keys has a schema for each key column of the equality deletes, by its id.
+	Keys map[int]*iceberg.Schema `json:"keys,omitempty"`
+	// Spare are the paths of inputs that stay as they are unless a delete matches a row.
+	Spare []string `json:"spare,omitempty"`
 	// Forced keeps the result even if it has no fewer files.
 	Forced bool `json:"forced,omitempty"`
 }

@@ -23,8 +23,8 @@ func (a *app) compactCommand() *cobra.Command {
 	var strategy string
 	cmd := &cobra.Command{
 		Use:   "compact DB.TABLE",
-		Short: "Merge a table's small files and split its oversized ones, now",
-		Long: "Merge a table's small files and split its oversized ones, whether or not policy enables compaction.\n\n" +
+		Short: "Merge a table's small files, apply its deletes and split its oversized files, now",
+		Long: "Merge a table's small files, apply its deletes and split its oversized files, whether or not policy enables compaction.\n\n" +
 			"--option takes the names of Spark's rewrite_data_files; the defaults come from policy:\n  " + strings.Join(binpack.OptionNames(), "\n  "),
 		Example: `  sinter compact sales.orders --dry-run
   sinter compact sales.orders --where "day >= '2026-01-01'" --option target-file-size-bytes=256MB`,
@@ -36,10 +36,14 @@ func (a *app) compactCommand() *cobra.Command {
 			if request.Options, err = parseOptions(options); err != nil {
 				return err
 			}
+			if request.Branch = strings.Trim(policy.Unquote(request.Branch), "`"); request.Branch == "" && cmd.Flags().Changed("branch") {
+				return usagef("--branch is empty; name a branch, or leave the flag out for main")
+			}
 			return a.compact(cmd.Context(), args[0], request)
 		},
 	}
 	cmd.Flags().StringVar(&strategy, "strategy", "binpack", "how to lay out the new files")
+	cmd.Flags().StringVar(&request.Branch, "branch", "", "compact this branch, by its `NAME`, in place of main")
 	cmd.Flags().StringVar(&request.Where, "where", "", "rewrite only files that may hold rows matching `EXPR`; no row is dropped")
 	cmd.Flags().StringArrayVar(&options, "option", nil, "an option as `K=V`; repeatable")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "print the plan and change nothing")

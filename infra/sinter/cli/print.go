@@ -43,18 +43,24 @@ func (a *app) printRewritten(heading string, r result) {
 		var rows [][]string
 		for _, chunk := range r.Plan {
 			rows = append(rows, []string{cmp.Or(chunk.Partition, "(unpartitioned)"), strconv.Itoa(chunk.Count),
-				bytesize.Format(chunk.Bytes), humanize.Comma(chunk.Rows), "about " + strconv.FormatInt(chunk.ExpectedFiles, 10)})
+				bytesize.Format(chunk.Bytes), humanize.Comma(chunk.Rows), strconv.Itoa(chunk.DeleteFiles), "about " + strconv.FormatInt(chunk.ExpectedFiles, 10)})
 		}
 		if rows != nil {
-			a.printTable([]string{"PARTITION", "FILES", "SIZE", "ROWS", "NEW FILES"}, rows)
+			a.printTable([]string{"PARTITION", "FILES", "SIZE", "ROWS", "DELETE FILES", "NEW FILES"}, rows)
 		}
 	case len(r.Snapshots) == 0:
 		a.say("%s: nothing was committed", heading)
 	case r.Task == job.Manifests:
 		a.say("%s: %s became %d, in %s", heading, english.Plural(r.Before.Count, "manifest", ""), r.After.Count, landed)
+	case r.Before.Count == 0:
+		a.say("%s: no data file had to be rewritten, in %s", heading, landed)
 	default:
 		a.say("%s: %s (%s) became %s (%s), %s rows, in %s", heading, english.Plural(r.Before.Count, "file", ""), bytesize.Format(r.Before.Bytes),
 			english.Plural(r.After.Count, "file", ""), bytesize.Format(r.After.Bytes), humanize.Comma(r.After.Rows), landed)
+	}
+	if d := r.DeleteFiles; d.Removed+d.Added+int(r.Before.Rows-r.After.Rows) > 0 {
+		a.say("  left out %s deleted %s, removed %s and added %d", humanize.Comma(r.Before.Rows-r.After.Rows),
+			english.PluralWord(int(r.Before.Rows-r.After.Rows), "row", ""), english.Plural(d.Removed, "delete file", ""), d.Added)
 	}
 	if r.Deleted.Count > 0 {
 		a.say("  deleted %s", english.Plural(int(r.Deleted.Count), "old metadata file", ""))

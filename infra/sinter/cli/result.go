@@ -48,15 +48,17 @@ type rewritten struct {
 	// Plan is the first round of a compaction, whether or not it ran.
 	Plan []plannedChunk `json:"plan"`
 	// Before and After count the files that were replaced, and their replacements.
-	Before    job.Files      `json:"before"`
-	After     job.Files      `json:"after"`
-	Snapshots []string       `json:"snapshots"`
-	Skipped   map[string]int `json:"skipped_files"`
+	Before      job.Files       `json:"before"`
+	After       job.Files       `json:"after"`
+	DeleteFiles job.DeleteFiles `json:"delete_files"`
+	Snapshots   []string        `json:"snapshots"`
+	Skipped     map[string]int  `json:"skipped_files"`
 }
 
 type plannedChunk struct {
 	Partition string `json:"partition"`
 	job.Files
+	DeleteFiles   int   `json:"delete_files"`
 	ExpectedFiles int64 `json:"expected_files"`
 }
 
@@ -120,7 +122,9 @@ func newRewritten(report host.Report) *rewritten {
 	r := &rewritten{Plan: []plannedChunk{}, Snapshots: []string{}, Skipped: map[string]int{}}
 	maps.Copy(r.Skipped, report.First.Round.Skipped)
 	for _, chunk := range report.First.Round.Chunks {
-		r.Plan = append(r.Plan, plannedChunk{chunk.PartitionPath, chunk.Before(), chunk.Sizing.Files(chunk.Before().Bytes)})
+		if before := chunk.Before(); chunk.Tidy == nil {
+			r.Plan = append(r.Plan, plannedChunk{chunk.PartitionPath, before, len(chunk.Deletes), min(chunk.Sizing.Files(before.Bytes), before.Bytes)})
+		}
 	}
 	return r
 }
@@ -142,6 +146,7 @@ func (r *result) add(j job.Job) {
 		}
 	case r.rewritten != nil:
 		before, after := j.Committed()
+		r.DeleteFiles = r.DeleteFiles.Plus(j.DeleteFiles)
 		r.Before, r.After, r.Snapshots = r.Before.Plus(before), r.After.Plus(after), append(r.Snapshots, j.Snapshots...)
 	}
 	if r.Notes = append(r.Notes, j.Notes()...); j.Status != job.Succeeded {

@@ -30,18 +30,19 @@ type taskStatus struct {
 
 // jobSummary is a job without its inner workings.
 type jobSummary struct {
-	ID        string      `json:"id"`
-	Table     names.Table `json:"table"`
-	Task      job.Kind    `json:"task"`
-	Trigger   string      `json:"trigger"`
-	Status    job.Status  `json:"status"`
-	Started   time.Time   `json:"started"`
-	Finished  time.Time   `json:"finished,omitzero"`
-	Chunks    int         `json:"chunks"`
-	Before    job.Files   `json:"before"`
-	After     job.Files   `json:"after"`
-	Snapshots []string    `json:"snapshots"`
-	Notes     []string    `json:"notes"`
+	ID          string          `json:"id"`
+	Table       names.Table     `json:"table"`
+	Task        job.Kind        `json:"task"`
+	Trigger     string          `json:"trigger"`
+	Status      job.Status      `json:"status"`
+	Started     time.Time       `json:"started"`
+	Finished    time.Time       `json:"finished,omitzero"`
+	Chunks      int             `json:"chunks"`
+	Before      job.Files       `json:"before"`
+	After       job.Files       `json:"after"`
+	DeleteFiles job.DeleteFiles `json:"delete_files"`
+	Snapshots   []string        `json:"snapshots"`
+	Notes       []string        `json:"notes"`
 	*cleanupSummary
 }
 
@@ -57,6 +58,8 @@ func (j jobSummary) outcome() string {
 	switch c := j.cleanupSummary; {
 	case j.Task == job.Manifests:
 		return fmt.Sprintf("%d -> %d manifests", j.Before.Count, j.After.Count)
+	case j.DeleteFiles != job.DeleteFiles{}:
+		return fmt.Sprintf("%d -> %d files, %d -> %d delete files", j.Before.Count, j.After.Count, j.DeleteFiles.Removed, j.DeleteFiles.Added)
 	case c == nil:
 		return fmt.Sprintf("%d -> %d files, %s -> %s", j.Before.Count, j.After.Count, bytesize.Format(j.Before.Bytes), bytesize.Format(j.After.Bytes))
 	case j.Status == job.Running && c.NotBefore.After(time.Now()):
@@ -165,7 +168,7 @@ func summarize(jobs iter.Seq2[job.Job, error], limit int) ([]jobSummary, error) 
 			cleanup = &cleanupSummary{c.Expired, tally{}.plus(j.Found()), c.DryRun, c.NotBefore}
 		}
 		summaries = append(summaries, jobSummary{j.ID, j.Table, j.Kind, j.Trigger, j.Status, j.Started, j.Finished, len(j.Chunks),
-			before, after, append([]string{}, j.Snapshots...), append([]string{}, j.Notes()...), cleanup})
+			before, after, j.DeleteFiles, append([]string{}, j.Snapshots...), append([]string{}, j.Notes()...), cleanup})
 	}
 	return summaries, nil
 }

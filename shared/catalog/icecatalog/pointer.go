@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
@@ -43,7 +44,14 @@ func commitByPointer(ctx context.Context, p pointer, base *catalog.Table, requir
 	if err != nil {
 		return err
 	}
-	data, extension, err := encodeMetadata(next)
+	data, err := json.Marshal(next)
+	if err == nil && slices.ContainsFunc(next.Schemas(), hasRoundedDefault) {
+		data, err = restoreSchemas(ctx, base, data)
+	}
+	if err != nil {
+		return err
+	}
+	data, extension, err := compress(data, next.Properties())
 	if err != nil {
 		return err
 	}
@@ -55,10 +63,9 @@ func commitByPointer(ctx context.Context, p pointer, base *catalog.Table, requir
 	return p.swap(ctx, base, location)
 }
 
-func encodeMetadata(metadata table.Metadata) (data []byte, extension string, err error) {
-	data, err = json.Marshal(metadata)
-	if err != nil || !strings.EqualFold(metadata.Properties()[table.MetadataCompressionKey], "gzip") {
-		return data, ".metadata.json", err
+func compress(data []byte, props map[string]string) (_ []byte, extension string, err error) {
+	if !strings.EqualFold(props[table.MetadataCompressionKey], "gzip") {
+		return data, ".metadata.json", nil
 	}
 	var compressed bytes.Buffer
 	w := gzip.NewWriter(&compressed)

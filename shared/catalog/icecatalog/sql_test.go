@@ -63,3 +63,20 @@ func TestAMissingMetadataFileIsNotADroppedTable(t *testing.T) {
 	require.ErrorIs(t, err, objects.ErrNotFound)
 	require.NotErrorIs(t, err, catalog.ErrNotFound)
 }
+
+func TestACommitKeepsEveryDigitOfALongDefault(t *testing.T) {
+	const exact = `"initial-default":9007199254740993`
+	c, register := startSQL(t)
+	register.Create(t, "db.t", "t", props{"format-version": "3"})
+	base := catalogtest.Load(t, c, "db.t")
+	data, err := base.Store.Get(t.Context(), base.MetadataLocation)
+	require.NoError(t, err)
+	data = bytes.Replace(data, []byte(`"type":"long"`), []byte(`"type":"long",`+exact), 1)
+	require.NoError(t, objects.Put(t.Context(), base.Store, base.MetadataLocation, data))
+
+	require.NoError(t, c.Commit(t.Context(), catalogtest.Load(t, c, "db.t"), nil, []table.Update{table.NewSetPropertiesUpdate(props{"k": "v"})}))
+
+	data, err = base.Store.Get(t.Context(), catalogtest.Load(t, c, "db.t").MetadataLocation)
+	require.NoError(t, err)
+	require.Contains(t, string(data), exact)
+}

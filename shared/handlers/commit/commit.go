@@ -47,7 +47,10 @@ func (h Handler) producer() snapshot.Producer {
 func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Job), error) {
 	replace := snapshot.Replace{
 		ID: j.Commit.SnapshotID, Table: j.Table, Job: j.ID, Rewrites: map[int]work.Rewrite{},
-		AllOrNothing: j.AllOrNothing, NotAfter: j.Started.Add(job.MaxAge),
+		AllOrNothing: j.AllOrNothing, NotAfter: j.Started.Add(job.MaxAge), Closes: j.Closes,
+		Trail: func(ctx context.Context, n int) (work.Trail, error) {
+			return h.Work.Trail(j.ID, n, j.Chunks[n].Owner).Read(ctx)
+		},
 	}
 	for _, n := range j.Commit.Chunks {
 		result, err := h.Work.Result(j.ID, n, j.Chunks[n].Owner).Read(ctx)
@@ -63,7 +66,7 @@ func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Jo
 	}
 	purges := h.purgeMetadata(ctx, j, outcome.Dropped)
 	return func(j *job.Job) {
-		j.Purges = append(j.Purges, purges...)
+		j.Purges, j.DeleteFiles = append(j.Purges, purges...), j.DeleteFiles.Plus(outcome.DeleteFiles)
 		j.Settle(outcome.Rejected)
 	}, nil
 }

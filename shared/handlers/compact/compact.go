@@ -12,6 +12,7 @@ import (
 	"sinter/shared/names"
 	"sinter/shared/objects"
 	"sinter/shared/queue"
+	"sinter/shared/rewrite"
 	"sinter/shared/work"
 )
 
@@ -50,21 +51,15 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, chu
 		return err
 	}
 	// The attempt is part of every name, so no file is ever overwritten.
-	attempt, files := fmt.Sprintf("%s-%d-%s", m.Job, m.Chunk, owner), 0
-	merged, err := merge.Merge(ctx, merge.Request{
-		Store: store, Table: plan.Table, Sizing: plan.Sizing, Inputs: plan.Inputs,
-		NewLocation: func() string {
-			files++
-			return plan.Layout.Location(plan.PartitionPath, fmt.Sprintf("%s-%05d.parquet", attempt, files))
-		},
-	})
+	attempt := fmt.Sprintf("%s-%d-%s", m.Job, m.Chunk, owner)
+	merged, err := rewrite.Runner{Store: store, Name: attempt}.Run(ctx, plan)
 	if err != nil {
 		return err
 	}
 	if err := h.setAside(ctx, m, attempt, merged.Left, chunk); err != nil {
 		return err
 	}
-	result := work.Result{Base: plan.Base, Rewrite: work.Rewrite{Partition: plan.Partition, Inputs: merged.Merged, Outputs: merged.Outputs}}
+	result := merged.Result
 	if !improves(plan, result.Rewrite) {
 		chunk.State, chunk.Note = job.Skipped, ""
 		if len(merged.Left) == 0 {
@@ -77,13 +72,18 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, chu
 	chunk.Before, chunk.After = result.Before(), result.After()
 	h.Log.Info("chunk merged", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "inputs", chunk.Before.Count,
 		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", merged.SplicedRows)
+	if plan.Base.FormatVersion > 1 && len(result.Inputs) > 0 {
+		if err := h.Work.Trail(m.Job, m.Chunk, owner).Write(ctx, merged.Trail); err != nil {
+			return err
+		}
+	}
 	return h.Work.Result(m.Job, m.Chunk, owner).Write(ctx, result)
 }
 
 // improves keeps a no-op from being committed, and so from causing another round.
 func improves(plan work.Plan, r work.Rewrite) bool {
-	if len(r.Inputs) == 0 {
-		return false
+	if len(r.Inputs) == 0 || len(r.Deletes) > 0 { // the commit finds out whether a delete file can go
+		return len(r.Inputs)+len(r.Kept)+len(r.Tidy) > 0
 	}
 	oversized := slices.ContainsFunc(r.Inputs, func(input merge.Input) bool { return input.Size > plan.Sizing.Max })
 	smaller := !slices.ContainsFunc(r.Outputs, func(output merge.Output) bool { return output.Size > plan.Sizing.Max })
@@ -91,11 +91,11 @@ func improves(plan work.Plan, r work.Rewrite) bool {
 }
 
 // hopeless returns the inputs of a chunk that ran whole and still gained nothing.
-func hopeless(merged merge.Result) (paths []string) {
+func hopeless(merged rewrite.Outcome) (paths []string) {
 	if len(merged.Left) > 0 {
 		return nil
 	}
-	for _, input := range merged.Merged {
+	for _, input := range merged.Inputs {
 		paths = append(paths, input.Path)
 	}
 	return paths

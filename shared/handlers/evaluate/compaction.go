@@ -15,6 +15,7 @@ import (
 	"sinter/shared/bytesize"
 	"sinter/shared/catalog"
 	"sinter/shared/due"
+	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/planner"
@@ -37,7 +38,7 @@ func (e *evaluation) compaction(ctx context.Context, t *catalog.Table, facts due
 	if settings.MaxBytesPerDay > 0 && e.Mode != due.Manual {
 		options.ChunkBytes = min(options.ChunkBytes, settings.MaxBytesPerDay)
 	}
-	settled, err := e.plan(ctx, t, options)
+	settled, err := e.plan(ctx, t, options, settings.MaxDeleteAge)
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (e *evaluation) compaction(ctx context.Context, t *catalog.Table, facts due
 }
 
 // plan fills in the round, and returns what will hold once all of it has been committed.
-func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack.Options) (*ledger.Settled, error) {
+func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack.Options, maxDeleteAge time.Duration) (*ledger.Settled, error) {
 	asideSince := e.Began
 	if !e.attended() {
 		asideSince = e.now.Add(-ledger.AsideFor)
@@ -74,7 +75,7 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack
 	if err != nil {
 		return nil, err
 	}
-	request := planner.Request{Options: options, Where: e.Where, Since: e.Since, SetAside: func(path string) string {
+	request := planner.Request{Options: options, Branch: e.Branch, Where: e.Where, Since: e.Since, Eager: e.Mode == due.Manual, SetAside: func(path string) string {
 		switch {
 		case isAside(path):
 			return "that an earlier job could not merge; its notes say why"
@@ -83,11 +84,12 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack
 		}
 		return ""
 	}}
-	settled := ledger.Settled{Scanned: e.now, Options: fmt.Sprint(options.Sizing, options.MinFileSize, options.MinInputFiles, options.ChunkBytes)}
+	request.AgedThrough = health.SequenceAt(t.Metadata, e.now.Add(-maxDeleteAge))
+	settled := ledger.Settled{Scanned: e.now, Options: fmt.Sprint(options)}
 	last := e.task.Settled
 	incremental := !e.attended() && last != nil && last.Options == settled.Options && e.now.Sub(last.Scanned) < rescanAfter
 	if incremental {
-		request.Since, settled = &last.SnapshotID, *last
+		request.Since, request.AgedSince, settled = &last.SnapshotID, last.AgedThrough, *last
 	}
 	if e.Round, err = planner.Plan(ctx, t, request); err != nil {
 		return nil, err
@@ -100,7 +102,7 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack
 	for reason, count := range settled.Skipped {
 		e.Round.Skipped[reason] = max(e.Round.Skipped[reason], count)
 	}
-	settled.SnapshotID, settled.Skipped = head.SnapshotID, e.Round.Skipped
+	settled.SnapshotID, settled.AgedThrough, settled.Skipped = head.SnapshotID, request.AgedThrough, e.Round.Skipped
 	return &settled, nil
 }
 
@@ -108,6 +110,9 @@ func (e *evaluation) beginCompaction(settings policy.Compaction, options binpack
 	e.begin(queue.Compact, options.Concurrency, "rewriting "+describeWork(e.Round))
 	e.Decision.Quiet = e.now.Add(settings.MinInterval)
 	e.Job.Base, e.Job.AllOrNothing = e.Round.Chunks[0].Base.SnapshotID, options.Progress == binpack.AllOrNothing
+	if e.Mode != due.Manual {
+		e.Job.Closes = settings.Window.Closes(e.now.In(settings.Zone))
+	}
 	if settings.LargeWorker {
 		e.Job.Workers = queue.CompactLarge
 	}
@@ -136,15 +141,24 @@ func (e *evaluation) writePlans(ctx context.Context) error {
 
 func describeWork(round planner.Round) string {
 	total := round.Total()
-	return fmt.Sprintf("%s (%s) in %s%s", english.Plural(total.Count, "file", ""), bytesize.Format(total.Bytes),
-		english.Plural(len(round.Chunks), "chunk", ""), describeSkipped(round))
+	var parts []string
+	if total.Count > 0 {
+		parts = append(parts, fmt.Sprintf("%s (%s)", english.Plural(total.Count, "file", ""), bytesize.Format(total.Bytes)))
+	}
+	if n := round.DeleteFiles(); n > 0 {
+		parts = append(parts, english.Plural(n, "delete file", ""))
+	}
+	if parts == nil {
+		return "the manifests without their dead delete files" + describeSkipped(round)
+	}
+	return fmt.Sprintf("%s in %s%s", strings.Join(parts, " and "), english.Plural(len(round.Chunks), "chunk", ""), describeSkipped(round))
 }
 
 func describeIdle(round planner.Round, o binpack.Options) string {
 	if round.Unsupported != "" {
 		return round.Unsupported
 	}
-	return fmt.Sprintf("nothing to merge: no partition has %d files under %s, or one over %s%s",
+	return fmt.Sprintf("nothing to merge: no partition has %d files under %s, one over %s, or deletes past their thresholds%s",
 		max(o.MinInputFiles, 2), bytesize.Format(o.MinFileSize), bytesize.Format(o.Max), describeSkipped(round))
 }
 

@@ -47,8 +47,9 @@ type Request struct {
 	// Confirm is asked before a job that deletes is started. Its error ends the evaluation.
 	Confirm func(plan string) error
 
-	// Options, Where, Began, Since and Finished are for compaction.
+	// Options, Branch, Where, Began, Since and Finished are for compaction.
 	Options map[string]string
+	Branch  string
 	Where   string
 	// Began is when the command started. Files set aside before then are tried again.
 	Began time.Time

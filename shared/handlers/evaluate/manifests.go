@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/apache/iceberg-go/table"
 	"github.com/dustin/go-humanize/english"
 
 	"sinter/shared/bytesize"
@@ -33,7 +34,7 @@ func (e *evaluation) manifests(ctx context.Context, t *catalog.Table, facts due.
 		return nil
 	}
 	m, head := t.Metadata, t.Metadata.CurrentSnapshot()
-	if reason := health.Unwritable(m); reason != "" || head == nil {
+	if reason := health.Unwritable(m, table.MainBranch); reason != "" || head == nil {
 		e.idle(cmp.Or(reason, "the table has no snapshot"))
 		return nil
 	}

@@ -74,7 +74,7 @@ func (b *chunkBuilder) finish(t Type, codec format.CompressionCodec, dictionaryP
 	}
 	statistics := footer.Statistics{NullCount: thrift.New(b.stats.Nulls)}
 	// Engines rank NaN above every number, so bounds that ignore it would make filters drop rows.
-	if b.stats.NaNs == 0 {
+	if b.stats.NaNs == 0 && !t.Unordered {
 		if b.stats.Bounded {
 			low, high := parquetBounds(t, b.stats, footerBoundLength)
 			statistics.Min, statistics.MinExact = thrift.New(low), thrift.New(low == b.stats.Min)

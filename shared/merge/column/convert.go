@@ -12,19 +12,23 @@ import (
 // Forbidden, in a Conversion's Levels, marks a null that the output cannot hold.
 const Forbidden = 0xFF
 
+var errRequired = errors.New("it holds a null, and the table's column is required")
+
 // Conversion turns entries of one type into equal entries of another: a wider
-// number, another way to store a decimal, or another nullability.
+// number, a finer unit of time, another way to store a decimal, or another nullability.
 type Conversion struct {
 	From, To Type
 	// Levels maps each definition level of From to one of To.
 	Levels []uint8
+	// Factor, unless it is 0, is how many of To's units of time make one of From's.
+	Factor int64
 }
 
 // IsIdentity reports whether the two types are stored alike.
 func (c Conversion) IsIdentity() bool { return c.sameValues() && c.sameLevels() }
 
 func (c Conversion) sameValues() bool {
-	return c.From.Physical == c.To.Physical && c.From.Width == c.To.Width
+	return c.From.Physical == c.To.Physical && c.From.Width == c.To.Width && c.Factor == 0
 }
 
 func (c Conversion) sameLevels() bool {
@@ -45,7 +49,7 @@ func (c Conversion) Apply(v Vector, scratch *Vector) (Vector, error) {
 			scratch.Def[i] = c.Levels[level]
 		}
 		if bytes.IndexByte(scratch.Def, Forbidden) >= 0 {
-			return v, errors.New("it holds a null, and the table's column is required")
+			return v, errRequired
 		}
 		if v.Def = scratch.Def; c.To.MaxDef == 0 {
 			v.Def = nil
@@ -58,6 +62,8 @@ func (c Conversion) Apply(v Vector, scratch *Vector) (Vector, error) {
 	scratch.Values.Data = sized(scratch.Values.Data, n*c.To.Width)
 	v.Values = Values{Data: scratch.Values.Data}
 	switch {
+	case c.Factor != 0:
+		return v, c.rescale(v.Values.Data, from)
 	case c.To.Decimal:
 		for i := range n {
 			if !c.restoreDecimal(v.Values.At(c.To.Width, i), from.At(c.From.Width, i)) {
@@ -106,20 +112,4 @@ func (t Type) DecimalBytes(buffer, value []byte) []byte {
 		value = value[1:]
 	}
 	return value
-}
-
-// Nulls passes this many rows of a column whose top-level field is null to emit.
-func Nulls(t Type, rows int64, emit func(Vector) error) error {
-	zeros := make([]uint8, min(rows, vectorEntries))
-	for ; rows > 0; rows -= vectorEntries {
-		n := int(min(rows, vectorEntries))
-		v := Vector{Entries: n, Def: zeros[:n]}
-		if t.MaxRep > 0 {
-			v.Rep = zeros[:n]
-		}
-		if err := emit(v); err != nil {
-			return err
-		}
-	}
-	return nil
 }

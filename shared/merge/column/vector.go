@@ -13,9 +13,9 @@ type Type struct {
 	Physical format.Type
 	// Width is the bytes that a value takes in a Vector: 1 for a boolean, 0 for a byte array.
 	Width int
-	// Decimal orders bytes as a signed number. Text marks UTF-8.
-	Decimal, Text  bool
-	MaxDef, MaxRep uint8
+	// Decimal orders bytes as a signed number. Text marks UTF-8. Unordered values get no bounds.
+	Decimal, Text, Unordered bool
+	MaxDef, MaxRep           uint8
 }
 
 // IsFloat reports whether the column can hold NaN.
@@ -83,12 +83,23 @@ func (v *Values) push(value []byte) {
 	v.Offsets = append(v.Offsets, uint32(len(v.Data)))
 }
 
-func (v *Vector) reset() {
+// Add appends one value.
+func (v *Values) Add(width int, value []byte) {
+	if width == 0 {
+		v.push(value)
+	} else {
+		v.Data = append(v.Data, value...)
+	}
+}
+
+// Reset empties v, and keeps its buffers.
+func (v *Vector) Reset() {
 	v.Entries, v.Def, v.Rep = 0, v.Def[:0], v.Rep[:0]
 	v.Values.reset()
 }
 
-func (v *Vector) append(more Vector) {
+// Append copies more entries to the end of v.
+func (v *Vector) Append(more Vector) {
 	v.Entries += more.Entries
 	v.Def, v.Rep = append(v.Def, more.Def...), append(v.Rep, more.Rep...)
 	if offsets := more.Values.Offsets; len(offsets) > 0 {

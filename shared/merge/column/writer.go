@@ -67,7 +67,7 @@ func (w *Writer) Write(v Vector) error {
 		}
 		var head Vector
 		head, v = v.cut(w.t, v.entriesOf(max(room, 0)))
-		w.page.append(head)
+		w.page.Append(head)
 		w.pageRows += head.rows()
 		if v.Entries == 0 {
 			return nil
@@ -120,7 +120,7 @@ func (w *Writer) EndPage() (err error) {
 	stats.Add(w.t, w.page)
 	w.chunk.addDataPage(w.t, page, encoding, w.pageRows, stats)
 	w.plainBytes, w.storedBytes = w.plainBytes+int64(w.page.Values.plainSize()), w.storedBytes+int64(len(page))
-	w.page.reset()
+	w.page.Reset()
 	w.pageRows = 0
 	return nil
 }

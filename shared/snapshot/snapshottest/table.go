@@ -4,6 +4,7 @@ package snapshottest
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -26,19 +27,25 @@ import (
 	"sinter/shared/merge"
 	"sinter/shared/objects"
 	"sinter/shared/planner"
+	"sinter/shared/rewrite"
 	"sinter/shared/snapshot"
 	"sinter/shared/work"
 )
 
 // Options merge any two small files.
-var Options = binpack.Options{Sizing: merge.Sizing{Target: 1 << 20, Max: 2 << 20}, MinFileSize: 3 << 18, MinInputFiles: 2, ChunkBytes: 1 << 30}
+var Options = binpack.Options{
+	Sizing: merge.Sizing{Target: 1 << 20, Max: 2 << 20}, MinFileSize: 3 << 18, MinInputFiles: 2, ChunkBytes: 1 << 30,
+	DeleteFiles: 10, DeleteRatio: 0.3, PartitionDeleteFiles: 20, PartitionEqualityRows: 1000,
+}
 
 // Table is a table of orders whose methods fail the test on any error.
 type Table struct {
 	*sample.Table
 	Lake    *sample.Lake
 	Catalog catalog.Catalog
-	t       *testing.T
+	// KeyBudget is that of the rounds that it runs.
+	KeyBudget int
+	t         *testing.T
 }
 
 // New makes an empty table. spec may be nil.
@@ -50,7 +57,7 @@ func New(t *testing.T, spec *iceberg.PartitionSpec, props map[string]string) *Ta
 	c, err := icecatalog.Open(t.Context(), lake.Config)
 	require.NoError(t, err)
 	t.Cleanup(func() { _, _ = c.Close(), lake.Close() })
-	return &Table{orders, lake, c, t}
+	return &Table{Table: orders, Lake: lake, Catalog: c, t: t}
 }
 
 // Append commits this many new files, of eight rows in all, to every partition.
@@ -76,17 +83,35 @@ func (f *Table) Delete(id int64, mode string) {
 	})
 }
 
+// DeleteWhere commits position deletes whose bounds do not name a data file.
+func (f *Table) DeleteWhere(where iceberg.BooleanExpression) {
+	f.Update(table.NewSetPropertiesUpdate(iceberg.Properties{"write.delete.mode": "merge-on-read", "write.metadata.metrics.default": "truncate(16)"}))
+	f.Change(func(tx *table.Transaction) error { return tx.Delete(f.t.Context(), where, nil) })
+}
+
 // DeleteEqual commits an equality delete on a column of longs, in an unpartitioned table.
-func (f *Table) DeleteEqual(column string, value int64) {
+func (f *Table) DeleteEqual(column string, values ...int64) {
 	field, _ := f.Load().Metadata.CurrentSchema().FindFieldByName(column)
 	schema, err := table.SchemaToArrowSchema(iceberg.NewSchema(0, field), nil, true, false)
 	require.NoError(f.t, err)
 	b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	f.Change(func(tx *table.Transaction) error {
-		b.Field(0).(*array.Int64Builder).Append(value)
+		b.Field(0).(*array.Int64Builder).AppendValues(values, nil)
 		once := func(yield func(arrow.RecordBatch, error) bool) { yield(b.NewRecordBatch(), nil) }
 		return tx.CommitEqualityDeletes(f.t.Context(), []int{field.ID}, once, nil)
 	})
+}
+
+// Count counts the live data and delete files by the manifest list.
+func (f *Table) Count() (data, deletes int) {
+	for _, m := range f.Manifests() {
+		if live := int(m.AddedDataFiles() + m.ExistingDataFiles()); m.ManifestContent() == iceberg.ManifestContentData {
+			data += live
+		} else {
+			deletes += live
+		}
+	}
+	return data, deletes
 }
 
 // Rows reads the table with iceberg-go.
@@ -146,18 +171,31 @@ func (f *Table) Plan(request planner.Request) planner.Round {
 
 // Merge plans and runs a round, and returns it ready to commit.
 func (f *Table) Merge(where string) snapshot.Replace {
-	r := snapshot.Replace{ID: rand.Int64(), Table: f.Name, Job: "job", Rewrites: map[int]work.Rewrite{}, NotAfter: time.Now().Add(time.Hour)}
-	for n, plan := range f.Plan(planner.Request{Where: where}).Chunks {
-		merged, err := merge.Merge(f.t.Context(), merge.Request{
-			Store: f.Load().Store, Table: plan.Table, Sizing: plan.Sizing, Inputs: plan.Inputs,
-			NewLocation: func() string { return plan.Layout.Location(plan.PartitionPath, uuid.NewString()+".parquet") },
-		})
+	return f.Run(f.Plan(planner.Request{Where: where}))
+}
+
+// Run runs a round. Its plans and results pass through JSON, as they do between functions.
+func (f *Table) Run(round planner.Round) snapshot.Replace {
+	trails := map[int]work.Trail{}
+	r := snapshot.Replace{
+		ID: rand.Int64(), Table: f.Name, Job: "job", Rewrites: map[int]work.Rewrite{}, NotAfter: time.Now().Add(time.Hour),
+		Trail: func(_ context.Context, n int) (work.Trail, error) { return trails[n], nil },
+	}
+	for n, plan := range round.Chunks {
+		outcome, err := rewrite.Runner{Store: f.Load().Store, Name: uuid.NewString(), KeyBudget: f.KeyBudget}.Run(f.t.Context(), stored(f.t, plan))
 		require.NoError(f.t, err)
-		require.Empty(f.t, merged.Left)
-		r.Base, r.Rewrites[n] = plan.Base, work.Rewrite{Partition: plan.Partition, Inputs: merged.Merged, Outputs: merged.Outputs}
+		require.Empty(f.t, outcome.Left)
+		r.Base, r.Rewrites[n], trails[n] = plan.Base, stored(f.t, outcome.Result).Rewrite, stored(f.t, outcome.Trail)
 	}
 	require.NotEmpty(f.t, r.Rewrites)
 	return r
+}
+
+func stored[T any](t *testing.T, value T) (back T) {
+	data, err := json.Marshal(value)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &back))
+	return back
 }
 
 // Commit commits a round, and returns why chunks were rejected.

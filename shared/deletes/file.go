@@ -1,0 +1,160 @@
+// Package deletes decides which delete files can apply to a data file, by the
+// Iceberg spec's rules. Where metadata leaves doubt, it says yes. It does no I/O.
+package deletes
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/zeebo/xxh3"
+
+	"sinter/shared/partition"
+)
+
+// The columns of a position-delete file.
+const (
+	PathField     = 2147483546
+	PositionField = 2147483545
+)
+
+// Kind is how a delete file names rows.
+type Kind string
+
+// The kinds.
+const (
+	Positions Kind = "positions"
+	Vector    Kind = "vector"
+	Equality  Kind = "equality"
+)
+
+// ID tells live delete files apart. One Puffin file holds many vectors.
+type ID struct {
+	Path   string `json:"path"`
+	Offset int64  `json:"offset,omitempty"`
+	// Sequence is the data sequence number.
+	Sequence int64 `json:"sequence"`
+}
+
+// File is a delete file. Plans hold its exported fields.
+type File struct {
+	ID
+	Kind Kind  `json:"kind"`
+	Size int64 `json:"size"`
+	Rows int64 `json:"rows"`
+	// Length is the size of a vector.
+	Length int64 `json:"length,omitempty"`
+	// Target is the one data file that it applies to, if it names one.
+	Target string `json:"target,omitempty"`
+	// Keys are the sorted field ids of an equality delete.
+	Keys []int `json:"keys,omitempty"`
+	// Names, if the file has been read, has the fingerprint of every data file in it.
+	Names []uint64 `json:"names,omitempty"`
+
+	Partition partition.Partition `json:"-"`
+	// Global is set for an equality delete that applies to every partition.
+	Global bool `json:"-"`
+	// Unreadable says why sinter cannot apply it, and is otherwise empty.
+	Unreadable string `json:"-"`
+
+	low, high string
+	ranges    map[int]partition.Range
+}
+
+// Fingerprint stands for a data file among Names. A collision only keeps a delete file alive.
+func Fingerprint(path string) uint64 { return xxh3.HashString(path) }
+
+// Bytes is what the file adds to the table's size.
+func (f *File) Bytes() int64 {
+	if f.Kind == Vector {
+		return f.Length
+	}
+	return f.Size
+}
+
+var mergedName = regexp.MustCompile(`-since-(\d+)-deletes\.parquet$`)
+
+// MergedSuffix ends the name of a file that merges others, so that it keeps the age of the oldest.
+func MergedSuffix(since int64) string { return fmt.Sprintf("-since-%d-deletes.parquet", since) }
+
+// Since returns the sequence number of the oldest delete in the file, as far as that is known.
+func (f *File) Since() int64 {
+	if strings.Contains(f.Path, "-since-") {
+		if m := mergedName.FindStringSubmatch(f.Path); m != nil {
+			if since, err := strconv.ParseInt(m[1], 10, 64); err == nil {
+				return min(since, f.Sequence)
+			}
+		}
+	}
+	return f.Sequence
+}
+
+// IDOf returns the id of a delete file's entry.
+func IDOf(entry iceberg.ManifestEntry) ID {
+	id := ID{Path: entry.DataFile().FilePath(), Sequence: entry.SequenceNum()}
+	if offset := entry.DataFile().ContentOffset(); offset != nil {
+		id.Offset = *offset
+	}
+	return id
+}
+
+// Parse describes a delete file whose entry was read with its bounds.
+func (t Table) Parse(entry iceberg.ManifestEntry) (_ *File, err error) {
+	file := entry.DataFile()
+	f := &File{ID: IDOf(entry), Kind: Positions, Size: file.FileSizeBytes(), Rows: file.Count()}
+	if f.Sequence < 0 {
+		return nil, fmt.Errorf("delete file %s has no sequence number", f.Path)
+	}
+	if f.Partition, err = t.Specs.Of(file); err != nil {
+		return nil, err
+	}
+	format := iceberg.FileFormat(strings.ToUpper(string(file.FileFormat())))
+	if file.ContentType() == iceberg.EntryContentEqDeletes {
+		f.Kind, f.Global = Equality, t.Specs[f.Partition.Spec].IsUnpartitioned()
+		f.Keys = slices.Compact(slices.Sorted(slices.Values(file.EqualityFieldIDs())))
+		f.ranges = t.ranges(file, f.Keys)
+	} else {
+		f.scope(file)
+	}
+	if length := file.ContentSizeInBytes(); format == iceberg.PuffinFile && f.Kind == Positions && f.Target != "" && length != nil {
+		f.Kind, f.Length = Vector, *length
+	}
+	switch {
+	case len(file.KeyMetadata()) > 0:
+		f.Unreadable = "with encrypted deletes"
+	case format != iceberg.ParquetFile && f.Kind != Vector:
+		f.Unreadable = "with deletes in the format " + string(format) + "; only Parquet and deletion vectors are applied"
+	case f.Kind == Equality && (len(f.Keys) == 0 || len(f.ranges) < len(f.Keys)):
+		f.Unreadable = "with equality deletes whose keys are not primitive columns of any of the table's schemas"
+	}
+	return f, nil
+}
+
+// scope reads which paths a position delete can name.
+func (f *File) scope(file iceberg.DataFile) {
+	if named := file.ReferencedDataFile(); named != nil && *named != "" {
+		f.Target = *named
+		return
+	}
+	low, high := string(file.LowerBoundValues()[PathField]), string(file.UpperBoundValues()[PathField])
+	switch {
+	// Without an extension, equal bounds may have been truncated without rounding up.
+	case low == high && slices.Contains([]string{".parquet", ".orc", ".avro"}, path.Ext(low)):
+		f.Target = low
+	case low != "" && low <= high:
+		f.low, f.high = low, high
+	}
+}
+
+// reaches reports whether the file can remove rows of a data file in its scope.
+func (f *File) reaches(d Data) bool {
+	if f.Kind == Equality {
+		return d.Sequence < f.Sequence && !slices.ContainsFunc(f.Keys, func(id int) bool { return !f.ranges[id].Overlaps(d.ranges[id]) })
+	}
+	return d.Sequence <= f.Sequence && d.Path >= f.low && (d.Path <= f.high || strings.HasPrefix(d.Path, f.high)) &&
+		(f.Names == nil || slices.Contains(f.Names, Fingerprint(d.Path)))
+}

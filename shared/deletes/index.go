@@ -1,0 +1,88 @@
+package deletes
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+
+	"sinter/shared/partition"
+)
+
+// Index holds delete files by their scope.
+type Index struct {
+	Table
+	Files []*File
+
+	byPath      map[string][]*File
+	byPartition map[partition.Key][]*File
+	global      []*File
+	keys        []int
+}
+
+// NewIndex returns an empty index.
+func NewIndex(t Table) *Index {
+	return &Index{Table: t, byPath: map[string][]*File{}, byPartition: map[partition.Key][]*File{}}
+}
+
+// Add takes in a live delete file.
+func (x *Index) Add(f *File) {
+	x.Files = append(x.Files, f)
+	switch key := f.Partition.Key(); {
+	case f.Global:
+		x.global = append(x.global, f)
+	case f.Target != "": // as in Java, whatever its partition
+		x.byPath[f.Target] = append(x.byPath[f.Target], f)
+	default:
+		if x.byPartition[key] = append(x.byPartition[key], f); f.low != "" && f.low == f.high {
+			x.byPath[f.low] = append(x.byPath[f.low], f)
+		}
+	}
+	for _, id := range f.Keys {
+		if !slices.Contains(x.keys, id) {
+			x.keys = append(x.keys, id)
+		}
+	}
+}
+
+// WantsBounds reports whether the bounds of data files can rule deletes out.
+func (x *Index) WantsBounds() bool { return len(x.keys) > 0 }
+
+// Data is what decides which deletes apply to a data file.
+type Data struct {
+	Path      string
+	Partition partition.Key
+	// Sequence is the data sequence number. 0 is a real one.
+	Sequence int64
+	ranges   map[int]partition.Range
+}
+
+// Describe keeps of a data file's entry the bounds of the keys that the index has so far.
+func (x *Index) Describe(entry iceberg.ManifestEntry, in partition.Key) Data {
+	return Data{strings.Clone(entry.DataFile().FilePath()), in, entry.SequenceNum(), x.ranges(entry.DataFile(), x.keys)}
+}
+
+// Reaching returns the delete files that can name rows of a data file.
+func (x *Index) Reaching(d Data) (found []*File) {
+	for _, f := range x.byPath[d.Path] {
+		if (f.Target != "" || f.Partition.Key() != d.Partition) && f.reaches(d) {
+			found = append(found, f)
+		}
+	}
+	for _, scope := range [][]*File{x.byPartition[d.Partition], x.global} {
+		for _, f := range scope {
+			if f.reaches(d) {
+				found = append(found, f)
+			}
+		}
+	}
+	return found
+}
+
+// Effective drops, from the deletes that reach one data file, the position deletes that a vector stands in for.
+func Effective(reaching []*File) []*File {
+	if !slices.ContainsFunc(reaching, func(f *File) bool { return f.Kind == Vector }) {
+		return reaching
+	}
+	return slices.DeleteFunc(slices.Clone(reaching), func(f *File) bool { return f.Kind == Positions })
+}

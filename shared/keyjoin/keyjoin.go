@@ -1,0 +1,111 @@
+// Package keyjoin finds the rows whose keys were deleted, exactly and in fixed memory.
+//
+// Deleted keys go in a hash table. Once that passes its budget, keys and rows
+// are split by hash into a temporary file, and joined a part at a time.
+package keyjoin
+
+import (
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Join takes all deleted keys, and then the rows. Close it.
+type Join struct {
+	// Budget is the bytes that the hash table may take.
+	Budget int
+	// Sequences are the data sequence numbers of the files that the rows are in.
+	Sequences []int64
+	// Hit is called, in any order and perhaps repeatedly, for each row whose key was deleted after its file was written.
+	Hit func(file int, position int64)
+
+	table  table
+	spill  *spill
+	record []byte
+}
+
+// Delete adds a deleted key.
+func (j *Join) Delete(key []byte, sequence int64) (err error) {
+	hash := xxh3.Hash(key)
+	if j.spill != nil {
+		return j.write(deletedKeys, hash, key, sequence)
+	}
+	if j.table.put(hash, key, sequence); j.table.bytes() <= j.Budget {
+		return nil
+	}
+	if j.spill, err = newSpill(); err != nil {
+		return err
+	}
+	for key, sequence := range j.table.all() {
+		if err := j.write(deletedKeys, xxh3.Hash(key), key, sequence); err != nil {
+			return err
+		}
+	}
+	j.table = table{}
+	return nil
+}
+
+// Row looks up a row, now or in Finish.
+func (j *Join) Row(key []byte, file int, position int64) error {
+	if j.spill != nil {
+		return j.write(rows, xxh3.Hash(key), key, int64(file), position)
+	}
+	j.probe(key, file, position)
+	return nil
+}
+
+func (j *Join) probe(key []byte, file int, position int64) {
+	if sequence, found := j.table.get(xxh3.Hash(key), key); found && sequence > j.Sequences[file] {
+		j.Hit(file, position)
+	}
+}
+
+func (j *Join) write(s side, hash uint64, key []byte, numbers ...int64) error {
+	j.record = append(binary.AppendUvarint(j.record[:0], uint64(len(key))), key...)
+	for _, n := range numbers {
+		j.record = binary.AppendUvarint(j.record, uint64(n))
+	}
+	return j.spill.add(s, int(hash>>56), j.record)
+}
+
+// Finish joins what was spilled. It asks interrupted between parts.
+func (j *Join) Finish(interrupted func() error) error {
+	for part := 0; j.spill != nil && part < parts; part++ {
+		if err := interrupted(); err != nil {
+			return err
+		}
+		err := j.spill.each(deletedKeys, part, func(b *block) error {
+			key := b.key()
+			if j.table.put(xxh3.Hash(key), key, b.number()); j.table.bytes() > j.Budget {
+				return j.drain(part) // a part that is still too large takes several passes over its rows
+			}
+			return nil
+		})
+		if err == nil {
+			err = j.drain(part)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// drain looks up all rows of a part, and empties the table.
+func (j *Join) drain(part int) error {
+	if j.table.count == 0 {
+		return nil
+	}
+	defer j.table.clear(j.Budget)
+	return j.spill.each(rows, part, func(b *block) error {
+		j.probe(b.key(), int(b.number()), b.number())
+		return nil
+	})
+}
+
+// Close removes the temporary file.
+func (j *Join) Close() {
+	if j.spill != nil {
+		j.spill.close()
+	}
+}

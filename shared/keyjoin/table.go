@@ -1,0 +1,99 @@
+package keyjoin
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+)
+
+// headerBytes of an entry hold its sequence number and the length of its key.
+const headerBytes = 12
+
+// table maps keys to their highest sequence number. It holds no pointers,
+// so its size is known and it costs the collector nothing.
+type table struct {
+	entries []byte
+	// A slot has the low half of a hash, then 1 more than the offset of its entry.
+	slots []uint64
+	count int
+}
+
+func (t *table) bytes() int { return len(t.entries) + 8*len(t.slots) }
+
+func (t *table) entry(offset int) (header, key []byte) {
+	header = t.entries[offset : offset+headerBytes]
+	return header, t.entries[offset+headerBytes:][:binary.LittleEndian.Uint32(header[8:])]
+}
+
+// find returns the header of a key's entry, or else nil and the free slot for it.
+func (t *table) find(hash uint64, key []byte) (header []byte, free int) {
+	mask := len(t.slots) - 1
+	for i := int(hash) & mask; ; i = (i + 1) & mask {
+		slot := t.slots[i]
+		if slot == 0 {
+			return nil, i
+		}
+		if uint32(slot>>32) == uint32(hash) {
+			if header, have := t.entry(int(uint32(slot)) - 1); bytes.Equal(have, key) {
+				return header, i
+			}
+		}
+	}
+}
+
+func (t *table) get(hash uint64, key []byte) (sequence int64, found bool) {
+	if t.count > 0 {
+		if header, _ := t.find(hash, key); header != nil {
+			return int64(binary.LittleEndian.Uint64(header)), true
+		}
+	}
+	return 0, false
+}
+
+func (t *table) put(hash uint64, key []byte, sequence int64) {
+	if 3*(t.count+1) > 2*len(t.slots) {
+		t.grow()
+	}
+	le := binary.LittleEndian
+	header, free := t.find(hash, key)
+	if header != nil {
+		le.PutUint64(header, max(le.Uint64(header), uint64(sequence)))
+		return
+	}
+	t.slots[free], t.count = hash<<32|uint64(len(t.entries)+1), t.count+1
+	t.entries = append(le.AppendUint32(le.AppendUint64(t.entries, uint64(sequence)), uint32(len(key))), key...)
+}
+
+func (t *table) grow() {
+	old := t.slots
+	t.slots = make([]uint64, max(2*len(old), 4))
+	mask := len(t.slots) - 1
+	for _, slot := range old {
+		i := int(slot>>32) & mask
+		for slot != 0 && t.slots[i] != 0 {
+			i = (i + 1) & mask
+		}
+		if slot != 0 {
+			t.slots[i] = slot
+		}
+	}
+}
+
+// clear keeps the buffers, unless the slots alone would fill half of a budget.
+func (t *table) clear(budget int) {
+	if t.entries, t.count = t.entries[:0], 0; t.bytes() > budget/2 {
+		t.slots = nil
+	}
+	clear(t.slots)
+}
+
+func (t *table) all() iter.Seq2[[]byte, int64] {
+	return func(yield func([]byte, int64) bool) {
+		for offset := 0; offset < len(t.entries); {
+			header, key := t.entry(offset)
+			if offset += headerBytes + len(key); !yield(key, int64(binary.LittleEndian.Uint64(header))) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package merge
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"sinter/shared/merge/column"
+	"sinter/shared/merge/footer"
+)
+
+// NameMappingKey is the table property that gives field ids to files that have none.
+const NameMappingKey = "schema.name-mapping.default"
+
+// assignIDs applies the table's name mapping to a file without field ids.
+func (s *schema) assignIDs(table Table) error {
+	if slices.ContainsFunc(s.elements[1:], func(e footer.Element) bool { return e.FieldID.Valid }) {
+		return nil
+	}
+	var mapping []iceberg.MappedField
+	if err := json.Unmarshal([]byte(table.Properties[NameMappingKey]), &mapping); err != nil || len(mapping) == 0 {
+		return fmt.Errorf("it has no field ids, and the table has no valid %s, which is %w", NameMappingKey, column.ErrUnsupported)
+	}
+	s.root.mapNames(mapping, table.Constants)
+	return nil
+}
+
+// mapNames hides the columns that engines do not read: those without a mapping, and those that a partition value comes before.
+func (n *node) mapNames(mapping []iceberg.MappedField, constants map[int][]byte) {
+	parent, names := n, []string(nil)
+	if n.isList() || n.isMap() {
+		if parent, names = n.children[0], []string{"element"}; n.isMap() {
+			names = []string{"key", "value"}
+		}
+	}
+	var mapped []*node
+	for i, child := range parent.children {
+		name := child.Name
+		if i < len(names) {
+			name = names[i]
+		}
+		found := slices.IndexFunc(mapping, func(f iceberg.MappedField) bool { return f.FieldID != nil && slices.Contains(f.Names, name) })
+		if found < 0 {
+			continue
+		}
+		if _, isConstant := constants[*mapping[found].FieldID]; !isConstant {
+			child.FieldID, mapped = thrift.New(int32(*mapping[found].FieldID)), append(mapped, child)
+			child.mapNames(mapping[found].Fields, constants)
+		}
+	}
+	parent.children = mapped
+}
+
+func (n *node) wrapsRepeated() bool {
+	return len(n.children) == 1 && n.children[0].Repetition.V == format.Repeated
+}
+
+func (n *node) isList() bool {
+	_, logical := n.Logical.Value.(*format.ListType)
+	return n.wrapsRepeated() && (logical || n.Converted.V == deprecated.List)
+}
+
+func (n *node) isMap() bool {
+	_, logical := n.Logical.Value.(*format.MapType)
+	return n.wrapsRepeated() && (logical || n.Converted.V == deprecated.Map || n.Converted.V == deprecated.MapKeyValue)
+}
+
+// unfoldLegacyList gives a two-level list the third, by Parquet's rules of compatibility. Its levels stay the same.
+func (n *node) unfoldLegacyList() {
+	if !n.isList() {
+		return
+	}
+	element := n.children[0]
+	if len(element.children) == 1 && !element.wrapsRepeated() && element.Name != "array" && element.Name != n.Name+"_tuple" {
+		return
+	}
+	n.children[0] = &node{
+		Element:  &footer.Element{Name: "list", Repetition: thrift.New(format.Repeated)},
+		children: []*node{element}, path: element.path, t: column.Type{MaxDef: element.t.MaxDef, MaxRep: element.t.MaxRep},
+	}
+	element.Repetition = thrift.New(format.Required)
+}

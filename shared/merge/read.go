@@ -1,0 +1,94 @@
+package merge
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+
+	"sinter/shared/merge/column"
+	"sinter/shared/merge/footer"
+)
+
+const rowIDField, lastUpdatedField = 2147483540, 2147483539
+
+var lineageFields = []iceberg.NestedField{
+	{ID: rowIDField, Name: "_row_id", Type: iceberg.Int64Type{}},
+	{ID: lastUpdatedField, Name: "_last_updated_sequence_number", Type: iceberg.Int64Type{}},
+}
+
+func isLineage(leaf *node) bool { return leaf.id() == rowIDField || leaf.id() == lastUpdatedField }
+
+// piece is a run of rows in an input's row group.
+type piece struct {
+	source *source
+	view   *file
+	group  *footer.RowGroup
+	// start is the position of the row group in its file, and first that of the piece in its row group.
+	start, first, rows int64
+	// dead flags the deleted rows, of which there are dropped. It is nil if there are none.
+	dead    []bool
+	dropped int64
+}
+
+func (p piece) position() int64 { return p.start + p.first }
+func (p piece) live() int64     { return p.rows - p.dropped }
+
+func (p piece) blame(leaf *node, err error) error {
+	if err == nil {
+		return nil
+	}
+	return blame(p.source.Path, fmt.Errorf("column %s: %w", strings.Join(leaf.path, "."), err))
+}
+
+// groups yields each row group, whole.
+func (s *source) groups() iter.Seq[piece] {
+	return func(yield func(piece) bool) {
+		var start int64
+		for g := range s.footer.RowGroups {
+			group := &s.footer.RowGroups[g]
+			if !yield(piece{source: s, view: s.file, group: group, start: start, rows: group.NumRows}) {
+				return
+			}
+			start += group.NumRows
+		}
+	}
+}
+
+// leafReader reads one column as the table has it now, however an input stores it.
+type leafReader struct {
+	leaf               *node
+	reader             column.Reader
+	scratch, inherited column.Vector
+}
+
+// read passes all rows of a piece to emit. The pieces of a row group arrive in order.
+func (r *leafReader) read(p piece, emit func(column.Vector) error) error {
+	from, position := p.source.origins[r.leaf.leaf], p.position()
+	convert := func(v column.Vector) (err error) {
+		if from.filler != nil {
+			v, err = from.filler.Apply(v, &r.scratch)
+		} else {
+			v, err = from.conversion.Apply(v, &r.scratch)
+		}
+		switch {
+		case err != nil:
+			return err
+		case r.leaf.id() == lastUpdatedField:
+			v = column.Inherit(v, p.source.Sequence, 0, &r.inherited)
+		case r.leaf.id() == rowIDField && p.source.FirstRowID != nil:
+			v = column.Inherit(v, *p.source.FirstRowID+position, 1, &r.inherited)
+			position += int64(v.Entries)
+		}
+		return emit(v)
+	}
+	if from.node == nil {
+		return p.blame(r.leaf, column.Blank(p.rows, convert))
+	}
+	if p.first == 0 {
+		window := min(max(residentBytes/int64(len(p.source.origins)), 128<<10), windowBytes)
+		r.reader.Reset(from.node.t, &p.group.Columns[from.node.leaf].Meta, p.group.NumRows, p.view.fetcher(window))
+	}
+	return p.blame(r.leaf, r.reader.Read(p.rows, convert))
+}

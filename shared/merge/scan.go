@@ -1,0 +1,124 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/apache/iceberg-go"
+	"github.com/parquet-go/parquet-go/format"
+
+	"sinter/shared/merge/column"
+	"sinter/shared/merge/footer"
+	"sinter/shared/objects"
+)
+
+const (
+	batchRows = 4096
+	// A scan fetches a file this small in one request, and of a larger one only its columns.
+	scanWholeBytes = 2 << 20
+)
+
+// Scanner reads a few flat columns of files, side by side.
+type Scanner struct {
+	store   objects.Store
+	table   Table
+	schemas []*schema
+	// Types describe the vectors that a scan yields.
+	Types []column.Type
+}
+
+// NewScanner takes a schema for each column, pruned to it, because a dropped column is in no common one.
+func NewScanner(store objects.Store, table Table, columns ...*iceberg.Schema) (*Scanner, error) {
+	s := &Scanner{store: store, table: table}
+	for _, pruned := range columns {
+		out, err := outputSchema(pruned.Fields())
+		if err != nil {
+			return nil, err
+		}
+		if len(out.leaves) != 1 || out.leaves[0].t.MaxRep > 0 {
+			return nil, fmt.Errorf("column %s is not one value for each row", pruned.Field(0).Name)
+		}
+		s.schemas, s.Types = append(s.schemas, out), append(s.Types, out.leaves[0].t)
+	}
+	return s, nil
+}
+
+// Scan is an opened file.
+type Scan struct {
+	*Scanner
+	source *source
+}
+
+// Open may be called concurrently. What is wrong with the file is an *InputError, here and in Read.
+func (s *Scanner) Open(ctx context.Context, input Input) (Scan, error) {
+	opened := &source{Input: input}
+	return Scan{s, opened}, blame(input.Path, opened.open(ctx, s.store, scanWholeBytes, s.table, s.schemas...))
+}
+
+// RequireStored fails if the file lacks a column, which Read would fill in.
+func (s Scan) RequireStored() error {
+	for i, from := range s.source.origins {
+		if from.filler != nil {
+			return blame(s.source.Path, fmt.Errorf("it lacks the column %s", s.schemas[i].leaves[0].Name))
+		}
+	}
+	return nil
+}
+
+// Read passes batches of rows to emit, with the position of the first. If sought
+// has an entry for each column, it skips the row groups that cannot match in all.
+func (s Scan) Read(ctx context.Context, sought []column.Sought, emit func(first int64, columns []column.Vector) error) error {
+	readers, batch := make([]leafReader, len(s.schemas)), make([]column.Vector, len(s.schemas))
+	for i := range readers {
+		leaf := *s.schemas[i].leaves[0]
+		leaf.leaf, readers[i].leaf = i, &leaf
+	}
+	for whole := range s.source.groups() {
+		possible, err := s.mayHold(whole, sought)
+		if err != nil {
+			return blame(s.source.Path, err)
+		}
+		for p := whole; possible && p.first < whole.rows; p.first += p.rows {
+			p.rows = min(whole.rows-p.first, batchRows)
+			for i := range readers {
+				batch[i].Reset()
+				if err := readers[i].read(p, func(v column.Vector) error { batch[i].Append(v); return nil }); err != nil {
+					return err
+				}
+			}
+			if err := cmp.Or(ctx.Err(), emit(p.position(), batch)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// mayHold tries the bounds of every column, and only then the bloom filters, which cost a request.
+func (s Scan) mayHold(p piece, sought []column.Sought) (bool, error) {
+	chunks := map[int]*footer.Column{}
+	for i := range sought {
+		if from := s.source.origins[i]; from.storedAlike() {
+			chunks[i] = &p.group.Columns[from.node.leaf].Meta
+			if stats, known := column.FooterStats(s.Types[i], chunks[i]); known && s.source.ordered(from.node) && !sought[i].MayBeIn(s.Types[i], stats) {
+				return false, nil
+			}
+		}
+	}
+	var decoder footer.Decoder
+	for i, chunk := range chunks {
+		if chunk.BloomOffset == 0 || !sought[i].SuitsFilter(s.Types[i]) {
+			continue
+		}
+		raw, err := p.view.bloom(&decoder, chunk)
+		if err != nil {
+			return false, err
+		}
+		var header format.BloomFilterHeader
+		if n, err := decoder.Decode(raw, &header); err == nil && int(header.NumBytes) == len(raw)-n && !sought[i].MayPass(raw[n:]) {
+			return false, nil
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,94 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+
+	"sinter/shared/health"
+	"sinter/shared/manifests"
+	"sinter/shared/partition"
+)
+
+// narrow reads the deletes, and limits the scan to the partitions that can have come to
+// need work after Since. It returns the manifests, or none if no partition can have.
+func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err error) {
+	var recent map[int64]bool
+	if s.Since != nil {
+		recent, _ = health.SnapshotsSince(s.table.Metadata, s.Branch, *s.Since)
+	}
+	deleteFiles, counted := health.Count(s.head, "total-delete-files")
+	aging := s.AgedThrough > s.AgedSince && (deleteFiles > 0 || !counted)
+	if recent != nil && len(recent) == 0 && !aging {
+		return nil, nil
+	}
+	if list, err = manifests.List(ctx, s.table.Store, s.head.ManifestList); err != nil {
+		return nil, err
+	}
+	if recent != nil {
+		if s.only, err = s.changedPartitions(ctx, list, recent); err != nil || s.isEmpty() && !aging {
+			return nil, err
+		}
+	}
+	if err := s.indexDeletes(ctx, list, aging); err != nil {
+		return nil, err
+	}
+	for _, f := range s.deletes.Files {
+		switch {
+		case s.only == nil || f.Since() <= s.AgedSince || f.Since() > s.AgedThrough:
+		case f.Global:
+			s.only = nil
+		default:
+			s.only.Add(f.Partition)
+		}
+	}
+	if s.isEmpty() {
+		return nil, nil
+	}
+	return list, nil
+}
+
+func (s *scan) isEmpty() bool { return s.only != nil && len(s.only) == 0 }
+
+// changedPartitions reads only the manifests that the recent snapshots wrote. It returns the
+// partitions that gained a candidate or a delete file, or nil if a delete applies to all.
+func (s *scan) changedPartitions(ctx context.Context, list []iceberg.ManifestFile, recent map[int64]bool) (partition.Set, error) {
+	changed, everywhere := partition.Set{}, false
+	list = slices.DeleteFunc(slices.Clone(list), func(m iceberg.ManifestFile) bool { return !recent[m.SnapshotID()] })
+	err := s.reader.Each(ctx, s.table.Store, list, manifests.WithoutMetrics, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
+		file := entry.DataFile()
+		wellSized := file.ContentType() == iceberg.EntryContentData && !s.Options.IsCandidate(file.FileSizeBytes(), file.Count())
+		if wellSized || !manifests.Live(entry) || !recent[entry.SnapshotID()] {
+			return nil
+		}
+		p, err := s.specs.Of(file)
+		if err == nil {
+			changed.Add(p)
+			everywhere = everywhere || file.ContentType() == iceberg.EntryContentEqDeletes && s.specs[p.Spec].IsUnpartitioned()
+		}
+		return err
+	})
+	if everywhere {
+		return nil, err
+	}
+	return changed, err
+}
+
+// indexDeletes reads the delete manifests that can matter to the scan or, if all is set, to any partition that the filter picks.
+func (s *scan) indexDeletes(ctx context.Context, list []iceberg.ManifestFile, all bool) error {
+	list = manifests.Select(list, iceberg.ManifestContentDeletes, func(m iceberg.ManifestFile) bool {
+		spec := s.specs[int(m.PartitionSpecID())]
+		return spec == nil || spec.IsUnpartitioned() || all && s.where.MayMatchManifest(m) || s.mayMatter(m)
+	})
+	return s.reader.Each(ctx, s.table.Store, list, manifests.WithBounds, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
+		if !manifests.Live(entry) {
+			return nil
+		}
+		f, err := s.deletes.Parse(entry)
+		if err == nil {
+			s.deletes.Add(f)
+		}
+		return err
+	})
+}

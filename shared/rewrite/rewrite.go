@@ -1,0 +1,107 @@
+// Package rewrite runs the plan of one chunk: it applies deletes while it
+// merges data files, or merges the position deletes of files that stay.
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"sinter/shared/deletes"
+	"sinter/shared/merge"
+	"sinter/shared/objects"
+	"sinter/shared/rowdeletes"
+	"sinter/shared/work"
+)
+
+// Outcome is a chunk that has run.
+type Outcome struct {
+	work.Result
+	Trail work.Trail
+	// Left are the files that could not be read.
+	Left        []*merge.InputError
+	SplicedRows int64
+}
+
+// Runner runs plans.
+type Runner struct {
+	Store objects.Store
+	// Name starts the name of every new file, and must never have been used.
+	Name string
+	// KeyBudget is as in rowdeletes.Request.
+	KeyBudget int
+}
+
+// Run writes the chunk's new files. An error means that it may be tried again under another name.
+func (r Runner) Run(ctx context.Context, plan work.Plan) (Outcome, error) {
+	resolved, err := rowdeletes.Resolve(ctx, rowdeletes.Request{
+		Store: r.Store, Table: plan.Table, Inputs: slices.Concat(plan.Inputs, plan.Kept), Deletes: plan.Deletes, Keys: plan.Keys, KeyBudget: r.KeyBudget,
+	})
+	if err != nil {
+		return Outcome{}, err
+	}
+	o := Outcome{Result: work.Result{Base: plan.Base, Rewrite: plan.Rewrite}, Left: resolved.Left}
+	o.Deletes = make([]*deletes.File, len(plan.Deletes))
+	for i, f := range plan.Deletes {
+		o.Deletes[i] = new(*f)
+		o.Deletes[i].Names = resolved.Names[f.ID]
+	}
+	files := 0
+	newLocation := func(suffix string) string {
+		files++
+		return plan.Layout.Location(plan.PartitionPath, fmt.Sprintf("%s-%05d%s", r.Name, files, suffix))
+	}
+	if len(plan.Kept) > 0 {
+		err = r.mergeDeletes(ctx, plan, resolved, newLocation, &o)
+	} else {
+		err = r.mergeData(ctx, plan, resolved, newLocation, &o)
+	}
+	return o, err
+}
+
+func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdeletes.Resolved, newLocation func(string) string, o *Outcome) error {
+	var inputs []merge.Input
+	for _, input := range plan.Inputs {
+		switch {
+		case resolved.Leaves(input):
+		case resolved.All.Count(input.Path) == 0 && slices.Contains(plan.Spare, input.Path):
+			o.Kept = append(o.Kept, input)
+		default:
+			inputs = append(inputs, input)
+		}
+	}
+	merged, err := merge.Merge(ctx, merge.Request{
+		Store: r.Store, Table: plan.Table, Sizing: plan.Sizing, Inputs: inputs, Deleted: resolved.All,
+		NewLocation: func() string { return newLocation(".parquet") },
+	})
+	o.Inputs, o.Outputs, o.Left, o.SplicedRows = merged.Merged, merged.Outputs, append(o.Left, merged.Left...), merged.SplicedRows
+	o.Trail = work.Trail{Moves: merged.Moves, Dropped: resolved.All, ByPosition: resolved.ByPosition}
+	for _, input := range o.Inputs {
+		o.Dropped += resolved.All.Count(input.Path)
+	}
+	return err
+}
+
+// mergeDeletes gives each kept file one position-delete file, with the highest sequence number of its sources.
+func (r Runner) mergeDeletes(ctx context.Context, plan work.Plan, resolved rowdeletes.Resolved, newLocation func(string) string, o *Outcome) (err error) {
+	o.Kept = slices.DeleteFunc(slices.Clone(plan.Kept), resolved.Leaves)
+	rows := merge.Positions{}
+	for _, input := range o.Kept {
+		rows[input.Path] = resolved.All.Of(input.Path)
+	}
+	newest := map[string]int64{}
+	o.NewDeletes, err = rowdeletes.WritePositions(ctx, r.Store, plan.Table.Properties, rows, func(target string) string {
+		since := int64(math.MaxInt64)
+		for _, f := range o.Deletes {
+			if f.Target == target || f.Target == "" && (f.Names == nil || slices.Contains(f.Names, deletes.Fingerprint(target))) {
+				since, newest[target] = min(since, f.Since()), max(newest[target], f.Sequence)
+			}
+		}
+		return newLocation(deletes.MergedSuffix(since))
+	})
+	for i, written := range o.NewDeletes {
+		o.NewDeletes[i].Sequence = new(newest[written.Target])
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+package rowdeletes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+
+	"sinter/shared/deletes"
+	"sinter/shared/keyjoin"
+	"sinter/shared/merge"
+	"sinter/shared/merge/column"
+	"sinter/shared/prefetch"
+)
+
+// byEquality applies equality deletes that all have the same keys.
+func (r *resolver) byEquality(ctx context.Context, files []*deletes.File) error {
+	var columns []*iceberg.Schema
+	for _, id := range files[0].Keys {
+		columns = append(columns, r.Keys[id])
+	}
+	scanner, err := merge.NewScanner(r.Store, r.Table, columns...)
+	if err != nil {
+		return err
+	}
+	newest := slices.MaxFunc(files, func(a, b *deletes.File) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	inputs := slices.DeleteFunc(slices.Clone(r.Inputs), func(input merge.Input) bool { return !mayApply(newest, input) })
+	join := keyjoin.Join{
+		Budget: cmp.Or(r.KeyBudget, keyBudget),
+		Hit:    func(file int, position int64) { r.All.Of(inputs[file].Path).Add(uint64(position)) },
+	}
+	defer join.Close()
+	for _, input := range inputs {
+		join.Sequences = append(join.Sequences, input.Sequence)
+	}
+	sought, err := r.readKeys(ctx, scanner, files, &join)
+	if err != nil {
+		return err
+	}
+	for file := range open(ctx, scanner, inputs) {
+		if file.err == nil {
+			file.err = file.Read(ctx, sought, func(first int64, batch []column.Vector) error {
+				return eachKey(scanner.Types, batch, func(row int, key []byte) error { return join.Row(key, file.index, first+int64(row)) })
+			})
+		}
+		left, isFiles := errors.AsType[*merge.InputError](file.err)
+		if file.err != nil && !isFiles {
+			return file.err
+		}
+		if isFiles && !r.Leaves(inputs[file.index]) {
+			r.Left = append(r.Left, left)
+		}
+	}
+	return cmp.Or(ctx.Err(), join.Finish(ctx.Err))
+}
+
+// readKeys passes the deleted keys to the join, and returns a summary of each column.
+func (r *resolver) readKeys(ctx context.Context, scanner *merge.Scanner, files []*deletes.File, join *keyjoin.Join) ([]column.Sought, error) {
+	sought, inputs := make([]column.Sought, len(scanner.Types)), make([]merge.Input, len(files))
+	for i, f := range files {
+		inputs[i] = asInput(f)
+	}
+	for file := range open(ctx, scanner, inputs) {
+		f := files[file.index]
+		if file.err == nil {
+			file.err = file.RequireStored()
+		}
+		if file.err == nil {
+			file.err = file.Read(ctx, nil, func(_ int64, batch []column.Vector) error {
+				for i, v := range batch {
+					sought[i].Add(scanner.Types[i], v)
+				}
+				return eachKey(scanner.Types, batch, func(_ int, key []byte) error { return join.Delete(key, f.Sequence) })
+			})
+		}
+		if err := r.leaveUnder(f, file.err); err != nil {
+			return nil, err
+		}
+	}
+	return sought, ctx.Err()
+}
+
+type opened struct {
+	merge.Scan
+	index int
+	err   error
+}
+
+func open(ctx context.Context, scanner *merge.Scanner, inputs []merge.Input) iter.Seq[opened] {
+	indexes := func(yield func(int) bool) {
+		for i := range inputs {
+			if !yield(i) {
+				return
+			}
+		}
+	}
+	return prefetch.Ordered(ctx, indexes, 2*concurrentReads, func(i int) opened {
+		scan, err := scanner.Open(ctx, inputs[i])
+		return opened{scan, i, err}
+	})
+}

@@ -1,0 +1,149 @@
+package rowdeletes
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table/dv"
+
+	"sinter/shared/deletes"
+	"sinter/shared/merge"
+	"sinter/shared/merge/column"
+	"sinter/shared/objects"
+	"sinter/shared/prefetch"
+)
+
+// maxNames bounds what a chunk's result says of one delete file.
+const maxNames = 256
+
+var (
+	pathColumn     = iceberg.NestedField{ID: deletes.PathField, Name: "file_path", Type: iceberg.StringType{}, Required: true}
+	positionColumn = iceberg.NestedField{ID: deletes.PositionField, Name: "pos", Type: iceberg.Int64Type{}, Required: true}
+)
+
+// Contents is what a position-delete file or a vector holds.
+type Contents struct {
+	File *deletes.File
+	// Rows are those of the wanted inputs that it applies to.
+	Rows merge.Positions
+	// Names has the fingerprints of all its data files, unless they are many.
+	Names []uint64
+	// Err is a *merge.InputError if the file is at fault.
+	Err error
+}
+
+// ReadPositions yields the contents of files in order. wanted are inputs by their paths.
+func ReadPositions(ctx context.Context, store objects.Store, files []*deletes.File, wanted map[string]merge.Input) iter.Seq[Contents] {
+	return prefetch.Ordered(ctx, slices.Values(files), concurrentReads, func(f *deletes.File) Contents {
+		c := Contents{File: f, Rows: merge.Positions{}}
+		if f.Kind == deletes.Vector {
+			c.Err = c.readVector(ctx, store, wanted[f.Target])
+		} else {
+			c.Err = c.readParquet(ctx, store, wanted)
+		}
+		return c
+	})
+}
+
+func (c *Contents) readVector(ctx context.Context, store objects.Store, target merge.Input) error {
+	f := c.File
+	if f.Offset < 0 || f.Length <= 0 || f.Length > f.Size-f.Offset {
+		return &merge.InputError{Path: f.Path, Err: errors.New("its manifest entry points outside it")}
+	}
+	data, err := store.GetRange(ctx, f.Path, f.Offset, f.Length)
+	if err != nil && !errors.Is(err, objects.ErrNotFound) && !errors.Is(err, objects.ErrTooShort) {
+		return err
+	}
+	var vector *dv.RoaringPositionBitmap
+	if err == nil {
+		vector, err = dv.DeserializeDV(data, f.Rows)
+	}
+	if err != nil {
+		return &merge.InputError{Path: f.Path, Err: err}
+	}
+	if mayApply(f, target) {
+		rows := c.Rows.Of(target.Path)
+		for position := range vector.Positions() {
+			if position < uint64(target.Rows) {
+				rows.Add(position)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted map[string]merge.Input) error {
+	// The file may also hold the deleted rows, under any of the table's ids.
+	table := merge.Table{LastColumnID: deletes.PathField}
+	scanner, err := merge.NewScanner(store, table, iceberg.NewSchema(0, pathColumn), iceberg.NewSchema(0, positionColumn))
+	if err != nil {
+		return err
+	}
+	scan, err := scanner.Open(ctx, asInput(c.File))
+	if err != nil {
+		return err
+	}
+	names := map[uint64]bool{}
+	var path []byte
+	var target merge.Input
+	var rows *roaring64.Bitmap
+	err = scan.Read(ctx, nil, func(_ int64, columns []column.Vector) error {
+		for i := range columns[0].Entries {
+			if next := columns[0].Values.At(0, i); !bytes.Equal(next, path) {
+				path, target, rows = append(path[:0], next...), wanted[string(next)], nil
+				if len(names) <= maxNames {
+					names[deletes.Fingerprint(string(path))] = true
+				}
+				if target.Path != "" && mayApply(c.File, target) {
+					rows = c.Rows.Of(target.Path)
+				}
+			}
+			// As in engines, a position beyond the file deletes nothing.
+			if position := binary.LittleEndian.Uint64(columns[1].Values.At(8, i)); rows != nil && position < uint64(target.Rows) {
+				rows.Add(position)
+			}
+		}
+		return nil
+	})
+	if len(names) <= maxNames {
+		c.Names = slices.Sorted(maps.Keys(names))
+	}
+	return err
+}
+
+func (r *resolver) byPosition(ctx context.Context) error {
+	wanted, hasVector := map[string]merge.Input{}, map[string]bool{}
+	for _, input := range r.Inputs {
+		wanted[input.Path] = input
+	}
+	files := slices.DeleteFunc(slices.Clone(r.Deletes), func(f *deletes.File) bool { return f.Kind == deletes.Equality })
+	for _, f := range files {
+		if f.Kind == deletes.Vector && mayApply(f, wanted[f.Target]) {
+			hasVector[f.Target] = true
+		}
+	}
+	for c := range ReadPositions(ctx, r.Store, files, wanted) {
+		if c.Err != nil {
+			if err := r.leaveUnder(c.File, c.Err); err != nil {
+				return err
+			}
+			continue
+		}
+		if c.File.Target == "" {
+			r.Names[c.File.ID] = c.Names
+		}
+		for path, rows := range c.Rows {
+			if c.File.Kind == deletes.Vector || !hasVector[path] {
+				r.ByPosition.Of(path).Or(rows)
+			}
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,189 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/google/uuid"
+
+	"sinter/shared/deletes"
+	"sinter/shared/layout"
+	"sinter/shared/merge"
+	"sinter/shared/rowdeletes"
+	"sinter/shared/work"
+)
+
+// carrier moves position deletes from the inputs to the outputs. It keeps what it has read and written.
+type carrier struct {
+	contents map[deletes.ID]rowdeletes.Contents
+	carried  map[int]carried
+}
+
+// carried is the delete files that were written for a chunk, and what they were made from.
+type carried struct {
+	from  map[string]unsettled
+	files []work.NewDelete
+}
+
+// newDeletes returns the delete files that go in with a valid chunk, or why it must be planned again.
+func (c *commit) newDeletes(ctx context.Context, h *head, n int) (_ []work.NewDelete, reason string, _ error) {
+	rewrite := c.Rewrites[n]
+	if len(rewrite.Inputs) > 0 {
+		return c.carry(ctx, h, n)
+	}
+	stays := map[string]bool{}
+	for _, input := range rewrite.Kept {
+		stays[input.Path] = c.checkFile(rewrite, input, h) == ""
+	}
+	for _, f := range rewrite.Deletes {
+		if len(rewrite.NewDeletes) > 0 && !h.liveDeletes[f.ID] && f.Target != "" {
+			stays[f.Target] = false // its writer has merged its deletes, or taken one back
+		} else if len(rewrite.NewDeletes) > 0 && !h.liveDeletes[f.ID] {
+			return nil, fmt.Sprintf("another commit removed the delete file %s", f.Path), nil
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(rewrite.NewDeletes), func(d work.NewDelete) bool { return !stays[d.Target] }), "", nil
+}
+
+// unsettled is the position deletes on an input that have to be read.
+type unsettled struct {
+	files []*deletes.File
+	// whole is set if one that was applied is gone or overridden. files are then all that apply.
+	whole bool
+}
+
+func (u unsettled) equal(other unsettled) bool {
+	return u.whole == other.whole && slices.Equal(u.files, other.files)
+}
+
+func findUnsettled(rewrite work.Rewrite, h *head) map[string]unsettled {
+	applied, lost := idsOf(rewrite.Deletes), map[string]bool{}
+	for _, f := range rewrite.Deletes {
+		if f.Kind != deletes.Equality && !h.liveDeletes[f.ID] {
+			lost[f.Target] = true
+		}
+	}
+	all := map[string]unsettled{}
+	for _, input := range rewrite.Inputs {
+		files := slices.DeleteFunc(deletes.Effective(h.deletes.Reaching(h.files[input.Path][0].Data)), func(f *deletes.File) bool { return f.Kind == deletes.Equality })
+		whole := lost[input.Path] || lost[""] || slices.ContainsFunc(files, func(f *deletes.File) bool { return f.Kind == deletes.Vector && !applied[f.ID] })
+		if files = slices.DeleteFunc(files, func(f *deletes.File) bool { return applied[f.ID] && !whole }); whole || len(files) > 0 {
+			all[input.Path] = unsettled{files, whole}
+		}
+	}
+	return all
+}
+
+// carry deletes from a chunk's outputs the rows that have been deleted from its inputs since it was planned.
+func (c *commit) carry(ctx context.Context, h *head, n int) (_ []work.NewDelete, reason string, _ error) {
+	rewrite := c.Rewrites[n]
+	open := findUnsettled(rewrite, h)
+	switch earlier := c.carried[n]; {
+	case len(open) == 0:
+		return nil, "", nil
+	case maps.EqualFunc(earlier.from, open, unsettled.equal):
+		return earlier.files, "", nil
+	case c.Trail == nil:
+		return nil, "another commit deleted rows of its inputs", nil
+	}
+	if reason, err := c.readPositions(ctx, h, open); reason != "" || err != nil {
+		return nil, reason, err
+	}
+	trail, err := c.Trail(ctx, n)
+	if err != nil {
+		return nil, "", err
+	}
+	moved, reason := c.translate(rewrite, trail, open)
+	if reason != "" {
+		return nil, reason, nil
+	}
+	files, err := c.writeDeletes(ctx, h, rewrite, moved)
+	c.carried[n] = carried{open, files}
+	return files, "", err
+}
+
+func (c *commit) readPositions(ctx context.Context, h *head, open map[string]unsettled) (reason string, _ error) {
+	if c.contents == nil {
+		c.carrier = carrier{map[deletes.ID]rowdeletes.Contents{}, map[int]carried{}}
+	}
+	unread := map[deletes.ID]*deletes.File{}
+	for path, u := range open {
+		for _, f := range u.files {
+			if f.Unreadable != "" {
+				return fmt.Sprintf("another commit left %s %s", path, f.Unreadable), nil
+			}
+			if _, read := c.contents[f.ID]; !read {
+				unread[f.ID] = f
+			}
+		}
+	}
+	inputs := map[string]merge.Input{}
+	for _, rewrite := range c.Rewrites {
+		for _, input := range rewrite.Inputs {
+			inputs[input.Path] = input
+		}
+	}
+	for contents := range rowdeletes.ReadPositions(ctx, h.Store, slices.Collect(maps.Values(unread)), inputs) {
+		if damaged, isFiles := errors.AsType[*merge.InputError](contents.Err); isFiles {
+			return fmt.Sprintf("the new delete file %s cannot be read: %v", damaged.Path, damaged.Err), nil
+		}
+		if contents.Err != nil {
+			return "", contents.Err
+		}
+		c.contents[contents.File.ID] = contents
+	}
+	return "", ctx.Err()
+}
+
+// translate returns the newly deleted rows by the path of their output.
+func (c *commit) translate(rewrite work.Rewrite, trail work.Trail, open map[string]unsettled) (_ merge.Positions, reason string) {
+	moved := merge.Positions{}
+	for path, u := range open {
+		rows := roaring64.New()
+		for _, f := range u.files {
+			if named := c.contents[f.ID].Rows[path]; named != nil {
+				rows.Or(named)
+			}
+		}
+		if dropped := trail.ByPosition[path]; u.whole && dropped != nil && !roaring64.AndNot(dropped, rows).IsEmpty() {
+			return nil, fmt.Sprintf("another commit brought deleted rows of %s back", path)
+		}
+		err := trail.Moves.Translate(path, rows, trail.Dropped, func(output int, position int64) {
+			moved.Of(rewrite.Outputs[output].Path).Add(uint64(position))
+		})
+		if err != nil {
+			return nil, err.Error()
+		}
+	}
+	return moved, ""
+}
+
+func (c *commit) writeDeletes(ctx context.Context, h *head, rewrite work.Rewrite, rows merge.Positions) ([]work.NewDelete, error) {
+	props := h.Metadata.Properties()
+	data, err := layout.ForData(h.Metadata.Location(), props)
+	if err != nil {
+		return nil, err
+	}
+	location := func(extension string) string {
+		return data.Location(rewrite.PartitionPath, fmt.Sprintf("%s-%s-deletes.%s", c.Job, uuid.New(), extension))
+	}
+	if c.Base.FormatVersion >= 3 {
+		return rowdeletes.WriteVectors(ctx, h.Store, rows, location("puffin"))
+	}
+	return rowdeletes.WritePositions(ctx, h.Store, props, rows, func(string) string { return location("parquet") })
+}
+
+// namesOnly reports whether a delete file has been read here, and names no other data files than these.
+func (c *commit) namesOnly(f *deletes.File, paths map[string]bool) bool {
+	contents, named := c.contents[f.ID], 0
+	for path := range contents.Rows {
+		if paths[path] {
+			named++
+		}
+	}
+	return named > 0 && named == len(contents.Names)
+}
