@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from py4j.java_gateway import JavaObject, JVMView
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 from pyspark.sql import Row, SparkSession
 
 from servers import ROOT
 
+NO_SHUFFLE = {"write.distribution-mode": "none"}
+MERGE_ON_READ = {f"write.{operation}.mode": "merge-on-read" for operation in ("delete", "update", "merge")}
 ENABLED = {
     "smart-optimizer.written.enable": "enable",
     "smart-optimizer.written.advance.cow-compact-enable": "enable",
@@ -74,6 +77,54 @@ class SparkTable:
 
     def files(self) -> list[Row]:
         return self.sql("SELECT * FROM {t}.data_files")
+
+    def delete_files(self) -> list[Row]:
+        return self.sql("SELECT * FROM {t}.delete_files")
+
+    def lineage(self) -> list[Row]:
+        return sorted(self.sql("SELECT id, _row_id, _last_updated_sequence_number FROM {t}"))
+
+    def alter(self, properties: dict[str, Any]) -> None:
+        self.sql("ALTER TABLE {t} SET TBLPROPERTIES (" + ", ".join(f"'{k}'='{v}'" for k, v in properties.items()) + ")")
+
+    @property
+    def iceberg(self) -> JVMView:
+        return self.spark._jvm.org.apache.iceberg
+
+    def java(self) -> JavaObject:
+        """The table as Iceberg's Java library has it now."""
+        return self.iceberg.spark.Spark3Util.loadIcebergTable(self.spark._jsparkSession, self.name)
+
+    def delete_equal(self, keys: list[str], ids: Iterable[int], file_format: str = "PARQUET") -> None:
+        """Has Java's writers commit equality deletes, in the current spec, for the keys of the rows with these ids."""
+        iceberg, table = self.iceberg, self.java()
+        schema, spec = table.schema(), table.spec()
+        key_schema, key_ids = (
+            schema.select(keys),
+            self.spark.sparkContext._gateway.new_array(self.spark._jvm.int, len(keys)),
+        )
+        for i, key in enumerate(keys):
+            key_ids[i] = schema.findField(key).fieldId()
+        factory = iceberg.data.GenericFileWriterFactory.Builder(table).equalityFieldIds(key_ids)
+        factory = factory.equalityDeleteRowSchema(key_schema).deleteFileFormat(iceberg.FileFormat.valueOf(file_format))
+        files = iceberg.io.OutputFileFactory.builderFor(table, 0, 0).format(iceberg.FileFormat.valueOf(file_format))
+        delta = table.newRowDelta()
+        wanted = getattr(iceberg.expressions.Expressions, "in")("id", list(ids))
+        writers = {}
+        for record in iceberg.data.IcebergGenerics.read(table).where(wanted).build().iterator():
+            partition = iceberg.PartitionKey(spec, schema)
+            partition.partition(iceberg.data.InternalRecordWrapper(schema.asStruct()).wrap(record))
+            if (path := partition.toPath()) not in writers:
+                writers[path] = factory.build().newEqualityDeleteWriter(files.build().newOutputFile(), spec, partition)
+            key = iceberg.data.GenericRecord.create(key_schema)
+            for field in key_schema.columns():
+                key.setField(field.name(), record.getField(field.name()))
+            writers[path].write(key)
+        assert writers
+        for writer in writers.values():
+            writer.close()
+            delta.addDeletes(writer.toDeleteFile())
+        delta.commit()
 
     def operations(self) -> list[str]:
         return [row.operation for row in self.sql("SELECT operation FROM {t}.snapshots ORDER BY committed_at")]

@@ -5,9 +5,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from os import environ
 from pathlib import Path
+from threading import Event, Thread
 from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -97,3 +100,32 @@ def moto(folder: Path) -> AbstractContextManager[str]:
     )
     port = free_port()
     return running([sys.executable, "-c", script, str(port)], port, folder / "moto.log")
+
+
+@contextmanager
+def held_commit(catalog: str) -> Iterator[tuple[str, Event, Event]]:
+    """Yields the URL of a proxy for a REST catalog, an event that a commit sets, and one that lets it pass."""
+    arrived, release = Event(), Event()
+
+    class Proxy(BaseHTTPRequestHandler):
+        def forward(self) -> None:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if self.command == "POST":
+                arrived.set()
+                release.wait()
+            with closing(HTTPConnection(catalog.removeprefix("http://"))) as upstream:
+                upstream.request(self.command, self.path, body, {"Content-Type": "application/json"})
+                response = upstream.getresponse()
+                self.send_response_only(response.status)
+                self.end_headers()
+                self.wfile.write(response.read())
+
+        do_GET = do_HEAD = do_POST = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+        Thread(target=server.serve_forever).start()
+        try:
+            yield url(server.server_port), arrived, release
+        finally:
+            release.set()
+            server.shutdown()

@@ -6,9 +6,8 @@ import boto3
 import pytest
 from pyiceberg.catalog import load_catalog
 
+from harness import MERGE_ON_READ
 from servers import BUCKET
-
-MERGE_ON_READ = {f"write.{operation}.mode": "merge-on-read" for operation in ("delete", "update", "merge")}
 
 
 class Storage:
@@ -129,8 +128,7 @@ def test_rewritten_manifests_hold_the_same_entries(table, sinter, version):
     select = "id, element_at(array('', NULL, 'c'), int(id % 3 + 1)), IF(id % 2 = 0, double('NaN'), 1e0)"
     table.append(select, 0, 30)
     table.append(select, 30, 60)
-    pairs = ", ".join(f"'{key}'='{value}'" for key, value in {"format-version": version, **MERGE_ON_READ}.items())
-    table.sql(f"ALTER TABLE {{t}} SET TBLPROPERTIES ({pairs})")
+    table.alter({"format-version": version, **MERGE_ON_READ})
     table.sql("ALTER TABLE {t} ADD PARTITION FIELD x")
     for start in (60, 90):
         table.append(select, start, start + 30)

@@ -47,8 +47,7 @@ def clean_up(table, sinter):
     """Changing the retention is a commit, so its notification starts the expiry."""
     replaced = len(table.sql("SELECT DISTINCT file_path FROM {t}.all_data_files")) - len(table.files())
     retention = {"history.expire.max-snapshot-age-ms": 1, "history.expire.min-snapshots-to-keep": 1}
-    pairs = ", ".join(f"'{key}'='{value}'" for key, value in {**retention, "sinter.delete-grace-min": 0}.items())
-    table.sql(f"ALTER TABLE {{t}} SET TBLPROPERTIES ({pairs})")
+    table.alter({**retention, "sinter.delete-grace-min": 0})
 
     def purged():
         return any(

@@ -188,17 +188,19 @@ def test_files_of_other_writers_and_encodings(local, tmp_path):
     assert answers(table) == before
 
 
-def test_imported_files_without_field_ids_are_left_alone(local, tmp_path):
+def test_imported_files_are_read_through_their_name_mapping(local, tmp_path):
     catalog, sinter = local
-    table = catalog.create_table("db.t", pa.schema([("id", pa.int64())]))
+    table = catalog.create_table("db.t", pa.schema([("id", pa.int64()), ("at", pa.timestamp("us"))]))
     for n in range(5):
-        pq.write_table(pa.table({"id": [n]}), tmp_path / f"{n}.parquet")
+        pq.write_table(pa.table({"at": pa.array([n - 2], pa.timestamp("ms")), "id": [n]}), tmp_path / f"{n}.parquet")
     table.add_files([f"file://{tmp_path}/{n}.parquet" for n in range(5)])
+    with table.update_schema() as update:
+        update.rename_column("at", "renamed")
+    before = table.scan().to_arrow().sort_by("id").to_pylist()
 
-    result = sinter.json("compact", "db.t")
+    sinter.compact("db.t")
 
-    assert not result["snapshots"] and "has no field id" in result["notes"][0]
-    assert len(paths(table)) == 5
+    assert table.refresh().scan().to_arrow().sort_by("id").to_pylist() == before and len(paths(table)) == 1
 
 
 def test_glue_with_policy_from_database_properties(moto, storage, tmp_path):

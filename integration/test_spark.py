@@ -8,52 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 from pyiceberg.catalog import load_catalog
 
-from harness import data_file
+from columns import DEFINITION, FILTERS, VALUES
+from harness import NO_SHUFFLE, data_file
 from servers import BUCKET
-
-NO_SHUFFLE = {"write.distribution-mode": "none"}
-
-# Each column's type, and its value for a given id.
-COLUMNS = {
-    "flag": ("BOOLEAN", "id % 3 = 0"),
-    "i": ("INT", "CAST(id % 1000 - 500 AS INT)"),
-    "f": ("FLOAT", "CAST(CASE id % 50 WHEN 1 THEN 'NaN' WHEN 2 THEN '-0.0' ELSE string(id / 8) END AS FLOAT)"),
-    "d": ("DOUBLE", "CASE id WHEN 1 THEN double('-Infinity') ELSE id / 7e0 END"),
-    "d9": ("DECIMAL(9,2)", "CAST((id - 900) / 100 AS DECIMAL(9,2))"),
-    "d18": ("DECIMAL(18,4)", "CAST((id - 900) * 1000003.0001 AS DECIMAL(18,4))"),
-    "d38": ("DECIMAL(38,10)", "CAST(concat(id - 900, '00000000000000000000.5') AS DECIMAL(38,10))"),
-    "day": ("DATE", "CASE id WHEN 1 THEN DATE '0001-01-01' ELSE date_add(DATE '1969-12-01', int(id % 90)) END"),
-    "at": ("TIMESTAMP", "CASE id WHEN 1 THEN TIMESTAMP '9999-12-31 23:59:59' ELSE timestamp_micros(id * 1000001) END"),
-    "ntz": ("TIMESTAMP_NTZ", "CAST(timestamp_micros(-id * 999) AS TIMESTAMP_NTZ)"),
-    "s": ("STRING", "CASE id % 40 WHEN 1 THEN '' ELSE concat(repeat('é😀', 10), id) END"),
-    "`odd name.1`": ("STRING", "concat('k', id % 5)"),
-    "b": ("BINARY", "unhex(concat(repeat('ff', 17), md5(string(id))))"),
-    "nested": (
-        "STRUCT<a: INT, inner: STRUCT<x: STRING>>",
-        "named_struct('a', int(nullif(id % 9, 0)), 'inner', IF(id % 4 = 0, NULL, named_struct('x', string(id))))",
-    ),
-    "list": ("ARRAY<ARRAY<INT>>", "slice(array(array(int(id), NULL), NULL, array()), 1, int(id % 4))"),
-    "m": ("MAP<STRING, STRUCT<v: DOUBLE>>", "IF(id % 5 = 0, map(), map('a', named_struct('v', id / 2e0), 'b', NULL))"),
-    "never": ("STRING", "CAST(NULL AS STRING)"),
-}
-DEFINITION = ", ".join(["id BIGINT NOT NULL", *(f"{name} {kind}" for name, (kind, _) in COLUMNS.items())])
-VALUES = ", ".join(
-    ["id", *(f"IF(id % 23 = {n + 3}, NULL, {value})" for n, (_, value) in enumerate(COLUMNS.values()))],
-)
-FILTERS = [
-    "id IN (0, 777, 60001) OR id > 1e9",
-    "i = -500 AND flag",
-    "isnan(f) AND id < 500",
-    "d < 0 OR d9 < -8.9",
-    "d18 BETWEEN -2000007 AND 0",
-    "d38 < -89000000000000000000000.0",
-    "day < '1900-01-01' AND at > '9000-01-01'",
-    "ntz > TIMESTAMP_NTZ '1969-12-31 23:59:59.99'",
-    "s = concat(repeat('é😀', 10), 999)",
-    "b = unhex(concat(repeat('ff', 17), md5('7')))",
-    "nested.a IS NULL AND nested.inner.x = '9'",
-    "s IS NULL AND never IS NULL AND id < 200",
-]
 
 
 def footer(s3, path):
@@ -148,7 +105,7 @@ def test_write_properties_are_honoured(table, sinter, s3, codec):
         "write.metadata.path": f"s3://{BUCKET}/elsewhere/meta-{codec}",
         "write.metadata.compression-codec": "gzip",
     }
-    table.sql("ALTER TABLE {t} SET TBLPROPERTIES (" + ", ".join(f"'{k}'='{v}'" for k, v in properties.items()) + ")")
+    table.alter(properties)
     before = table.answers(["k IN (md5('0'), md5('31234'), md5('59999'))"])
 
     sinter.compact(table.name)
@@ -164,8 +121,7 @@ def test_write_properties_are_honoured(table, sinter, s3, codec):
     assert all(f"/elsewhere/meta-{codec}/" in path for path in manifests)
 
     # Spark's own location provider says where a file of that name belongs.
-    jvm = table.spark._jvm.org.apache.iceberg.spark.Spark3Util
-    provider = jvm.loadIcebergTable(table.spark._jsparkSession, table.name).locationProvider()
+    provider = table.java().locationProvider()
     assert provider.newDataLocation("/".join(file.file_path.split("/")[-2:])) == file.file_path
 
 
@@ -179,41 +135,6 @@ def test_an_oversized_file_is_split_evenly(table, sinter):
     assert table.answers(before) == before
     sizes = [file.file_size_in_bytes / 2**20 for file in table.files()]
     assert len(sizes) >= 5 and all(0.75 < size < 1.3 for size in sizes), sizes
-
-
-def test_files_with_deletes_are_skipped_with_a_reason(table, sinter):
-    table.create("id BIGINT", properties={"write.delete.mode": "merge-on-read"})
-    table.append("id", 0, 800, files=8)
-    table.sql("DELETE FROM {t} WHERE id IN (5, 105)")
-    before = table.rows()
-
-    result = sinter.compact(table.name)
-
-    assert result["before"]["files"] == 6
-    assert result["skipped_files"] == {"with deletes, which this version does not apply": 2}
-    assert table.rows() == before and len(before) == 798
-
-
-def test_older_schemas_are_merged_exactly_or_skipped_with_a_reason(table, sinter):
-    table.create("id INT NOT NULL, old STRING, gone STRING, s STRUCT<a: INT>")
-    table.append("int(id), string(id), 'x', named_struct('a', 1)", 0, 10)
-    table.sql("ALTER TABLE {t} ADD COLUMN s.b INT")
-    table.append("int(id), string(id), 'x', named_struct('a', 1, 'b', 2)", 10, 60, files=5)
-    for change in [
-        "RENAME COLUMN old TO renamed",
-        "DROP COLUMN gone",
-        "ADD COLUMN gone ARRAY<INT> FIRST",
-        "ALTER COLUMN id TYPE BIGINT",
-        "ALTER COLUMN id DROP NOT NULL",
-    ]:
-        table.sql("ALTER TABLE {t} " + change)
-    before = table.answers(["gone IS NULL", "renamed = '42'", "id > 50", "s.b IS NULL"])
-
-    result = sinter.json("compact", table.name)
-
-    assert (result["before"]["files"], result["after"]["files"]) == (5, 1)
-    assert "column s.b is absent from this file of an older schema" in result["notes"][0]
-    assert table.answers(before) == before
 
 
 def test_older_specs_keep_their_partitions_and_history_stays_readable(table, sinter):
@@ -232,13 +153,6 @@ def test_older_specs_keep_their_partitions_and_history_stays_readable(table, sin
     table.sql("ALTER TABLE {t} DROP TAG early")
     table.sql("CALL system.expire_snapshots('{t}', TIMESTAMP '2999-01-01', 1)")
     assert table.answers(before) == before
-
-
-def test_format_version_3_is_skipped_with_a_reason(table, sinter):
-    table.create("id BIGINT", properties={"format-version": "3"})
-    table.append("id", 0, 60, files=6)
-    result = sinter.json("compact", table.name)
-    assert result["status"] == "skipped" and "format version 3" in result["reason"]
 
 
 def test_damaged_files_are_named_and_hold_up_nothing(table, sinter, s3):

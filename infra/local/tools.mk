@@ -15,9 +15,10 @@ $(TOOLS)/conda/installed: infra/local/conda-packages.txt
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge --file $<
 	touch $@
 
-$(TOOLS)/jars/installed: integration/java/pom.xml
+$(TOOLS)/jars/installed: integration/java/pom.xml integration/java/flink.xml
 	rm -rf $(@D)
 	mvn --quiet --batch-mode --file $< -Djars=$(@D) process-resources
+	mvn --quiet --batch-mode --file integration/java/flink.xml -DoutputDirectory=$(@D)/flink org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
 	touch $@
 
 $(TOOLS)/bin/aws-lambda-rie:
