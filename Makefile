@@ -12,7 +12,7 @@ test demo integration bench: export AWS_SECRET_ACCESS_KEY := dummysecret
 test demo integration bench: export AWS_REGION := us-east-1
 unexport AWS_PROFILE AWS_SESSION_TOKEN
 
-.PHONY: build functions demo test lint integration bench clean
+.PHONY: build functions demo test lint integration trino bench bench-spark clean
 
 build:
 	go build -o bin/sinter ./infra/sinter
@@ -38,6 +38,12 @@ lint: $(TOOLS)/lint/installed $(TOOLS)/conda/installed
 # PYTEST='-k merge -x' picks tests.
 integration: build functions $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed $(TOOLS)/bin/aws-lambda-rie
 	$(TOOLS)/python/bin/pytest integration $(PYTEST)
+
+trino: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed $(TOOLS)/trino/installed
+	$(TOOLS)/python/bin/pytest integration/with_trino.py $(PYTEST)
+
+bench-spark: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed
+	$(TOOLS)/python/bin/pytest --quiet --capture=no integration/bench_daily_merge.py
 
 bench: build
 	go build -o bin/bench ./integration/bench

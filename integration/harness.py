@@ -76,10 +76,10 @@ class SparkTable:
         return {where: self.rows(where) for where in ["true", *filters]}
 
     def files(self) -> list[Row]:
-        return self.sql("SELECT * FROM {t}.data_files")
+        return self.sql("SELECT * EXCEPT (readable_metrics) FROM {t}.data_files")
 
     def delete_files(self) -> list[Row]:
-        return self.sql("SELECT * FROM {t}.delete_files")
+        return self.sql("SELECT content, record_count FROM {t}.delete_files")
 
     def lineage(self) -> list[Row]:
         return sorted(self.sql("SELECT id, _row_id, _last_updated_sequence_number FROM {t}"))
@@ -96,17 +96,14 @@ class SparkTable:
         return self.iceberg.spark.Spark3Util.loadIcebergTable(self.spark._jsparkSession, self.name)
 
     def delete_equal(self, keys: list[str], ids: Iterable[int], file_format: str = "PARQUET") -> None:
-        """Has Java's writers commit equality deletes, in the current spec, for the keys of the rows with these ids."""
+        """Has Java's writers commit equality deletes, in the current spec, that hold the whole rows with these ids."""
         iceberg, table = self.iceberg, self.java()
         schema, spec = table.schema(), table.spec()
-        key_schema, key_ids = (
-            schema.select(keys),
-            self.spark.sparkContext._gateway.new_array(self.spark._jvm.int, len(keys)),
-        )
+        key_ids = self.spark.sparkContext._gateway.new_array(self.spark._jvm.int, len(keys))
         for i, key in enumerate(keys):
             key_ids[i] = schema.findField(key).fieldId()
         factory = iceberg.data.GenericFileWriterFactory.Builder(table).equalityFieldIds(key_ids)
-        factory = factory.equalityDeleteRowSchema(key_schema).deleteFileFormat(iceberg.FileFormat.valueOf(file_format))
+        factory = factory.equalityDeleteRowSchema(schema).deleteFileFormat(iceberg.FileFormat.valueOf(file_format))
         files = iceberg.io.OutputFileFactory.builderFor(table, 0, 0).format(iceberg.FileFormat.valueOf(file_format))
         delta = table.newRowDelta()
         wanted = getattr(iceberg.expressions.Expressions, "in")("id", list(ids))
@@ -116,10 +113,7 @@ class SparkTable:
             partition.partition(iceberg.data.InternalRecordWrapper(schema.asStruct()).wrap(record))
             if (path := partition.toPath()) not in writers:
                 writers[path] = factory.build().newEqualityDeleteWriter(files.build().newOutputFile(), spec, partition)
-            key = iceberg.data.GenericRecord.create(key_schema)
-            for field in key_schema.columns():
-                key.setField(field.name(), record.getField(field.name()))
-            writers[path].write(key)
+            writers[path].write(record)
         assert writers
         for writer in writers.values():
             writer.close()

@@ -24,10 +24,10 @@ def totals_are_true(table):
 @pytest.mark.parametrize("version, granularity", [("2", "file"), ("2", "partition"), ("3", "file")])
 def test_merge_update_and_delete(table, sinter, version, granularity):
     properties = {"format-version": version, "write.delete.granularity": granularity, **MERGE_ON_READ}
-    table.create(DEFINITION, "truncate(100000, id)", {**properties, **NO_SHUFFLE})
+    table.create(DEFINITION, "truncate(55000, id)", {**properties, **NO_SHUFFLE})
     table.append(VALUES, 0, 3000, files=3)
-    table.append(VALUES, 50_000, 150_000)
-    table.sql("DELETE FROM {t} WHERE id % 7 = 5 AND id < 2000 OR id = 149999")
+    table.append(VALUES, 5000, 55_100)
+    table.sql("DELETE FROM {t} WHERE id % 7 = 5 AND id < 2000 OR id = 55099")
     table.sql("UPDATE {t} SET s = 'updated', list = NULL WHERE id % 100 = 12 AND id < 3000")
     table.sql(
         """MERGE INTO {t} t USING (SELECT id FROM range(2500, 3500)) s ON t.id = s.id
@@ -40,7 +40,7 @@ def test_merge_update_and_delete(table, sinter, version, granularity):
 
     assert state() == before and not table.delete_files() and len(table.files()) == 2 and totals_are_true(table)
     assert result["before"]["rows"] - result["after"]["rows"] == 285 + 1 + 27 + 500
-    table.sql("UPDATE {t} SET i = 2 WHERE id IN (0, 60001)")
+    table.sql("UPDATE {t} SET i = 2 WHERE id IN (0, 55001)")
     before = state()
     sinter.compact(table.name, ALL_DELETES)
     assert state() == before
@@ -159,6 +159,7 @@ def test_a_flink_upsert_job_runs_through_compactions(table, sinter, storage, tmp
         f"INSERT INTO lake.{table.name} SELECT MOD(n / 2, {keys}), n FROM numbers",
     ]
     job = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{servers.TOOLS}/jars/flink/*"]
+    job += [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("nio", "util", "lang")]
     job += [servers.ROOT / "integration/java/FlinkJob.java", *statements]
     with (tmp_path / "flink.log").open("w") as log, subprocess.Popen(job, stdout=log, stderr=log) as flink:
 

@@ -10,7 +10,9 @@ $(TOOLS)/python/installed $(TOOLS)/lint/installed:
 	touch $@
 
 $(TOOLS)/conda/installed: infra/local/conda-packages.txt
-	@command -v micromamba >/dev/null || { echo "MinIO and golangci-lint come from conda-forge: install micromamba first"; exit 1; }
+$(TOOLS)/trino/installed: infra/local/conda-trino.txt
+$(TOOLS)/conda/installed $(TOOLS)/trino/installed:
+	@command -v micromamba >/dev/null || { echo "MinIO, Trino and golangci-lint come from conda-forge: install micromamba first"; exit 1; }
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge --file $<
 	touch $@

@@ -20,13 +20,17 @@ type options struct {
 	small         bool
 }
 
-var suites = map[string]func(options) error{"compaction": benchCompaction, "orphans": benchOrphans, "rescue": benchRescue}
+var suites = map[string]func(options) error{
+	"compaction": benchCompaction, "orphans": benchOrphans, "rescue": benchRescue,
+	"equality": benchEquality, "writers": benchWriters,
+}
 
 // helpers are the children's side. Each takes its own name, a folder, and more.
 var helpers = map[string]func(context.Context, []string) error{
 	"generate": compactionHelper, "read": compactionHelper, "rewrite": compactionHelper,
 	"generate-large": generateLarge, "find-orphans": findOrphans,
 	"generate-neglected": generateNeglected, "write": keepWriting, "rescue": rescue, "audit": auditRescue,
+	"generate-keys": generateKeys, "count-survivors": countSurvivors, "race": race,
 }
 
 func main() {
@@ -35,7 +39,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 3, "runs of each side of a comparison; the medians are reported")
 	flag.StringVar(&o.shape, "shape", "", "compact only this shape")
 	flag.BoolVar(&o.small, "small", false, "leave out the larger size of orphans and rescue")
-	only := flag.String("suite", "", "run only compaction, orphans or rescue")
+	only := flag.String("suite", "", "run only compaction, equality, orphans, rescue or writers")
 	flag.Parse()
 	if err := run(o, *only, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
