@@ -105,14 +105,14 @@ class SparkTable:
         factory = iceberg.data.GenericFileWriterFactory.Builder(table).equalityFieldIds(key_ids)
         factory = factory.equalityDeleteRowSchema(schema).deleteFileFormat(iceberg.FileFormat.valueOf(file_format))
         files = iceberg.io.OutputFileFactory.builderFor(table, 0, 0).format(iceberg.FileFormat.valueOf(file_format))
-        delta = table.newRowDelta()
+        files, delta = files.build(), table.newRowDelta()
         wanted = getattr(iceberg.expressions.Expressions, "in")("id", list(ids))
         writers = {}
         for record in iceberg.data.IcebergGenerics.read(table).where(wanted).build().iterator():
             partition = iceberg.PartitionKey(spec, schema)
             partition.partition(iceberg.data.InternalRecordWrapper(schema.asStruct()).wrap(record))
             if (path := partition.toPath()) not in writers:
-                writers[path] = factory.build().newEqualityDeleteWriter(files.build().newOutputFile(), spec, partition)
+                writers[path] = factory.build().newEqualityDeleteWriter(files.newOutputFile(), spec, partition)
             writers[path].write(record)
         assert writers
         for writer in writers.values():

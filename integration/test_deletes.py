@@ -6,7 +6,7 @@ import pytest
 
 import servers
 from columns import COLUMNS, DEFINITION, FILTERS, VALUES
-from harness import MERGE_ON_READ, NO_SHUFFLE
+from harness import MERGE_ON_READ, NO_SHUFFLE, SparkTable
 
 ALL_DELETES = "delete-file-threshold=1"
 # Every file counts as large.
@@ -71,7 +71,9 @@ def test_every_type_as_an_equality_key(table, sinter):
     table.append(VALUES, 0, 300)
     table.delete_equal(["nested.inner.x"], [1901, 1902])
     table.delete_equal(["id", "never"], [0, 5])
-    before = table.answers(FILTERS)
+    # Spark would push the filters into the deletes too, and skip some by the bounds of columns that are not keys.
+    table.spark.table(table.name).localCheckpoint().createOrReplaceTempView("loaded")
+    before = SparkTable(table.spark, "loaded").answers(FILTERS)
     assert 500 < len(before["true"]) < 2000
 
     sinter.compact(table.name, ALL_DELETES)
@@ -108,9 +110,10 @@ def test_orc_and_avro_are_left_alone_with_their_deletes(table, sinter):
     for n, file_format in enumerate(["orc", "avro", "parquet", "parquet"]):
         table.alter({"write.format.default": file_format})
         table.append("id", n * 10, n * 10 + 10)
-    table.delete_equal(["id"], [1, 11, 21])
-    table.sql("DELETE FROM {t} WHERE id IN (2, 22)")
-    table.delete_equal(["id"], [33], "AVRO")
+        if n == 2:
+            table.delete_equal(["id"], [23], "AVRO")
+    table.delete_equal(["id"], [1, 11, 31])
+    table.sql("DELETE FROM {t} WHERE id IN (2, 32)")
     before = table.rows()
 
     result = sinter.compact(table.name, ALL_DELETES)

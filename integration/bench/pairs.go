@@ -23,7 +23,7 @@ var pairFields = []iceberg.NestedField{
 type pairs struct{ *sample.Table }
 
 func createPairs(ctx context.Context, lake *sample.Lake, props iceberg.Properties) pairs {
-	must(0, lake.CreateNamespace(ctx, tableName.Database().Parts(), nil))
+	check(lake.CreateNamespace(ctx, tableName.Database().Parts(), nil))
 	must(lake.CreateTable(ctx, tableName.Parts(), iceberg.NewSchema(0, pairFields...), icebergcatalog.WithProperties(props)))
 	return pairs{lake.Table(tableName)}
 }
@@ -57,7 +57,7 @@ func (p pairs) commit(ctx context.Context, deleted, keys, values []int64) {
 }
 
 func (p pairs) each(ctx context.Context, visit func(key, value int64)) {
-	must(0, p.Scan(ctx, func(batch arrow.RecordBatch) {
+	check(p.Scan(ctx, func(batch arrow.RecordBatch) {
 		values := batch.Column(1).(*array.Int64).Int64Values()
 		for i, key := range batch.Column(0).(*array.Int64).Int64Values() {
 			visit(key, values[i])

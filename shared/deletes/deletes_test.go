@@ -31,6 +31,7 @@ type deleteFile struct {
 	region    any
 	named     *string
 	low, high string
+	suffix    string
 }
 
 func (d deleteFile) at(t *testing.T, sequence *int64) iceberg.ManifestEntry {
@@ -42,7 +43,7 @@ func (d deleteFile) at(t *testing.T, sequence *int64) iceberg.ManifestEntry {
 	if d.spec != unpartitioned {
 		values[1000] = d.region
 	}
-	b, err := iceberg.NewDataFileBuilder(specs[d.spec].PartitionSpec, content, "deletes.parquet", iceberg.ParquetFile, values, nil, nil, 1, 1)
+	b, err := iceberg.NewDataFileBuilder(specs[d.spec].PartitionSpec, content, "deletes"+d.suffix, iceberg.ParquetFile, values, nil, nil, 1, 1)
 	require.NoError(t, err)
 	if d.named != nil {
 		b.ReferencedDataFile(*d.named)
@@ -62,23 +63,24 @@ func TestWhichDeletesReachADataFile(t *testing.T) {
 		deleteFile
 		applies bool
 	}{
-		"equality in its partition":         {deleteFile{equality: true, spec: byRegion, region: "eu"}, true},
-		"equality in another partition":     {deleteFile{equality: true, spec: byRegion, region: "us"}, false},
-		"equality under another spec":       {deleteFile{equality: true, spec: byRegionAgain, region: "eu"}, false},
-		"equality without a partition":      {deleteFile{equality: true}, true},
-		"equality under a void spec":        {deleteFile{equality: true, spec: voided}, true},
-		"positions that name it":            {deleteFile{named: new(path)}, true},
-		"positions that name another":       {deleteFile{spec: byRegion, region: "eu", named: new("t/n")}, false},
-		"positions with an empty name":      {deleteFile{spec: byRegion, region: "eu", named: new("")}, true},
-		"no bounds":                         {bounded("eu", "", ""), true},
-		"no bounds, in another partition":   {bounded("us", "", ""), false},
-		"no upper bound":                    {bounded("eu", "t/z", ""), true},
-		"bounds around it":                  {bounded("eu", "t/a", "t/z"), true},
-		"bounds beside it":                  {bounded("eu", "t/n", "t/z"), false},
-		"inverted bounds":                   {bounded("eu", "t/z", "t/n"), true},
-		"bounds cut without rounding up":    {bounded("eu", "t/", "t/"), true},
-		"bounds equal to it, from anywhere": {bounded("us", path, path), true},
-		"bounds equal to another file":      {bounded("eu", "t/a.parquet", "t/a.parquet"), false},
+		"equality in its partition":                     {deleteFile{equality: true, spec: byRegion, region: "eu"}, true},
+		"equality in another partition":                 {deleteFile{equality: true, spec: byRegion, region: "us"}, false},
+		"equality under another spec":                   {deleteFile{equality: true, spec: byRegionAgain, region: "eu"}, false},
+		"equality without a partition":                  {deleteFile{equality: true}, true},
+		"equality under a void spec":                    {deleteFile{equality: true, spec: voided}, true},
+		"positions that name it":                        {deleteFile{named: new(path)}, true},
+		"positions that name another":                   {deleteFile{spec: byRegion, region: "eu", named: new("t/n")}, false},
+		"positions with an empty name":                  {deleteFile{spec: byRegion, region: "eu", named: new("")}, true},
+		"no bounds":                                     {bounded("eu", "", ""), true},
+		"no bounds, in another partition":               {bounded("us", "", ""), false},
+		"no upper bound":                                {bounded("eu", "t/z", ""), true},
+		"bounds around it":                              {bounded("eu", "t/a", "t/z"), true},
+		"bounds beside it":                              {bounded("eu", "t/n", "t/z"), false},
+		"inverted bounds":                               {bounded("eu", "t/z", "t/n"), true},
+		"bounds cut without rounding up":                {bounded("eu", "t/", "t/"), true},
+		"bounds equal to it, from anywhere":             {bounded("us", path, path), true},
+		"our own, for a file whose name it starts with": {deleteFile{spec: byRegion, region: "eu", low: "t/", high: "t/", suffix: MergedSuffix(1)}, false},
+		"bounds equal to another file":                  {bounded("eu", "t/a.parquet", "t/a.parquet"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, sequence := range []int64{0, 5} {
@@ -120,8 +122,8 @@ func TestBoundsRuleOutAnEqualityDeleteOnlyWhereTheyProveIt(t *testing.T) {
 		"inverted":                {between("e", "a"), between("c", "d"), true},
 		"cut without rounding up": {between("a", "c"), between("cc", "d"), true},
 	} {
-		f := File{ID: ID{Sequence: 1}, Kind: Equality, Keys: []int{1}, ranges: map[int]partition.Range{1: c.keys}}
-		require.Equal(t, c.reaches, f.reaches(Data{ranges: map[int]partition.Range{1: c.data}}), name)
+		f := File{ID: ID{Sequence: 1}, Kind: Equality, Keys: []int{1}, ranges: keyRanges{{1, c.keys}}}
+		require.Equal(t, c.reaches, f.Reaches(Data{ranges: keyRanges{{1, c.data}}}), name)
 	}
 }
 

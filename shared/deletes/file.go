@@ -62,7 +62,7 @@ type File struct {
 	Unreadable string `json:"-"`
 
 	low, high string
-	ranges    map[int]partition.Range
+	ranges    keyRanges
 }
 
 // Fingerprint stands for a data file among Names. A collision only keeps a delete file alive.
@@ -142,18 +142,18 @@ func (f *File) scope(file iceberg.DataFile) {
 	}
 	low, high := string(file.LowerBoundValues()[PathField]), string(file.UpperBoundValues()[PathField])
 	switch {
-	// Without an extension, equal bounds may have been truncated without rounding up.
-	case low == high && slices.Contains([]string{".parquet", ".orc", ".avro"}, path.Ext(low)):
+	// Without an extension, another writer's equal bounds may have been truncated without rounding up.
+	case low == high && (slices.Contains([]string{".parquet", ".orc", ".avro"}, path.Ext(low)) || mergedName.MatchString(f.Path)):
 		f.Target = low
 	case low != "" && low <= high:
 		f.low, f.high = low, high
 	}
 }
 
-// reaches reports whether the file can remove rows of a data file in its scope.
-func (f *File) reaches(d Data) bool {
+// Reaches reports whether the file can remove rows of a data file in its scope.
+func (f *File) Reaches(d Data) bool {
 	if f.Kind == Equality {
-		return d.Sequence < f.Sequence && !slices.ContainsFunc(f.Keys, func(id int) bool { return !f.ranges[id].Overlaps(d.ranges[id]) })
+		return d.Sequence < f.Sequence && f.ranges.overlap(d.ranges)
 	}
 	return d.Sequence <= f.Sequence && d.Path >= f.low && (d.Path <= f.high || strings.HasPrefix(d.Path, f.high)) &&
 		(f.Names == nil || slices.Contains(f.Names, Fingerprint(d.Path)))

@@ -16,13 +16,14 @@ type Index struct {
 
 	byPath      map[string][]*File
 	byPartition map[partition.Key][]*File
+	equality    map[partition.Key][]*File
 	global      []*File
 	keys        []int
 }
 
 // NewIndex returns an empty index.
 func NewIndex(t Table) *Index {
-	return &Index{Table: t, byPath: map[string][]*File{}, byPartition: map[partition.Key][]*File{}}
+	return &Index{Table: t, byPath: map[string][]*File{}, byPartition: map[partition.Key][]*File{}, equality: map[partition.Key][]*File{}}
 }
 
 // Add takes in a live delete file.
@@ -31,6 +32,8 @@ func (x *Index) Add(f *File) {
 	switch key := f.Partition.Key(); {
 	case f.Global:
 		x.global = append(x.global, f)
+	case f.Kind == Equality:
+		x.equality[key] = append(x.equality[key], f)
 	case f.Target != "": // as in Java, whatever its partition
 		x.byPath[f.Target] = append(x.byPath[f.Target], f)
 	default:
@@ -54,7 +57,7 @@ type Data struct {
 	Partition partition.Key
 	// Sequence is the data sequence number. 0 is a real one.
 	Sequence int64
-	ranges   map[int]partition.Range
+	ranges   keyRanges
 }
 
 // Describe keeps of a data file's entry the bounds of the keys that the index has so far.
@@ -63,17 +66,27 @@ func (x *Index) Describe(entry iceberg.ManifestEntry, in partition.Key) Data {
 }
 
 // Reaching returns the delete files that can name rows of a data file.
-func (x *Index) Reaching(d Data) (found []*File) {
+func (x *Index) Reaching(d Data) []*File {
+	return appendReaching(appendReaching(x.Positional(d), x.equality[d.Partition], d), x.global, d)
+}
+
+// Positional returns the position deletes and vectors among those.
+func (x *Index) Positional(d Data) (found []*File) {
 	for _, f := range x.byPath[d.Path] {
-		if (f.Target != "" || f.Partition.Key() != d.Partition) && f.reaches(d) {
+		if (f.Target != "" || f.Partition.Key() != d.Partition) && f.Reaches(d) {
 			found = append(found, f)
 		}
 	}
-	for _, scope := range [][]*File{x.byPartition[d.Partition], x.global} {
-		for _, f := range scope {
-			if f.reaches(d) {
-				found = append(found, f)
-			}
+	return appendReaching(found, x.byPartition[d.Partition], d)
+}
+
+// Equality returns, in a new slice, the equality deletes whose scope includes a partition.
+func (x *Index) Equality(in partition.Key) []*File { return slices.Concat(x.equality[in], x.global) }
+
+func appendReaching(found, scope []*File, d Data) []*File {
+	for _, f := range scope {
+		if f.Reaches(d) {
+			found = append(found, f)
 		}
 	}
 	return found

@@ -36,22 +36,42 @@ func (t Table) KeyColumn(id int) (*iceberg.Schema, error) {
 	return iceberg.PruneColumns(schema, map[int]iceberg.Void{id: {}}, false)
 }
 
+// keyRanges are by field id. They are few, and compared too often for a map.
+type keyRanges []keyRange
+
+type keyRange struct {
+	id int
+	partition.Range
+}
+
+// overlap reports whether one row can be within both.
+func (r keyRanges) overlap(other keyRanges) bool {
+	for i := range r {
+		for j := range other {
+			if r[i].id == other[j].id && !r[i].Overlaps(other[j].Range) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // ranges returns what a file's metrics say of each of these columns that is primitive.
-func (t Table) ranges(file iceberg.DataFile, ids []int) map[int]partition.Range {
+func (t Table) ranges(file iceberg.DataFile, ids []int) (ranges keyRanges) {
 	if len(ids) == 0 {
 		return nil
 	}
-	ranges, lower, upper, nulls := map[int]partition.Range{}, file.LowerBoundValues(), file.UpperBoundValues(), file.NullValueCounts()
+	lower, upper, nulls := file.LowerBoundValues(), file.UpperBoundValues(), file.NullValueCounts()
 	for _, id := range ids {
 		switch _, kind := t.find(id); kind.(type) {
 		case iceberg.Float32Type, iceberg.Float64Type: // bounds say nothing of NaN
-			ranges[id] = partition.Range{}
+			ranges = append(ranges, keyRange{id: id})
 		case iceberg.PrimitiveType:
 			count, counted := nulls[id]
-			ranges[id] = partition.Range{
+			ranges = append(ranges, keyRange{id, partition.Range{
 				Low: partition.Bound(kind, lower[id]), High: partition.Bound(kind, upper[id]),
 				NoNulls: counted && count == 0, OnlyNulls: counted && count == file.Count(),
-			}
+			}})
 		}
 	}
 	return ranges

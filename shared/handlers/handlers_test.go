@@ -229,3 +229,44 @@ func TestASweepCutShortContinuesWhereItStopped(t *testing.T) {
 	require.Equal(t, 4, r.handled[queue.Sweep])
 	require.Len(t, append(must(r.Ledger.Tables(r.ctx, "a")), must(r.Ledger.Tables(r.ctx, "b"))...), 3)
 }
+
+func TestNothingIsCommittedOnceTheWindowHasClosed(t *testing.T) {
+	for _, late := range []queue.Name{queue.Compact, queue.Commit} {
+		r := newRig(t)
+		orders := r.create("db.orders", nil)
+		r.set(policy.CompactWindow, r.now.UTC().Add(-time.Hour).Format("15:04-")+r.now.UTC().Add(time.Hour).Format("15:04"))
+		r.notify(orders)
+		r.drainUntil(late)
+		r.now = r.now.Add(time.Hour)
+		for r.jobs(orders)[0].Status == job.Running {
+			next := r.pending[0]
+			r.pending = r.pending[1:]
+			require.NoError(t, r.handler(next.to)(r.ctx, next.m))
+		}
+		require.Equal(t, []string{job.WindowClosed}, r.jobs(orders)[0].Notes())
+		require.Equal(t, 20, r.files(orders))
+	}
+}
+
+func TestADeleteDuringARoundIsCarriedOverAndAppliedOnceItHasAged(t *testing.T) {
+	r := newRig(t)
+	orders := r.create("db.orders", map[string]string{"write.delete.mode": "merge-on-read"})
+	r.notify(orders)
+	r.drainUntil(queue.Commit)
+	require.NoError(t, orders.Change(r.ctx, func(tx *table.Transaction) error {
+		return tx.Delete(r.ctx, iceberg.EqualTo(iceberg.Reference("id"), int64(3)), nil)
+	}))
+	want := must(orders.Rows(r.ctx))
+
+	for _, c := range []struct {
+		wait    time.Duration
+		jobs    int
+		deletes job.DeleteFiles
+	}{{0, 1, job.DeleteFiles{Removed: 1, Added: 1}}, {22 * time.Hour, 1, job.DeleteFiles{Removed: 1, Added: 1}}, {3 * time.Hour, 2, job.DeleteFiles{Removed: 1}}} {
+		r.now = r.now.Add(c.wait)
+		r.sweep()
+		require.Len(t, r.jobs(orders), c.jobs)
+		require.Equal(t, c.deletes, r.jobs(orders)[c.jobs-1].DeleteFiles)
+		require.Equal(t, want, must(orders.Rows(r.ctx)))
+	}
+}

@@ -133,7 +133,7 @@ func (j *Job) commitDue(now time.Time) bool {
 	case j.CommitEvery > 0:
 		return ready >= j.CommitEvery
 	}
-	return !j.AllOrNothing && slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Ready && now.Sub(c.Until) > readyWait })
+	return !j.AllOrNothing && !j.Patient && slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Ready && now.Sub(c.Until) > readyWait })
 }
 
 func (j *Job) dispatch(now time.Time) (sends []Send) {

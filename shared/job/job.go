@@ -72,6 +72,8 @@ type Job struct {
 	CommitEvery  int  `json:"commit_every,omitempty"`
 	AllOrNothing bool `json:"all_or_nothing,omitempty"`
 
+	// Patient chunks wait for each other however long it takes: only together do they prove deletes dead.
+	Patient bool `json:"patient,omitempty"`
 	// Closes, unless it is zero, is the end of the window. Nothing is committed from then on.
 	Closes time.Time `json:"closes,omitzero"`
 

@@ -75,6 +75,11 @@ func (w *Writer) write(ctx context.Context, entry iceberg.ManifestEntry, existin
 	if entry.DataFile().ContentType() != iceberg.EntryContentData {
 		id.content = iceberg.ManifestContentDeletes
 	}
+	if w.table.Metadata.Version() < 3 && entry.DataFile().ReferencedDataFile() != nil {
+		if entry, err = referenceAsBounds(entry, w.specs[id.spec]); err != nil {
+			return err
+		}
+	}
 	m := w.open[id]
 	if m == nil {
 		m = &openManifest{}

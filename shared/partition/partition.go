@@ -193,7 +193,7 @@ func (r Range) Overlaps(other Range) bool {
 // below distrusts inverted bounds, and an upper one that may have been cut without rounding up.
 func (r Range) below(other Range) bool {
 	sound := func(r Range) bool { return r.Low != nil && r.High != nil && bytes.Compare(r.Low, r.High) <= 0 }
-	return sound(r) && sound(other) && bytes.Compare(r.High, other.Low) < 0 && !bytes.HasPrefix(other.Low, r.High)
+	return bytes.Compare(r.High, other.Low) < 0 && sound(r) && sound(other) && !bytes.HasPrefix(other.Low, r.High)
 }
 
 // Ranges returns what a manifest list says of each partition field, or nil if it says nothing.

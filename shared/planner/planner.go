@@ -28,6 +28,8 @@ import (
 const (
 	roundFiles  = 200_000
 	roundChunks = 256
+	// roundDeletes counts a delete file once for each chunk that has it, as their commit holds them.
+	roundDeletes = 500_000
 )
 
 // Request says what to plan.
@@ -92,9 +94,13 @@ func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error)
 	if round.Chunks, err = s.chunks(common); err != nil {
 		return Round{}, err
 	}
-	if len(round.Chunks) > roundChunks {
-		round.Chunks = round.Chunks[:roundChunks]
-		round.cutShort()
+	var listed int
+	for n, chunk := range round.Chunks {
+		if listed += len(chunk.Deletes); n == roundChunks || n > 0 && listed > roundDeletes {
+			round.Chunks = round.Chunks[:n]
+			round.cutShort()
+			break
+		}
 	}
 	round.More = round.More && len(round.Chunks) > 0
 	return round, nil

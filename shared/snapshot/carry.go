@@ -69,7 +69,7 @@ func findUnsettled(rewrite work.Rewrite, h *head) map[string]unsettled {
 	}
 	all := map[string]unsettled{}
 	for _, input := range rewrite.Inputs {
-		files := slices.DeleteFunc(deletes.Effective(h.deletes.Reaching(h.files[input.Path][0].Data)), func(f *deletes.File) bool { return f.Kind == deletes.Equality })
+		files := deletes.Effective(h.deletes.Positional(h.files[input.Path][0].Data))
 		whole := lost[input.Path] || lost[""] || slices.ContainsFunc(files, func(f *deletes.File) bool { return f.Kind == deletes.Vector && !applied[f.ID] })
 		if files = slices.DeleteFunc(files, func(f *deletes.File) bool { return applied[f.ID] && !whole }); whole || len(files) > 0 {
 			all[input.Path] = unsettled{files, whole}

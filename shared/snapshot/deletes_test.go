@@ -1,6 +1,7 @@
 package snapshot_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sinter/infra/local/sample"
+	"sinter/shared/deletes"
 	"sinter/shared/health"
 	"sinter/shared/job"
+	"sinter/shared/manifests"
 	"sinter/shared/objects"
 	"sinter/shared/planner"
 	"sinter/shared/rewrite"
@@ -47,20 +50,20 @@ func commit(t *testing.T, f fixture, r snapshot.Replace) map[int]string {
 	want := f.Rows()
 	rejected := f.Commit(r)
 	require.Equal(t, want, f.Rows())
-	data, deletes := f.Count()
-	for key, n := range map[string]int{"total-data-files": data, "total-delete-files": deletes} {
+	data, deleteFiles := f.Count()
+	for key, n := range map[string]int{"total-data-files": data, "total-delete-files": deleteFiles} {
 		total, _ := health.Count(f.Head(), key)
 		require.EqualValues(t, n, total, key)
 	}
 	return rejected
 }
 
-func compact(t *testing.T, f fixture, request planner.Request, data, deletes int) snapshot.Replace {
+func compact(t *testing.T, f fixture, request planner.Request, data, deleteFiles int) snapshot.Replace {
 	t.Helper()
 	r := f.Run(f.Plan(request))
 	require.Empty(t, commit(t, f, r))
 	gotData, gotDeletes := f.Count()
-	require.Equal(t, [2]int{data, deletes}, [2]int{gotData, gotDeletes}, "data and delete files")
+	require.Equal(t, [2]int{data, deleteFiles}, [2]int{gotData, gotDeletes}, "data and delete files")
 	require.Empty(t, f.Plan(request).Chunks, "a second round")
 	return r
 }
@@ -146,10 +149,9 @@ func TestAPositionDeleteThatAlsoCoversAFileOutsideTheJobStays(t *testing.T) {
 	f := ofVersion(t, 2, nil)
 	f.Append(3)
 	f.DeleteWhere(iceberg.IsIn(iceberg.Reference("id"), int64(1), int64(9), int64(17)))
-	_, deletes := f.Count()
 	require.Empty(t, commit(t, f, f.Merge("id < 16")))
 	_, left := f.Count()
-	require.Equal(t, 1, left, "of %d", deletes)
+	require.Equal(t, 1, left)
 	compact(t, f, planner.Request{}, 1, 0)
 }
 
@@ -164,20 +166,88 @@ func TestAGlobalDeleteStaysUntilEveryPartitionIsFreeOfIt(t *testing.T) {
 	compact(t, f, planner.Request{}, 4, 0)
 }
 
-func TestAWrongPartitionSummaryDoesNotKillADeleteThatIsNeeded(t *testing.T) {
-	f := ofVersion(t, 2, &sample.ByRegion)
-	f.Append(1)
-	hidden := f.Manifests()[0]
-	f.Append(2)
-	f.DeleteWhere(iceberg.IsIn(iceberg.Reference("id"), int64(2), int64(10)))
+// hide makes the list say that the table's first manifest is of another partition.
+func hide(f fixture) {
 	list, elsewhere := f.Manifests(), []byte("zz")
-	i := slices.IndexFunc(list, func(m iceberg.ManifestFile) bool { return m.FilePath() == hidden.FilePath() })
-	r := f.Merge("region = 'asia' AND id >= 8")
-	list[i] = iceberg.NewManifestFile(2, hidden.FilePath(), hidden.Length(), 0, hidden.SnapshotID()).SequenceNum(1, 1).AddedFiles(4).AddedRows(8).
+	i := slices.IndexFunc(list, func(m iceberg.ManifestFile) bool { return m.SequenceNum() == 1 })
+	list[i] = iceberg.NewManifestFile(2, list[i].FilePath(), list[i].Length(), 0, list[i].SnapshotID()).SequenceNum(1, 1).AddedFiles(4).AddedRows(8).
 		Partitions([]iceberg.FieldSummary{{LowerBound: &elsewhere, UpperBound: &elsewhere}}).Build()
 	f.SetManifests(list)
-	require.Empty(t, commit(t, f, r))
-	require.EqualValues(t, 22, f.Rows().Count)
+}
+
+func TestAWrongPartitionSummaryDoesNotKillADeleteThatIsNeeded(t *testing.T) {
+	for where, rejected := range map[string]int{"region = 'asia' AND id >= 8": 0, "region = 'asia' OR id >= 8": 1} {
+		f := ofVersion(t, 2, &sample.ByRegion)
+		f.Append(1)
+		f.Append(2)
+		f.Delete(2, mor)
+		f.DeleteWhere(iceberg.IsIn(iceberg.Reference("id"), int64(6), int64(10)))
+		r := f.Merge(where)
+		hide(f)
+		require.Len(t, commit(t, f, r), rejected)
+		require.EqualValues(t, 21, f.Rows().Count)
+	}
+}
+
+func TestRowIDsThatAnotherCommitGivesBetweenAttemptsAreKept(t *testing.T) {
+	firstRowIDs := func(f fixture) map[string]int64 {
+		ids := map[string]int64{}
+		for path, entry := range f.Entries() {
+			ids[path] = *entry.DataFile().FirstRowID()
+		}
+		return ids
+	}
+	for _, compacts := range []bool{true, false} {
+		f := ofVersion(t, 2, nil)
+		for range 3 {
+			f.Append(1)
+		}
+		f.Update(table.NewUpgradeFormatVersionUpdate(3))
+		var want map[string]int64
+		r, w := f.Merge(""), watch(t, f)
+		w.beforeFirst = func() {
+			f.Append(1)
+			want = firstRowIDs(f)
+		}
+		if compacts {
+			outcome, err := w.commit(r)
+			require.NoError(t, err)
+			require.Contains(t, outcome.Rejected[0], "gave row ids")
+		} else {
+			require.Empty(t, regroup(t, f, &racing{Catalog: f.Catalog, before: w.beforeFirst}).Skipped)
+		}
+		require.Equal(t, want, firstRowIDs(f))
+	}
+}
+
+func TestAVersion2DeleteThatNamesItsFileCanBeCopiedAndRemoved(t *testing.T) {
+	f := ofVersion(t, 2, nil)
+	f.Append(2)
+	f.Delete(3, mor)
+	f.Delete(9, mor)
+	loaded, id := f.Load(), f.Head().SnapshotID
+	// iceberg-go has the field only in version 3, so that is written and relabelled.
+	var data bytes.Buffer
+	w, err := iceberg.NewManifestWriter(3, &data, *iceberg.UnpartitionedSpec, sample.Orders, id, iceberg.WithManifestWriterContent(iceberg.ManifestContentDeletes))
+	require.NoError(t, err)
+	for path, e := range f.Entries() {
+		if d := e.DataFile(); d.ContentType() != iceberg.EntryContentData {
+			b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, d.ContentType(), path, d.FileFormat(), nil, nil, nil, 1, d.FileSizeBytes())
+			require.NoError(t, err)
+			named := b.ReferencedDataFile(string(d.LowerBoundValues()[deletes.PathField])).Build()
+			require.NoError(t, w.Existing(iceberg.NewManifestEntry(iceberg.EntryStatusEXISTING, &id, new(e.SequenceNum()), e.FileSequenceNum(), named)))
+		}
+	}
+	require.NoError(t, w.Close())
+	raw, path := bytes.Replace(data.Bytes(), []byte("format-version\x023"), []byte("format-version\x022"), 1), f.Head().ManifestList+"-deletes.avro"
+	require.NoError(t, objects.Put(t.Context(), loaded.Store, path, raw))
+	f.SetManifests(append(manifests.Select(f.Manifests(), iceberg.ManifestContentData, func(iceberg.ManifestFile) bool { return true }),
+		iceberg.NewManifestFile(2, path, int64(len(raw)), 0, id).Content(iceberg.ManifestContentDeletes).SequenceNum(3, 2).ExistingFiles(2).ExistingRows(2).Build()))
+
+	request := aged()
+	request.Where = "id < 8"
+	compact(t, f, request, 2, 1)
+	require.Len(t, compact(t, f, aged(), 2, 0).Rewrites[0].Inputs, 1)
 }
 
 func TestADeleteThatReachesNothingIsWorthACommitOnlyWhenAsked(t *testing.T) {

@@ -24,7 +24,7 @@ type survey struct {
 	partitions partition.Set
 	// names is what the chunks saw in position-delete files.
 	names map[deletes.ID][]uint64
-	// read has each manifest that was read, by path.
+	// read has each manifest that was read, by its identity.
 	read map[string]*contents
 	// suspects are the delete files that the first attempt found in the chunks' partitions.
 	// They stay the same, so that no manifest need be compared with them twice.
@@ -108,10 +108,10 @@ func seemsEmpty(m iceberg.ManifestFile) bool { return !m.HasAddedFiles() && !m.H
 
 // claim reports whether a manifest has yet to be read.
 func (c *commit) claim(m iceberg.ManifestFile) bool {
-	if c.read[m.FilePath()] != nil {
+	if c.read[identity(m)] != nil {
 		return false
 	}
-	c.read[m.FilePath()] = &contents{}
+	c.read[identity(m)] = &contents{}
 	return true
 }
 
@@ -126,7 +126,7 @@ func (c *commit) readDeletes(ctx context.Context, h *head) error {
 		if err != nil {
 			return err
 		}
-		found := c.read[m.FilePath()]
+		found := c.read[identity(m)]
 		if _, inPartition := c.partitions[f.Partition.Key()]; inPartition || f.Global || c.wanted[f.Target] {
 			f.Names, found.deletes = c.names[f.ID], append(found.deletes, f)
 		} else {
@@ -168,7 +168,7 @@ func (c *commit) noteDataFile(m iceberg.ManifestFile, entry iceberg.ManifestEntr
 	if !manifests.Live(entry) {
 		return nil
 	}
-	found, file := c.read[m.FilePath()], entry.DataFile()
+	found, file := c.read[identity(m)], entry.DataFile()
 	wanted := c.wanted[file.FilePath()]
 	if !wanted {
 		if found.others++; len(c.suspects.Files) == 0 {
@@ -197,7 +197,7 @@ func (c *commit) noteDataFile(m iceberg.ManifestFile, entry iceberg.ManifestEntr
 func (c *commit) known(h *head) iter.Seq2[iceberg.ManifestFile, *contents] {
 	return func(yield func(iceberg.ManifestFile, *contents) bool) {
 		for _, m := range h.manifests {
-			if found := c.read[m.FilePath()]; found != nil && !yield(m, found) {
+			if found := c.read[identity(m)]; found != nil && !yield(m, found) {
 				return
 			}
 		}

@@ -94,7 +94,7 @@ func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.M
 	}
 	specs := partition.NewSpecs(m.PartitionSpecs(), m.CurrentSchema())
 	kept := func() []iceberg.ManifestFile {
-		return slices.DeleteFunc(slices.Clone(head), func(m iceberg.ManifestFile) bool { return g.replaced[m.FilePath()] })
+		return slices.DeleteFunc(slices.Clone(head), func(m iceberg.ManifestFile) bool { return g.replaced[identity(m)] })
 	}
 	incomplete := func(manifest iceberg.ManifestFile) bool { return manifests.Incomplete(manifest, specs, m.Version()) }
 	if rest := kept(); g.version != m.Version() || len(head)-len(rest) != len(g.replaced) || slices.ContainsFunc(rest, incomplete) {
@@ -116,7 +116,7 @@ func (g *regrouping) write(ctx context.Context, t *catalog.Table, specs partitio
 		return err
 	}
 	for _, m := range slices.Concat(plan.Groups...) {
-		g.replaced[m.FilePath()] = true
+		g.replaced[identity(m)] = true
 	}
 	// Committing no gain would only start another round.
 	if g.created, err = w.Finish(ctx); len(g.created) >= len(g.replaced) && !plan.Splits {

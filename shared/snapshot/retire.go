@@ -15,8 +15,8 @@ import (
 func (c *commit) retire(ctx context.Context, h *head, ch *change) (idle []int, _ error) {
 	for len(ch.chunks) > 0 {
 		ch.dead = c.findDead(h, *ch)
-		// Partition summaries chose the manifests so far. A delete that names no file dies only once all have been read.
-		if slices.ContainsFunc(ch.dead, func(f *deletes.File) bool { return !c.wanted[f.Target] }) {
+		// Partition summaries chose the manifests so far. Unless its one file was found, a delete dies only once all have been read.
+		if slices.ContainsFunc(ch.dead, func(f *deletes.File) bool { return len(h.files[f.Target]) == 0 }) {
 			if err := c.readData(ctx, h, func(iceberg.ManifestFile) bool { return true }); err != nil {
 				return nil, err
 			}
@@ -54,38 +54,31 @@ func (c *commit) findDead(h *head, ch change) (dead []*deletes.File) {
 
 // needed returns the suspects that reach a file which stays, or an output.
 func (c *commit) needed(h *head, ch change) map[deletes.ID]bool {
-	// freed has, for each kept file, the deletes that it no longer needs.
-	freed, withOutputs := map[string]map[deletes.ID]bool{}, partition.Set{}
-	for _, n := range ch.chunks {
-		rewrite := c.Rewrites[n]
-		applied := idsOf(rewrite.Deletes)
-		for _, input := range rewrite.Kept {
-			if c.checkFile(rewrite, input, h) == "" {
-				freed[input.Path] = applied
-			}
-		}
-		for _, d := range rewrite.NewDeletes {
-			if !slices.ContainsFunc(ch.added[n], func(added work.NewDelete) bool { return added.Path == d.Path }) {
-				delete(freed, d.Target)
-			}
-		}
-		if len(rewrite.Outputs) > 0 {
-			withOutputs.Add(rewrite.Partition)
-		}
-	}
-	needed := map[deletes.ID]bool{}
+	needed, withOutputs := map[deletes.ID]bool{}, partition.Set{}
 	for _, found := range c.known(h) {
 		for f := range found.needs {
 			needed[f.ID] = true
 		}
-		for _, file := range found.files {
-			if ch.removed[file.Path] {
-				continue
-			}
-			for _, f := range c.suspects.Reaching(file.Data) {
-				needed[f.ID] = needed[f.ID] || !freed[file.Path][f.ID]
+	}
+	for n, rewrite := range c.Rewrites {
+		var freed map[string]bool
+		if slices.Contains(ch.chunks, n) {
+			if freed = c.freed(rewrite, ch.added[n], h); len(rewrite.Outputs) > 0 {
+				withOutputs.Add(rewrite.Partition)
 			}
 		}
+		applied := idsOf(rewrite.Deletes)
+		for _, input := range slices.Concat(rewrite.Inputs, rewrite.Kept) {
+			if ch.removed[input.Path] {
+				continue
+			}
+			for _, file := range h.files[input.Path] {
+				for _, f := range c.suspects.Positional(file.Data) {
+					needed[f.ID] = needed[f.ID] || !freed[input.Path] || !applied[f.ID]
+				}
+			}
+		}
+		c.noteEquality(rewrite, h, ch, freed, needed)
 	}
 	// No position delete can name an output, which nobody has seen yet.
 	for _, f := range c.suspects.Files {
@@ -95,4 +88,39 @@ func (c *commit) needed(h *head, ch change) map[deletes.ID]bool {
 		}
 	}
 	return needed
+}
+
+// freed returns the paths of a valid chunk's kept files that no longer need its deletes.
+func (c *commit) freed(rewrite work.Rewrite, added []work.NewDelete, h *head) map[string]bool {
+	freed := map[string]bool{}
+	for _, input := range rewrite.Kept {
+		freed[input.Path] = c.checkFile(rewrite, input, h) == ""
+	}
+	for _, d := range rewrite.NewDeletes {
+		freed[d.Target] = freed[d.Target] && slices.ContainsFunc(added, func(a work.NewDelete) bool { return a.Path == d.Path })
+	}
+	return freed
+}
+
+// noteEquality adds to needed the equality deletes that reach a file of the chunk which stays.
+// Each is dropped at its first match, because there can be many thousands of both.
+func (c *commit) noteEquality(rewrite work.Rewrite, h *head, ch change, freed map[string]bool, needed map[deletes.ID]bool) {
+	type scope struct {
+		in    partition.Key
+		freed bool
+	}
+	staying := map[scope][]deletes.Data{}
+	for _, input := range slices.Concat(rewrite.Inputs, rewrite.Kept) {
+		for _, file := range h.files[input.Path] {
+			if key := (scope{file.Partition, freed[input.Path]}); !ch.removed[input.Path] {
+				staying[key] = append(staying[key], file.Data)
+			}
+		}
+	}
+	applied := idsOf(rewrite.Deletes)
+	for key, files := range staying {
+		for _, f := range c.suspects.Equality(key.in) {
+			needed[f.ID] = needed[f.ID] || (!key.freed || !applied[f.ID]) && slices.ContainsFunc(files, f.Reaches)
+		}
+	}
 }

@@ -155,3 +155,12 @@ func orZero[T any](p *T) (value T) {
 	}
 	return value
 }
+
+// identity is what a manifest's entries are known by between attempts. The
+// first commit after an upgrade to version 3 gives them row ids under the same path.
+func identity(m iceberg.ManifestFile) string {
+	if m.FirstRowID() == nil {
+		return m.FilePath()
+	}
+	return fmt.Sprint(m.FilePath(), " ", *m.FirstRowID())
+}

@@ -54,17 +54,18 @@ func (r Replace) keeps(field int) bool {
 // checkRewrite compares a rewrite with the head's live files and equality deletes, whatever operations brought those about.
 func (c *commit) checkRewrite(rewrite work.Rewrite, h *head) string {
 	applied := idsOf(rewrite.Deletes)
+	// The outputs keep the inputs' partition and take the planned sequence
+	// number, so a later equality delete reaches them too, if they have its keys.
+	missed := slices.DeleteFunc(h.deletes.Equality(rewrite.Partition.Key()), func(f *deletes.File) bool {
+		return applied[f.ID] || f.Sequence > c.Base.Sequence && !slices.ContainsFunc(f.Keys, func(id int) bool { return !c.keeps(id) })
+	})
 	for _, input := range rewrite.Inputs {
 		if reason := c.checkFile(rewrite, input, h); reason != "" {
 			return reason
 		}
-		for _, f := range h.deletes.Reaching(h.files[input.Path][0].Data) {
-			// The outputs keep the inputs' partition and take the planned sequence
-			// number, so a later equality delete reaches them too, if they have its keys.
-			reachesOutputs := f.Sequence > c.Base.Sequence && !slices.ContainsFunc(f.Keys, func(id int) bool { return !c.keeps(id) })
-			if f.Kind == deletes.Equality && !applied[f.ID] && !reachesOutputs {
-				return fmt.Sprintf("another commit deleted rows that may be in %s", input.Path)
-			}
+		data := h.files[input.Path][0].Data
+		if slices.ContainsFunc(missed, func(f *deletes.File) bool { return f.Reaches(data) }) {
+			return fmt.Sprintf("another commit deleted rows that may be in %s", input.Path)
 		}
 	}
 	for _, f := range rewrite.Deletes {

@@ -28,7 +28,7 @@ func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.S
 	var kept []iceberg.ManifestFile
 	var data, deleteFiles rewriting
 	for _, m := range h.manifests {
-		found, into := c.read[m.FilePath()], &data
+		found, into := c.read[identity(m)], &data
 		if found == nil {
 			kept = append(kept, m)
 			continue
@@ -39,7 +39,7 @@ func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.S
 		switch gone := found.count(ch.removed, dead); {
 		case gone > 0 || manifests.Incomplete(m, c.specs, c.Base.FormatVersion):
 			// A removed delete file's entry is copied, so that manifest is always read again.
-			if into.from = append(into.from, m.FilePath()); found.live() > gone || into == &deleteFiles {
+			if into.from = append(into.from, identity(m)); found.live() > gone || into == &deleteFiles {
 				into.reread = append(into.reread, m)
 			}
 		case found.live() > 0:

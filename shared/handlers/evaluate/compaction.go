@@ -120,6 +120,7 @@ func (e *evaluation) beginCompaction(settings policy.Compaction, options binpack
 		e.Job.CommitEvery = (len(e.Round.Chunks) + options.MaxCommits - 1) / options.MaxCommits
 	}
 	for _, chunk := range e.Round.Chunks {
+		e.Job.Patient = e.Job.Patient || len(chunk.Spare) > 0
 		e.Job.Chunks = append(e.Job.Chunks, job.Chunk{
 			Step: job.Step{State: job.Waiting}, Partition: job.Shorten(chunk.PartitionPath), Before: chunk.Before(),
 		})
