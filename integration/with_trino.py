@@ -114,8 +114,10 @@ def test_a_table_that_trino_merged_and_analyzed_is_maintained(trino, table, sint
     expired = sinter.json("expire", table.name, "--older-than=0s", "--retain-last=1", "--yes")
     sinter.run("orphans", table.name, "--yes")
 
-    assert answers(trino, table, filters) == before and len(table.files()) == 3 and not table.delete_files()
+    assert answers(trino, table, filters) == before
+    [[totals]] = trino('SELECT summary FROM {}."{}$snapshots"'.format(*table.name.split(".")))
+    assert (totals["total-data-files"], totals["total-delete-files"]) == ("3", "0")
     assert expired["deleted"]["by_reason"]["expired-statistics"]["files"] > 0
     run(merge % 1)
     run("ANALYZE {t}")
-    assert run("SELECT count(*) FROM {t}") == [[len(table.rows())]]
+    assert run("SELECT count(*), count_if(s = 'merged') FROM {t}") == [[469, 160]]

@@ -153,12 +153,10 @@ func (c *commit) readData(ctx context.Context, h *head, keep func(iceberg.Manife
 	}
 	unread := manifests.Select(h.manifests, iceberg.ManifestContentData, func(m iceberg.ManifestFile) bool { return keep(m) && c.claim(m) })
 	err := c.reader.Each(ctx, h.Store, unread, detail, c.noteDataFile)
-	if h.files == nil {
-		h.files = map[string][]liveFile{}
-		for _, found := range c.known(h) {
-			for _, f := range found.files {
-				h.files[f.Path] = append(h.files[f.Path], f)
-			}
+	h.files = map[string][]liveFile{}
+	for _, found := range c.known(h) {
+		for _, f := range found.files {
+			h.files[f.Path] = append(h.files[f.Path], f)
 		}
 	}
 	return err
