@@ -31,7 +31,9 @@ type invocations struct {
 // functions runs the handlers in this process, each call under a deadline as on Lambda.
 type functions struct {
 	*host.Host
-	mu sync.Mutex
+	// chunkDelay holds up each compaction chunk.
+	chunkDelay time.Duration
+	mu         sync.Mutex
 	invocations
 }
 
@@ -47,11 +49,14 @@ func startFunctions(ctx context.Context, c catalog.Catalog, folder string, deadl
 	f.Host = host.New(host.Config{
 		Catalog: c, Ledger: ledger.New(file), Queue: file.Queue, Work: file.Work, Workers: runtime.GOMAXPROCS(0),
 		Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
-		Invoke: func(_ queue.Name, handle queue.Handler) queue.Handler {
+		Invoke: func(name queue.Name, handle queue.Handler) queue.Handler {
 			return func(ctx context.Context, m queue.Message) error {
 				ctx, cancel := context.WithTimeout(ctx, deadline)
 				defer cancel()
 				defer f.count(time.Now(), deadline)
+				if name == queue.Compact {
+					time.Sleep(f.chunkDelay)
+				}
 				return handle(ctx, m)
 			}
 		},

@@ -120,6 +120,7 @@ func race(ctx context.Context, args []string) error {
 func (r *raced) compactUntil(ctx context.Context, folder string, end time.Time) {
 	f, stop := startFunctions(ctx, openCatalog(ctx, folder), folder, time.Minute)
 	defer stop()
+	f.chunkDelay = 2 * time.Second // so that every chunk meets both writers, as a large one would
 	for ; time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
 		for _, j := range must(f.Attend(ctx, job.Compaction, evaluate.Request{Table: tableName, Mode: due.Pass}, func(string) {})).Jobs {
 			r.Chunks, r.Committed = r.Chunks+len(j.Chunks), r.Committed+j.Count(job.Committed)
