@@ -99,3 +99,19 @@ func TestImportedFilesNeedANameMapping(t *testing.T) {
 		require.Equal(t, []string{"0001-01-01T00:00:00Z|[1,2]|(null)", "9999-12-31T23:59:59.999999Z|(null)|(null)"}, b.readOutputs(b.merge()))
 	}
 }
+
+func TestNanosecondsAreKeptAndShapesGetNoBounds(t *testing.T) {
+	fields := func(shape, globe string) string {
+		return fmt.Sprintf(`{"id":1,"name":"at","type":"timestamptz_ns","required":false},
+			{"id":2,"name":"shape","type":%q,"required":false},{"id":3,"name":"globe","type":%q,"required":false}`, shape, globe)
+	}
+	b := newBench(t, t.TempDir(), schemaOf(fields("geometry(srid:3857)", "geography(srid:4269, karney)")))
+	b.add(schemaOf(fields("binary", "binary")), []row{{"at": "1969-12-31T23:59:59.999999999Z", "shape": "AQE=", "globe": "AQI="}, {}})
+	result := b.merge()
+	b.requireSameRows(result)
+	require.Equal(t, map[int][]byte{1: bytes.Repeat([]byte{0xFF}, 8)}, result.Outputs[0].Metrics.LowerBounds)
+	stored := b.open(result.Outputs[0].Path).MetaData().FileMetaData
+	require.Equal(t, "srid:3857", stored.Schema[2].LogicalType.GEOMETRY.GetCrs())
+	require.Equal(t, "KARNEY", stored.Schema[3].LogicalType.GEOGRAPHY.GetAlgorithm().String())
+	require.Nil(t, stored.RowGroups[0].Columns[1].MetaData.Statistics.MinValue)
+}
