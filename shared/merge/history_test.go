@@ -67,7 +67,8 @@ func (b *bench) addImported(dictionary bool) {
 	require.NoError(b.t, err)
 	var data bytes.Buffer
 	w := arrowfile.NewParquetWriter(&data, root, arrowfile.WithWriterProps(parquet.NewWriterProperties(parquet.WithDictionaryDefault(dictionary))))
-	group := w.AppendRowGroup()
+	group, err := w.AppendRowGroupChecked()
+	require.NoError(b.t, err)
 	next := func() arrowfile.ColumnChunkWriter {
 		c, err := group.NextColumn()
 		require.NoError(b.t, err)
