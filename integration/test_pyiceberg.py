@@ -198,7 +198,7 @@ def test_imported_files_are_read_through_their_name_mapping(local, tmp_path):
         update.rename_column("at", "renamed")
     before = table.scan().to_arrow().sort_by("id").to_pylist()
 
-    sinter.compact("db.t")
+    assert "WARNING" not in sinter.run("compact", "db.t").stderr
 
     assert table.refresh().scan().to_arrow().sort_by("id").to_pylist() == before and len(paths(table)) == 1
 

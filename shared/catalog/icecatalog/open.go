@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"maps"
 	"net/url"
 	"os"
@@ -136,6 +138,9 @@ func (c *Catalog) openSQL(dialect sqlcatalog.SupportedDialect) (err error) {
 	props := c.properties(iceberg.Properties{})
 	props["init_catalog_tables"] = "false"
 	c.pointer = sqlPointer{db: c.db, catalog: c.config.Name}
+	// iceberg-go would advise migrating a PyIceberg catalog's own tables, which sinter never alters.
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(io.Discard)
 	c.inner, err = sqlcatalog.NewCatalog(c.config.Name, c.db, dialect, props)
 	return err
 }
