@@ -151,7 +151,7 @@ Resources:
       CodeUri: functions/compact
       MemorySize: 1769
       EphemeralStorage:
-        Size: 10240 # for equality deletes that spill
+        Size: 10240 # for sorts and equality deletes that spill
       Timeout: 900
       Policies:
         - !Ref CoordinatePolicy

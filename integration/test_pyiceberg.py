@@ -215,7 +215,7 @@ def test_glue_with_policy_from_database_properties(moto, storage, tmp_path):
     before = answers(table)
     sinter = Sinter("glue", tmp_path / "state.db", tuple(f"--catalog-prop={k}={v}" for k, v in properties.items()))
 
-    [result] = sinter.json("run", "Sales")["tables"]
+    [result] = [r for r in sinter.json("run", "Sales")["tables"] if r["task"] == "compact"]
 
     assert (result["table"], result["after"]["files"]) == ("sales.orders", 1)
     assert answers(table) == before and len(paths(table)) == 1

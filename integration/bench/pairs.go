@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -22,9 +23,9 @@ var pairFields = []iceberg.NestedField{
 // pairs is a table of keys and values, written and read by iceberg-go. It panics on an error.
 type pairs struct{ *sample.Table }
 
-func createPairs(ctx context.Context, lake *sample.Lake, props iceberg.Properties) pairs {
+func createPairs(ctx context.Context, lake *sample.Lake, props iceberg.Properties, more ...iceberg.NestedField) pairs {
 	check(lake.CreateNamespace(ctx, tableName.Database().Parts(), nil))
-	must(lake.CreateTable(ctx, tableName.Parts(), iceberg.NewSchema(0, pairFields...), icebergcatalog.WithProperties(props)))
+	must(lake.CreateTable(ctx, tableName.Parts(), iceberg.NewSchema(0, slices.Concat(pairFields, more)...), icebergcatalog.WithProperties(props)))
 	return pairs{lake.Table(tableName)}
 }
 

@@ -55,9 +55,6 @@ func Compaction(f Facts) (policy.Compaction, ledger.Decision) {
 	if err != nil {
 		return c, f.off(ledger.Blocked, err.Error())
 	}
-	if c.Strategy != "binpack" && f.Mode != Manual {
-		return c, f.off(ledger.Skip, fmt.Sprintf("this version only bin-packs (%s)", f.Policy.Describe(policy.Strategy)))
-	}
 	return c, timing(f, c)
 }
 

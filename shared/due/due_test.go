@@ -23,17 +23,16 @@ func TestCompaction(t *testing.T) {
 		reason  string
 		wait    time.Duration
 	}{
-		"an enabled table runs":                {verdict: ledger.Run},
-		"the master switch is named":           {set: keys{policy.WrittenEnable: "off"}, verdict: ledger.Skip, reason: "written.enable=disable, from table"},
-		"the compaction switch is named":       {set: keys{policy.CompactEnable: "off"}, verdict: ledger.Skip, reason: "compact-enable=disable"},
-		"copy-on-write needs its own switch":   {set: keys{policy.CowCompact: "off"}, verdict: ledger.Skip, reason: "cow-compact-enable"},
-		"merge-on-read does not":               {set: keys{policy.CowCompact: "nonsense"}, facts: Facts{MergeOnRead: true}, verdict: ledger.Run},
-		"an invalid switch is an error":        {set: keys{policy.WrittenEnable: "enabel"}, verdict: ledger.Blocked, reason: `"enabel"`},
-		"an invalid size stops a command too":  {set: keys{policy.TargetFileSize: "big"}, facts: Facts{Mode: Manual}, verdict: ledger.Blocked, reason: `"big"`},
-		"sorting is not passed off as binpack": {set: keys{policy.Strategy: "sort"}, verdict: ledger.Skip, reason: "strategy=sort"},
-		"rounds keep their distance":           {facts: Facts{Task: recent}, verdict: ledger.Wait, reason: "min-interval-min", wait: 4 * time.Minute},
-		"failures back off":                    {facts: Facts{Task: failing}, verdict: ledger.Wait, reason: "3 failures", wait: 4 * time.Minute},
-		"a pass waits for no interval":         {facts: Facts{Task: recent, Mode: Pass}, verdict: ledger.Run},
+		"an enabled table runs":               {verdict: ledger.Run},
+		"the master switch is named":          {set: keys{policy.WrittenEnable: "off"}, verdict: ledger.Skip, reason: "written.enable=disable, from table"},
+		"the compaction switch is named":      {set: keys{policy.CompactEnable: "off"}, verdict: ledger.Skip, reason: "compact-enable=disable"},
+		"copy-on-write needs its own switch":  {set: keys{policy.CowCompact: "off"}, verdict: ledger.Skip, reason: "cow-compact-enable"},
+		"merge-on-read does not":              {set: keys{policy.CowCompact: "nonsense"}, facts: Facts{MergeOnRead: true}, verdict: ledger.Run},
+		"an invalid switch is an error":       {set: keys{policy.WrittenEnable: "enabel"}, verdict: ledger.Blocked, reason: `"enabel"`},
+		"an invalid size stops a command too": {set: keys{policy.TargetFileSize: "big"}, facts: Facts{Mode: Manual}, verdict: ledger.Blocked, reason: `"big"`},
+		"rounds keep their distance":          {facts: Facts{Task: recent}, verdict: ledger.Wait, reason: "min-interval-min", wait: 4 * time.Minute},
+		"failures back off":                   {facts: Facts{Task: failing}, verdict: ledger.Wait, reason: "3 failures", wait: 4 * time.Minute},
+		"a pass waits for no interval":        {facts: Facts{Task: recent, Mode: Pass}, verdict: ledger.Run},
 		"the window is in the policy's zone": {
 			set:   keys{policy.CompactWindow: "01:00-05:00", policy.TimeZone: "Asia/Shanghai"},
 			facts: Facts{Mode: Pass}, verdict: ledger.Wait, reason: "window", wait: 5 * time.Hour,

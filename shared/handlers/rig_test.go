@@ -139,6 +139,14 @@ func (r *rig) Load(ctx context.Context, name names.Table) (*catalog.Table, error
 	return t, err
 }
 
+func (r *rig) Storage(ctx context.Context, name names.Table) (objects.Store, error) {
+	store, err := r.Catalog.Storage(ctx, name)
+	if err == nil && r.wrap != nil {
+		store = r.wrap(store)
+	}
+	return store, err
+}
+
 func (r *rig) notify(t *sample.Table) {
 	key := strings.TrimPrefix(must(t.Load(r.ctx)).MetadataLocation(), "s3://lake/")
 	event := fmt.Sprintf(`{"Records":[{"eventName":"ObjectCreated:Put","s3":{"bucket":{"name":"lake"},"object":{"key":%q}}}]}`, url.QueryEscape(key))

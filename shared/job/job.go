@@ -18,6 +18,7 @@ type Kind string
 // The kinds. Policy starts all but Purge, which deletes what another job found.
 const (
 	Compaction Kind = "compact"
+	Lifecycle  Kind = "lifecycle"
 	Manifests  Kind = "manifests"
 	Expiry     Kind = "expire"
 	Orphans    Kind = "orphans"
@@ -25,11 +26,14 @@ const (
 )
 
 // Tasks are the kinds that policy starts, in the order in which one pass does them.
-var Tasks = []Kind{Compaction, Manifests, Expiry, Orphans}
+var Tasks = []Kind{Lifecycle, Compaction, Manifests, Expiry, Orphans}
 
-// Rival is the kind that would waste this one's work, or repeat it, if both ran at once.
-func (k Kind) Rival() Kind {
-	return map[Kind]Kind{Compaction: Manifests, Manifests: Compaction, Expiry: Orphans, Orphans: Expiry}[k]
+// Rivals are the kinds that would waste this one's work, or repeat it, if they ran at once. They include itself, first.
+func (k Kind) Rivals() []Kind {
+	return map[Kind][]Kind{
+		Compaction: {k, Lifecycle, Manifests}, Lifecycle: {k, Compaction, Manifests}, Manifests: {k, Compaction, Lifecycle},
+		Expiry: {k, Orphans}, Orphans: {k, Expiry},
+	}[k]
 }
 
 // Status is how a job stands.
@@ -72,6 +76,8 @@ type Job struct {
 	CommitEvery  int  `json:"commit_every,omitempty"`
 	AllOrNothing bool `json:"all_or_nothing,omitempty"`
 
+	// Rule describes the lifecycle settings that it was planned under.
+	Rule string `json:"rule,omitempty"`
 	// Patient chunks wait for each other however long it takes: only together do they prove deletes dead.
 	Patient bool `json:"patient,omitempty"`
 	// Closes, unless it is zero, is the end of the window. Nothing is committed from then on.
@@ -129,6 +135,7 @@ type Chunk struct {
 	Partition string `json:"partition,omitempty"`
 	Before    Files  `json:"before"`
 	After     Files  `json:"after,omitzero"`
+	Aged      Aged   `json:"aged,omitzero"`
 	// Left counts the files that were left alone, and Damaged those of them that were left through a fault.
 	Left     int    `json:"left,omitempty"`
 	Damaged  int    `json:"damaged,omitempty"`
@@ -163,6 +170,31 @@ type DeleteFiles struct {
 // Plus returns the sum.
 func (d DeleteFiles) Plus(e DeleteFiles) DeleteFiles {
 	return DeleteFiles{d.Removed + e.Removed, d.Added + e.Added}
+}
+
+// Aged counts rows by what their times say.
+type Aged struct {
+	Expired     int64 `json:"expired_rows"`
+	Null        int64 `json:"null_rows"`
+	Unparseable int64 `json:"unparseable_rows"`
+	// Current counts only rows that were read.
+	Current int64 `json:"-"`
+}
+
+// Plus returns the sum.
+func (a Aged) Plus(b Aged) Aged {
+	return Aged{a.Expired + b.Expired, a.Null + b.Null, a.Unparseable + b.Unparseable, a.Current + b.Current}
+}
+
+// Aged sums what lifecycle found. Expired rows count only if their chunk landed.
+func (j *Job) Aged() (sum Aged) {
+	for _, c := range j.Chunks {
+		if c.State != Committed {
+			c.Aged.Expired = 0
+		}
+		sum = sum.Plus(c.Aged)
+	}
+	return sum
 }
 
 // NewID returns an id that sorts by time.

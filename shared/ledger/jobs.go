@@ -95,6 +95,9 @@ func (l Ledger) SetAside(ctx context.Context, table names.Table, id string, now 
 	return r.Set(ctx, a)
 }
 
+// Examined is the name under which a file that lifecycle has read is set aside, for that run alone.
+func Examined(path string) string { return "examined " + path }
+
 // AsideSince returns a test for the files that were set aside since a time.
 func (l Ledger) AsideSince(ctx context.Context, table names.Table, since time.Time) (func(path string) bool, error) {
 	fingerprints := map[uint64]bool{}

@@ -22,6 +22,7 @@ type Table struct {
 	Queued     time.Time `json:"queued,omitzero"`
 	Evaluated  time.Time `json:"evaluated,omitzero"`
 	Compaction Task      `json:"compaction,omitzero"`
+	Lifecycle  Task      `json:"lifecycle,omitzero"`
 	Manifests  Task      `json:"manifests,omitzero"`
 	Expiry     Task      `json:"expiry,omitzero"`
 	Orphans    Task      `json:"orphans,omitzero"`
@@ -29,7 +30,7 @@ type Table struct {
 
 // Task returns the task of one of job.Tasks.
 func (t *Table) Task(kind job.Kind) *Task {
-	return map[job.Kind]*Task{job.Compaction: &t.Compaction, job.Manifests: &t.Manifests, job.Expiry: &t.Expiry, job.Orphans: &t.Orphans}[kind]
+	return map[job.Kind]*Task{job.Compaction: &t.Compaction, job.Lifecycle: &t.Lifecycle, job.Manifests: &t.Manifests, job.Expiry: &t.Expiry, job.Orphans: &t.Orphans}[kind]
 }
 
 // Next is the earliest time at which a task wants another look, or zero.
@@ -65,6 +66,8 @@ type Settled struct {
 	SnapshotID int64 `json:"snapshot_id,string"`
 	// AgedThrough is the sequence number up to which deletes were past their age.
 	AgedThrough int64 `json:"aged_through,omitempty"`
+	// More is set if lifecycle has further rounds to run. Scanned is then when the first began.
+	More bool `json:"more,omitempty"`
 	// Options describes the options under which it was planned.
 	Options string `json:"options"`
 	// Scanned is when the whole table was last read, and Skipped what that left alone.

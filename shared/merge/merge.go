@@ -16,6 +16,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"sinter/shared/objects"
+	"sinter/shared/sortkey"
 )
 
 // maxRestarts bounds the work lost to inputs that turn out corrupt halfway through.
@@ -71,6 +72,10 @@ type Request struct {
 	Sizing  Sizing
 	Inputs  []Input
 	Deleted Positions
+	// Order, unless it is nil, sorts the rows. The result then has no moves.
+	Order *sortkey.Order
+	// SortBudget is the bytes of rows that are held before they spill to disk; 0 means a default.
+	SortBudget int
 	// NewLocation returns a location that has never been used.
 	NewLocation func() string
 }

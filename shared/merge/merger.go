@@ -16,7 +16,8 @@ type merger struct {
 	settings  *settings
 	group     *openGroup
 	splicer   *splicer
-	out       *output // nil between files
+	sorting   *sorting // nil without an order
+	out       *output  // nil between files
 	verifiers *errgroup.Group
 	result    Result
 	// unplaced are the moves into the open row group, whose place in the file is not known yet.
@@ -55,6 +56,12 @@ func (m *merger) mergeAll(ctx context.Context, inputs []Input) error {
 	for _, input := range inputs {
 		m.toCome += m.liveBytes(input)
 	}
+	if m.Order != nil {
+		if err := m.startSorting(); err != nil {
+			return err
+		}
+		defer m.sorting.Close()
+	}
 	budget := semaphore.NewWeighted(prefetchBytes)
 	var held int64
 	for s := range m.sources(ctx, inputs, budget) {
@@ -73,6 +80,11 @@ func (m *merger) mergeAll(ctx context.Context, inputs []Input) error {
 	// Cancellation ends the loop early, and must not pass for the last input.
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if m.sorting != nil {
+		if err := m.sortOut(ctx); err != nil {
+			return err
+		}
 	}
 	return m.endFile(ctx)
 }
@@ -100,9 +112,12 @@ func (m *merger) add(ctx context.Context, s *source) error {
 		if whole.view, err = s.withGroup(whole.group); err != nil {
 			return blame(s.Path, err)
 		}
-		if dead == 0 && m.spliceable(whole) {
+		switch {
+		case m.sorting != nil:
+			err = m.sortIn(ctx, whole)
+		case dead == 0 && m.spliceable(whole):
 			err = m.splice(ctx, whole)
-		} else {
+		default:
 			err = m.reencode(ctx, whole)
 		}
 		if err != nil {
@@ -249,7 +264,7 @@ func (m *merger) endFile(ctx context.Context) error {
 		return err
 	}
 	out := m.out
-	finished, err := out.finish(m.Table.Schema)
+	finished, err := out.finish(m.Table.Schema, m.sorting.endFile()...)
 	if err != nil {
 		return err
 	}

@@ -152,7 +152,7 @@ func (o *output) writeOptional(data []byte) (offset int64, length int32, err err
 }
 
 // finish writes the page indexes and the footer, and completes the object.
-func (o *output) finish(table *iceberg.Schema) (Output, error) {
+func (o *output) finish(table *iceberg.Schema, more ...footer.KeyValue) (Output, error) {
 	schemaJSON, err := json.Marshal(table)
 	if err != nil {
 		return Output{}, err
@@ -160,7 +160,7 @@ func (o *output) finish(table *iceberg.Schema) (Output, error) {
 	leaves := o.settings.schema.leaves
 	meta := footer.File{
 		Version: 1, CreatedBy: createdBy, Schema: o.settings.schema.elements,
-		KeyValues:    []footer.KeyValue{{Key: "iceberg.schema", Value: string(schemaJSON)}},
+		KeyValues:    append(more, footer.KeyValue{Key: "iceberg.schema", Value: string(schemaJSON)}),
 		ColumnOrders: slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, len(leaves)),
 	}
 	result := Output{Input: Input{Path: o.path}}

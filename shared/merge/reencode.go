@@ -25,12 +25,14 @@ func newTranscoders(s *settings) []*transcoder {
 }
 
 // add appends the living rows of a piece.
-func (t *transcoder) add(p piece) error {
+func (t *transcoder) add(p piece) error { return t.readLiving(p, t.writer.Write) }
+
+func (t *transcoder) readLiving(p piece, emit func(column.Vector) error) error {
 	if p.dropped == 0 {
-		return t.read(p, t.writer.Write)
+		return t.read(p, emit)
 	}
 	t.filter.Reset(p.dead)
-	return t.read(p, func(v column.Vector) error { return t.writer.Write(t.filter.Apply(t.leaf.t, v)) })
+	return t.read(p, func(v column.Vector) error { return emit(t.filter.Apply(t.leaf.t, v)) })
 }
 
 // openGroup is the row group that small row groups are re-encoded into.

@@ -58,7 +58,7 @@ func (s *scan) changedPartitions(ctx context.Context, list []iceberg.ManifestFil
 	list = slices.DeleteFunc(slices.Clone(list), func(m iceberg.ManifestFile) bool { return !recent[m.SnapshotID()] })
 	err := s.reader.Each(ctx, s.table.Store, list, manifests.WithoutMetrics, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 		file := entry.DataFile()
-		wellSized := file.ContentType() == iceberg.EntryContentData && !s.Options.IsCandidate(file.FileSizeBytes(), file.Count())
+		wellSized := file.ContentType() == iceberg.EntryContentData && s.Order == nil && !s.Options.IsCandidate(file.FileSizeBytes(), file.Count())
 		if wellSized || !manifests.Live(entry) || !recent[entry.SnapshotID()] {
 			return nil
 		}

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,14 +28,19 @@ type chunk struct {
 }
 
 // chunks turns what the scan kept into plans, best first.
-func (s *scan) chunks(common work.Plan) (plans []work.Plan, err error) {
+func (s *scan) chunks(ctx context.Context, common work.Plan) (plans []work.Plan, err error) {
 	pressed := s.pressure()
 	var all []chunk
 	for _, key := range slices.Sorted(maps.Keys(s.partitions)) {
-		c, plan := s.partitions[key], common
-		plan.Partition, plan.PartitionPath = c.partition, c.path
-		plan.Table.Constants = s.specs[c.partition.Spec].Constants(c.partition)
-		rewrites, rest := s.rewrites(plan, c.files, pressed(key))
+		files, plan := s.partitions[key].files, s.inPartition(common, key)
+		var rewrites []chunk
+		if s.Order != nil {
+			if rewrites, files, err = s.sorts(ctx, plan, files); err != nil {
+				return nil, err
+			}
+		}
+		packed, rest := s.rewrites(plan, files, pressed(key))
+		rewrites = append(rewrites, packed...)
 		if all = append(all, rewrites...); plan.Base.FormatVersion == 2 { // version 3 has one vector for each file
 			all = append(all, s.deleteMerges(plan, rest, pressed(key))...)
 		}
@@ -52,6 +58,13 @@ func (s *scan) chunks(common work.Plan) (plans []work.Plan, err error) {
 		plans = append(plans, c.Plan)
 	}
 	return plans, nil
+}
+
+func (s *scan) inPartition(plan work.Plan, key partition.Key) work.Plan {
+	c := s.partitions[key]
+	plan.Partition, plan.PartitionPath = c.partition, c.path
+	plan.Table.Constants = s.specs[c.partition.Spec].Constants(c.partition)
+	return plan
 }
 
 // pressure tells which partitions have so many deletes that their cheap work should not wait.
@@ -150,7 +163,7 @@ func (s *scan) deleteMerges(plan work.Plan, inputs []merge.Input, pressed bool) 
 // spare returns the inputs that are there only for deletes that may miss them,
 // and whose deletes this round can retire whether they are rewritten or not.
 func (s *scan) spare(c chunk) (paths []string) {
-	if s.Options.Progress == binpack.Partial { // the proof must be whole in one commit
+	if c.Forced || s.Options.Progress == binpack.Partial { // the proof must be whole in one commit
 		return nil
 	}
 	needsRewrite := func(f *deletes.File) bool {

@@ -19,8 +19,10 @@ import (
 	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/layout"
+	"sinter/shared/lifecycle"
 	"sinter/shared/merge"
 	"sinter/shared/partition"
+	"sinter/shared/sortkey"
 	"sinter/shared/work"
 )
 
@@ -43,8 +45,14 @@ type Request struct {
 	Since *int64
 	// Deletes up to the sequence number AgedThrough are past the policy's age. Those up to AgedSince already were at Since.
 	AgedThrough, AgedSince int64
-	// Eager finds a dead delete file worth a commit by itself.
+	// Eager finds a dead delete file worth a commit by itself, and sorts until no two files overlap.
 	Eager bool
+	// Order, unless it is nil, is what rewritten rows are sorted by.
+	Order *sortkey.Order
+	// Expire, unless it is nil, plans the removal of rows past their age, and nothing else.
+	Expire *lifecycle.Rule
+	// Examined reports whether an earlier round has read a file for Expire.
+	Examined func(path string) bool
 	// SetAside says why a file must be left out, and is otherwise empty. It may be nil.
 	SetAside func(path string) string
 	// MaxFiles overrides the bound on a round's files, if it is set.
@@ -57,10 +65,15 @@ type Round struct {
 	Chunks []work.Plan
 	// More is set if work remains for another round.
 	More bool
+	// Sorts is set if it was planned for an order.
+	Sorts bool
 	// Skipped counts the candidates that were left alone, by reason.
 	Skipped map[string]int
 	// Unsupported says why the whole table was left alone.
 	Unsupported string
+	// Timeless counts the rows without a time that metadata shows, and Misfit is as in lifecycle.Evidence.
+	Timeless job.Aged
+	Misfit   string
 }
 
 // Plan plans a round on the head of a branch.
@@ -87,11 +100,21 @@ func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error)
 	}
 	s := &scan{Request: request, table: t, head: head, specs: specs, where: where, skipped: map[string]int{}}
 	s.MaxFiles = cmp.Or(s.MaxFiles, roundFiles)
+	if s.Order != nil {
+		if err := s.startSorting(&common); err != nil {
+			return Round{}, err
+		}
+	}
 	if err := s.run(ctx); err != nil {
 		return Round{}, err
 	}
-	round := Round{More: s.overflowed, Skipped: s.skipped}
-	if round.Chunks, err = s.chunks(common); err != nil {
+	round := Round{Sorts: s.Order != nil, Skipped: s.skipped, Timeless: s.timeless, Misfit: s.evidence.Misfit()}
+	if s.Expire != nil {
+		round.Chunks, err = s.expiries(common)
+	} else {
+		round.Chunks, err = s.firstChunks(ctx, common)
+	}
+	if round.More = s.overflowed || s.unfinished; err != nil {
 		return Round{}, err
 	}
 	var listed int

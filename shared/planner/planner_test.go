@@ -17,6 +17,7 @@ import (
 	"sinter/shared/objects"
 	"sinter/shared/planner"
 	"sinter/shared/snapshot/snapshottest"
+	"sinter/shared/sortkey"
 )
 
 const kib, mib = 1 << 10, 1 << 20
@@ -182,4 +183,16 @@ func TestDamagedMetadataStopsThePlan(t *testing.T) {
 			require.ErrorContains(t, err, cause)
 		})
 	}
+}
+
+func TestATableOfMoreFilesThanARoundIsStillSorted(t *testing.T) {
+	f := snapshottest.New(t, &sample.ByRegion, nil)
+	f.Append(2)
+	request := planner.Request{Options: snapshottest.Options, Eager: true, MaxFiles: 3, Order: &sortkey.Order{Fields: []sortkey.Field{{ID: 4, Transform: "identity"}}}}
+	request.Options.MinInputFiles = 5
+	for range 4 {
+		require.Empty(t, f.Commit(f.Run(f.Plan(request))))
+	}
+	require.Len(t, f.Entries(), 4)
+	require.Empty(t, f.Plan(request).Chunks)
 }

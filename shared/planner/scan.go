@@ -15,9 +15,13 @@ import (
 	"sinter/shared/catalog"
 	"sinter/shared/deletes"
 	"sinter/shared/filter"
+	"sinter/shared/job"
+	"sinter/shared/lifecycle"
 	"sinter/shared/manifests"
 	"sinter/shared/merge"
+	"sinter/shared/overlap"
 	"sinter/shared/partition"
+	"sinter/shared/work"
 )
 
 const (
@@ -35,6 +39,7 @@ type scan struct {
 	specs  partition.Specs
 	where  *filter.Filter
 	reader manifests.Reader
+	list   []iceberg.ManifestFile
 
 	// only limits the scan to some partitions; nil is all.
 	only    partition.Set
@@ -45,6 +50,15 @@ type scan struct {
 	kept       map[string]deletes.Data
 	overflowed bool
 	skipped    map[string]int
+
+	sorting
+	// unfinished is set if a partition needs more than this round to be sorted.
+	unfinished bool
+
+	// expired has the kept files that hold only expired rows.
+	expired  map[string]bool
+	timeless job.Aged
+	evidence lifecycle.Evidence
 }
 
 // reach counts the data files that a delete file may apply to: all, those that the scan kept, and those in a chunk.
@@ -72,15 +86,36 @@ func (s *scan) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.collect(ctx, list); err != nil || !s.overflowed {
-		return err
+	s.list = list
+	return s.collect(ctx, list)
+}
+
+// firstChunks plans what the scan kept. If not all files fitted, it looks again at the
+// partitions, best first and a roundful at a time, until some turn out to have work.
+func (s *scan) firstChunks(ctx context.Context, common work.Plan) ([]work.Plan, error) {
+	if !s.overflowed {
+		return s.chunks(ctx, common)
 	}
-	// The files that fitted may all be in partitions not worth a round. Look again at the best.
-	skipped := s.skipped
-	s.only = s.bestPartitions()
-	err = s.collect(ctx, list)
-	s.skipped, s.overflowed = skipped, true
-	return err
+	waiting := slices.DeleteFunc(slices.Collect(maps.Values(s.partitions)), func(c *candidates) bool {
+		return s.Order == nil && !c.burdened && !s.Options.Worthwhile(c.count, c.bytes, c.largest)
+	})
+	slices.SortFunc(waiting, func(a, b *candidates) int {
+		return cmp.Compare(s.Options.Benefit(b.count, b.bytes), s.Options.Benefit(a.count, a.bytes))
+	})
+	for len(waiting) > 0 {
+		s.only = partition.Set{}
+		for files := 0; len(waiting) > 0 && (files == 0 || files+waiting[0].seen <= s.MaxFiles); waiting = waiting[1:] {
+			s.only.Add(waiting[0].partition)
+			files += waiting[0].seen
+		}
+		if err := s.collect(ctx, s.list); err != nil {
+			return nil, err
+		}
+		if plans, err := s.chunks(ctx, common); len(plans) > 0 || err != nil {
+			return plans, err
+		}
+	}
+	return nil, nil
 }
 
 func (s *scan) mayMatter(m iceberg.ManifestFile) bool {
@@ -99,12 +134,12 @@ func (s *scan) sawAll(f *deletes.File) bool {
 
 func (s *scan) collect(ctx context.Context, list []iceberg.ManifestFile) error {
 	s.partitions, s.kept, s.skipped = map[partition.Key]*candidates{}, map[string]deletes.Data{}, map[string]int{}
-	s.reach = map[*deletes.File]*reach{}
+	s.reach, s.expired, s.placed = map[*deletes.File]*reach{}, map[string]bool{}, map[string]overlap.File{}
 	for _, f := range s.deletes.Files {
 		s.reach[f] = &reach{}
 	}
 	detail := manifests.WithoutMetrics
-	if s.where != nil || s.deletes.WantsBounds() {
+	if s.where != nil || s.deletes.WantsBounds() || s.Order != nil || s.Expire != nil {
 		detail = manifests.WithBounds
 	}
 	return s.reader.Each(ctx, s.table.Store, manifests.Select(list, iceberg.ManifestContentData, s.mayMatter), detail, s.consider)
@@ -113,7 +148,7 @@ func (s *scan) collect(ctx context.Context, list []iceberg.ManifestFile) error {
 func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 	file := entry.DataFile()
 	missized := s.Options.IsCandidate(file.FileSizeBytes(), file.Count())
-	if !manifests.Live(entry) || !missized && len(s.deletes.Files) == 0 {
+	if !manifests.Live(entry) || !missized && len(s.deletes.Files) == 0 && s.Order == nil && s.Expire == nil {
 		return nil
 	}
 	p, err := s.specs.Of(file)
@@ -129,14 +164,17 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 	input := merge.Input{Path: data.Path, Size: file.FileSizeBytes(), Rows: file.Count(), Sequence: data.Sequence, FirstRowID: file.FirstRowID()}
 	effective := deletes.Effective(reaching)
 	// A share only shrinks as more files are seen, so what is not due now never will be.
-	wanted := missized || s.Options.Due(s.burdened(input, effective))
-	if !wanted && !mayMergeDeletes(effective) || !s.where.MayMatchFile(file, p) {
+	wanted, unread := missized || s.Order != nil || s.Options.Due(s.burdened(input, effective)), false
+	if s.Expire != nil {
+		wanted, unread = s.judge(file, p)
+	}
+	if !wanted && (s.Expire != nil || !mayMergeDeletes(effective)) || !s.where.MayMatchFile(file, p) {
 		return nil
 	}
 	if _, twice := s.kept[input.Path]; twice {
 		return fmt.Errorf("%s is in the current snapshot twice; remove one entry with the engine that added it", input.Path)
 	}
-	if reason := s.skipReason(file, effective); reason != "" {
+	if reason := s.skipReason(file, effective); reason != "" && (!unread || s.specs[p.Spec].Unwritable() != "") {
 		if wanted {
 			s.skipped[reason]++
 		}
@@ -158,6 +196,11 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 		c.path = s.specs[p.Spec].Path(file)
 	}
 	c.files, s.kept[input.Path] = append(c.files, input), data
+	if s.Order != nil {
+		s.place(input, file)
+	} else if unread {
+		s.expired[input.Path] = true
+	}
 	for _, f := range reaching {
 		s.reach[f].kept++
 	}
@@ -209,19 +252,4 @@ func (s *scan) skipReason(file iceberg.DataFile, applying []*deletes.File) strin
 		return s.SetAside(file.FilePath())
 	}
 	return ""
-}
-
-// bestPartitions returns the most rewarding partitions whose files together fill a round.
-func (s *scan) bestPartitions() partition.Set {
-	ranked := slices.SortedFunc(maps.Values(s.partitions), func(a, b *candidates) int {
-		return cmp.Compare(s.Options.Benefit(b.count, b.bytes), s.Options.Benefit(a.count, a.bytes))
-	})
-	best, files := partition.Set{}, 0
-	for _, c := range ranked {
-		if (c.burdened || s.Options.Worthwhile(c.count, c.bytes, c.largest)) && (files == 0 || files+c.seen <= s.MaxFiles) {
-			best.Add(c.partition)
-			files += c.seen
-		}
-	}
-	return best
 }

@@ -11,6 +11,8 @@ type Compaction struct {
 	MinInputFiles  int
 	TargetFileSize int64
 	Strategy       string
+	// SortOrder is empty if none is set.
+	SortOrder      string
 	LargeWorker    bool
 	MaxConcurrency int
 	MinInterval    time.Duration
@@ -52,6 +54,9 @@ func (p Policy) Compaction() (Compaction, error) {
 	}
 	if c.TargetFileSize, err = strconv.ParseInt(text(TargetFileSize), 10, 64); err != nil {
 		return c, err
+	}
+	if order := text(SortOrder); order != none {
+		c.SortOrder = order
 	}
 	if c.Window, err = ParseWindow(text(CompactWindow)); err != nil {
 		return c, err

@@ -1,5 +1,5 @@
-// Package rewrite runs the plan of one chunk: it applies deletes while it
-// merges data files, or merges the position deletes of files that stay.
+// Package rewrite runs the plan of one chunk: it applies deletes while it merges,
+// sorts or ages data files, or merges the position deletes of files that stay.
 package rewrite
 
 import (
@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"sinter/shared/deletes"
+	"sinter/shared/job"
 	"sinter/shared/merge"
 	"sinter/shared/objects"
 	"sinter/shared/rowdeletes"
@@ -22,6 +23,7 @@ type Outcome struct {
 	// Left are the files that could not be read.
 	Left        []*merge.InputError
 	SplicedRows int64
+	Aged        job.Aged
 }
 
 // Runner runs plans.
@@ -35,9 +37,11 @@ type Runner struct {
 
 // Run writes the chunk's new files. An error means that it may be tried again under another name.
 func (r Runner) Run(ctx context.Context, plan work.Plan) (Outcome, error) {
-	resolved, err := rowdeletes.Resolve(ctx, rowdeletes.Request{
-		Store: r.Store, Table: plan.Table, Inputs: slices.Concat(plan.Inputs, plan.Kept), Deletes: plan.Deletes, Keys: plan.Keys, KeyBudget: r.KeyBudget,
-	})
+	if plan.Unread {
+		plan.Dropped = plan.Before().Rows
+		return Outcome{Result: work.Result{Base: plan.Base, Rewrite: plan.Rewrite}, Aged: job.Aged{Expired: plan.Dropped}}, nil
+	}
+	resolved, err := r.resolve(ctx, plan)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -46,6 +50,11 @@ func (r Runner) Run(ctx context.Context, plan work.Plan) (Outcome, error) {
 	for i, f := range plan.Deletes {
 		o.Deletes[i] = new(*f)
 		o.Deletes[i].Names = resolved.Names[f.ID]
+	}
+	if plan.Expire != nil {
+		if plan.Inputs, err = r.expire(ctx, plan, resolved, &o); err != nil {
+			return Outcome{}, err
+		}
 	}
 	files := 0
 	newLocation := func(suffix string) string {
@@ -60,6 +69,12 @@ func (r Runner) Run(ctx context.Context, plan work.Plan) (Outcome, error) {
 	return o, err
 }
 
+func (r Runner) resolve(ctx context.Context, plan work.Plan) (rowdeletes.Resolved, error) {
+	return rowdeletes.Resolve(ctx, rowdeletes.Request{
+		Store: r.Store, Table: plan.Table, Inputs: slices.Concat(plan.Inputs, plan.Kept), Deletes: plan.Deletes, Keys: plan.Keys, KeyBudget: r.KeyBudget,
+	})
+}
+
 func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdeletes.Resolved, newLocation func(string) string, o *Outcome) error {
 	var inputs []merge.Input
 	for _, input := range plan.Inputs {
@@ -71,9 +86,13 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 			inputs = append(inputs, input)
 		}
 	}
+	suffix := ".parquet"
+	if plan.Order != nil {
+		suffix = plan.Order.Suffix(plan.Table.Schema)
+	}
 	merged, err := merge.Merge(ctx, merge.Request{
-		Store: r.Store, Table: plan.Table, Sizing: plan.Sizing, Inputs: inputs, Deleted: resolved.All,
-		NewLocation: func() string { return newLocation(".parquet") },
+		Store: r.Store, Table: plan.Table, Sizing: plan.Sizing, Inputs: inputs, Deleted: resolved.All, Order: plan.Order,
+		NewLocation: func() string { return newLocation(suffix) },
 	})
 	o.Inputs, o.Outputs, o.Left, o.SplicedRows = merged.Merged, merged.Outputs, append(o.Left, merged.Left...), merged.SplicedRows
 	o.Trail = work.Trail{Moves: merged.Moves, Dropped: resolved.All, ByPosition: resolved.ByPosition}

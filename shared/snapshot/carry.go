@@ -32,6 +32,9 @@ type carried struct {
 // newDeletes returns the delete files that go in with a valid chunk, or why it must be planned again.
 func (c *commit) newDeletes(ctx context.Context, h *head, n int) (_ []work.NewDelete, reason string, _ error) {
 	rewrite := c.Rewrites[n]
+	if rewrite.Unread {
+		return nil, "", nil
+	}
 	if len(rewrite.Inputs) > 0 {
 		return c.carry(ctx, h, n)
 	}

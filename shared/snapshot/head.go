@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -48,6 +49,7 @@ type liveFile struct {
 	size, rows               int64
 	fileSequence, firstRowID *int64
 	values                   map[int]any
+	format                   iceberg.FileFormat
 }
 
 // head is the branch as one attempt finds it.
@@ -179,7 +181,7 @@ func (c *commit) noteDataFile(m iceberg.ManifestFile, entry iceberg.ManifestEntr
 	}
 	data := c.suspects.Describe(entry, p.Key())
 	if wanted {
-		found.files = append(found.files, liveFile{data, file.FileSizeBytes(), file.Count(), entry.FileSequenceNum(), file.FirstRowID(), file.Partition()})
+		found.files = append(found.files, liveFile{data, file.FileSizeBytes(), file.Count(), entry.FileSequenceNum(), file.FirstRowID(), file.Partition(), iceberg.FileFormat(strings.ToUpper(string(file.FileFormat())))})
 		return nil
 	}
 	for _, f := range c.suspects.Reaching(data) {

@@ -28,6 +28,10 @@ type Replace struct {
 	// Rewrites are by chunk number, and have disjoint inputs.
 	Rewrites     map[int]work.Rewrite
 	AllOrNothing bool
+	// RemovesRows is set for lifecycle, whose snapshots other writers and readers must not take for a replace.
+	RemovesRows bool
+	// Admit, if it is set, says why the table as each attempt finds it must not be changed.
+	Admit func(context.Context, *catalog.Table) (refusal string, _ error)
 	// NotAfter is when the outputs become old enough for orphan removal to be a danger.
 	NotAfter time.Time
 	// Closes, unless it is zero, is the end of the hours in which the table may be compacted.
@@ -90,6 +94,11 @@ type change struct {
 func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []table.Update, error) {
 	if reason := c.checkTable(t.Metadata, c.now()); reason != "" {
 		return c.rejectAll(reason), nil, nil
+	}
+	if c.Admit != nil {
+		if refusal, err := c.Admit(ctx, t); refusal != "" || err != nil {
+			return c.rejectAll(refusal), nil, err
+		}
 	}
 	h, err := c.readHead(ctx, t)
 	if err != nil {

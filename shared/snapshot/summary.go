@@ -71,6 +71,11 @@ func (r Replace) summary(parent *table.Snapshot, ch change) *table.Summary {
 	}
 	summary := replaceSummary(r.Job, parent, c, changes)
 	summary.Properties[chunksKey] = strings.Join(numbers, ",")
+	if r.RemovesRows {
+		if summary.Operation = table.OpDelete; c["added-data-files"] > 0 {
+			summary.Operation = table.OpOverwrite
+		}
+	}
 	return summary
 }
 

@@ -64,7 +64,7 @@ func (c *commit) checkRewrite(rewrite work.Rewrite, h *head) string {
 			return reason
 		}
 		data := h.files[input.Path][0].Data
-		if slices.ContainsFunc(missed, func(f *deletes.File) bool { return f.Reaches(data) }) {
+		if !rewrite.Unread && slices.ContainsFunc(missed, func(f *deletes.File) bool { return f.Reaches(data) }) {
 			return fmt.Sprintf("another commit deleted rows that may be in %s", input.Path)
 		}
 	}

@@ -100,11 +100,14 @@ func (r *rewriting) addData(c *commit, h *head, n int) error {
 		if err != nil {
 			return err
 		}
+		if rewrite.SortOrderID != 0 {
+			b.SortOrderID(rewrite.SortOrderID)
+		}
 		r.entries = append(r.entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &c.ID, &c.Base.Sequence, nil, b.Build()))
 	}
 	for _, input := range rewrite.Inputs {
 		was := h.files[input.Path][0]
-		b, err := describeFile(spec, was.values, iceberg.EntryContentData, iceberg.ParquetFile, merge.Output{Input: input})
+		b, err := describeFile(spec, was.values, iceberg.EntryContentData, was.format, merge.Output{Input: input})
 		if err != nil {
 			return err
 		}

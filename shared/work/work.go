@@ -8,8 +8,10 @@ import (
 	"sinter/shared/deletes"
 	"sinter/shared/job"
 	"sinter/shared/layout"
+	"sinter/shared/lifecycle"
 	"sinter/shared/merge"
 	"sinter/shared/partition"
+	"sinter/shared/sortkey"
 )
 
 // Base is the state of the table that a round was planned on.
@@ -39,6 +41,10 @@ type Rewrite struct {
 	// their rows matched, or NewDeletes name those that did.
 	Kept       []merge.Input `json:"kept,omitempty"`
 	NewDeletes []NewDelete   `json:"new_deletes,omitempty"`
+	// Unread inputs are dropped whole, whatever deletes they have.
+	Unread bool `json:"unread,omitempty"`
+	// SortOrderID is the table's order that the outputs are in, or 0.
+	SortOrderID int `json:"sort_order_id,omitempty"`
 	// Tidy are more partitions in which the commit looks for dead delete files.
 	Tidy []partition.Partition `json:"tidy,omitempty"`
 }
@@ -89,6 +95,9 @@ type Plan struct {
 	Keys map[int]*iceberg.Schema `json:"keys,omitempty"`
 	// Spare are the paths of inputs that stay as they are unless a delete matches a row.
 	Spare []string `json:"spare,omitempty"`
+	// Order sorts the rows, and Expire removes those past their age. Either may be nil.
+	Order  *sortkey.Order  `json:"order,omitempty"`
+	Expire *lifecycle.Rule `json:"expire,omitempty"`
 	// Forced keeps the result even if it has no fewer files.
 	Forced bool `json:"forced,omitempty"`
 }

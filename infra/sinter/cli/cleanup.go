@@ -25,7 +25,7 @@ import (
 
 const maxConcurrentDeletes = 64
 
-// cleanupFlags are those of expire, orphans and manifests.
+// cleanupFlags are those of expire, orphans, manifests and lifecycle.
 type cleanupFlags struct {
 	olderThan, grace, inventory string
 	retainLast, deletes         int
@@ -100,9 +100,13 @@ func (a *app) cleanUp(ctx context.Context, kind job.Kind, name string, f cleanup
 	if request.OlderThan, err = o.cutoff(ctx, found, f.olderThan); err != nil {
 		return err
 	}
+	what, question := "files", "Deleted files cannot be brought back. Go on?"
+	if kind == job.Lifecycle {
+		what, question = "rows", "Once their snapshots expire, the rows cannot be brought back. Go on?"
+	}
 	if kind != job.Manifests {
 		if !f.dryRun && !f.yes && !isatty.IsTerminal(os.Stdin.Fd()) {
-			return fmt.Errorf("%s deletes files, and there is no terminal to ask on; look with --dry-run, then pass --yes", kind)
+			return fmt.Errorf("%s deletes %s, and there is no terminal to ask on; look with --dry-run, then pass --yes", kind, what)
 		}
 		// Another state store may hold another retention.
 		state, _ := a.stateURI()
@@ -111,7 +115,7 @@ func (a *app) cleanUp(ctx context.Context, kind job.Kind, name string, f cleanup
 			if a.note("%s: %s", request.Table, plan); f.yes {
 				return nil
 			}
-			return a.ask(ctx, "Deleted files cannot be brought back. Go on?")
+			return a.ask(ctx, question)
 		}
 	}
 	return a.finish(o.attend(ctx, kind, request))

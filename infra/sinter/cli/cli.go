@@ -84,7 +84,7 @@ func (a *app) root() *cobra.Command {
 	}
 	a.flags.register(root.PersistentFlags())
 	root.AddCommand(a.serveCommand(), a.runCommand(), a.compactCommand(), a.expireCommand(), a.orphansCommand(), a.manifestsCommand(),
-		a.policyCommand(), a.tasksCommand(), a.deletionsCommand())
+		a.lifecycleCommand(), a.policyCommand(), a.tasksCommand(), a.deletionsCommand())
 	return root
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +21,6 @@ import (
 func (a *app) compactCommand() *cobra.Command {
 	request := evaluate.Request{Mode: due.Manual, Trigger: "manual", Grace: new(time.Duration(0))}
 	var options []string
-	var strategy string
 	cmd := &cobra.Command{
 		Use:   "compact DB.TABLE",
 		Short: "Merge a table's small files, apply its deletes and split its oversized files, now",
@@ -30,8 +30,12 @@ func (a *app) compactCommand() *cobra.Command {
   sinter compact sales.orders --where "day >= '2026-01-01'" --option target-file-size-bytes=256MB`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if !strings.EqualFold(policy.Unquote(strategy), "binpack") {
-				return usagef("--strategy %s is not available; this version has binpack only", strategy)
+			request.Strategy = strings.ReplaceAll(strings.ToLower(policy.Unquote(request.Strategy)), "-", "")
+			if !slices.Contains([]string{"", "binpack", "sort", "zorder"}, request.Strategy) {
+				return usagef("unknown --strategy %q; use binpack, sort or zorder", request.Strategy)
+			}
+			if request.SortOrder = strings.Trim(request.SortOrder, " '"); request.SortOrder != "" && request.Strategy == "binpack" {
+				return usagef("--sort-order needs --strategy sort or zorder")
 			}
 			if request.Options, err = parseOptions(options); err != nil {
 				return err
@@ -42,7 +46,8 @@ func (a *app) compactCommand() *cobra.Command {
 			return a.compact(cmd.Context(), args[0], request)
 		},
 	}
-	cmd.Flags().StringVar(&strategy, "strategy", "binpack", "how to lay out the new files")
+	cmd.Flags().StringVar(&request.Strategy, "strategy", "", "binpack, sort or zorder (default: policy's strategy)")
+	cmd.Flags().StringVar(&request.SortOrder, "sort-order", "", "sort by this `ORDER`, such as 'id DESC NULLS LAST, name' or 'zorder(a, b)'")
 	cmd.Flags().StringVar(&request.Branch, "branch", "", "compact this branch, by its `NAME`, in place of main")
 	cmd.Flags().StringVar(&request.Where, "where", "", "rewrite only files that may hold rows matching `EXPR`; no row is dropped")
 	cmd.Flags().StringArrayVar(&options, "option", nil, "an option as `K=V`; repeatable")

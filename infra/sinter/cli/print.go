@@ -21,6 +21,8 @@ import (
 func (a *app) printResult(r result) {
 	heading := fmt.Sprintf("%s: %s %s", r.Table, r.Task, strings.ReplaceAll(r.Status, "-", " "))
 	switch {
+	case r.aged != nil:
+		a.printAged(heading, r)
 	case r.Status == statusSkipped:
 		a.say("%s: %s", heading, r.Reason)
 	case r.rewritten != nil:

@@ -33,6 +33,7 @@ type result struct {
 	DryRun bool        `json:"dry_run"`
 	*rewritten
 	*cleaned
+	*aged
 	// Deleted is what is gone, and Pending what waits until PurgeAt.
 	Deleted tally     `json:"deleted"`
 	Pending *tally    `json:"pending,omitempty"`
@@ -88,6 +89,8 @@ func newResult(table names.Table, kind job.Kind, report host.Report, err error) 
 	switch kind {
 	case job.Compaction, job.Manifests:
 		r.rewritten = newRewritten(report)
+	case job.Lifecycle:
+		r.rewritten, r.aged = newRewritten(report), newAged(report)
 	case job.Expiry, job.Orphans:
 		r.cleaned = &cleaned{Found: tally{}.plus(nil)}
 	}

@@ -73,7 +73,10 @@ func (o oneOff) pass(ctx context.Context, table names.Table) (results []result) 
 	// First, or orphan removal would find the same files again.
 	purges, err := o.PurgeDue(ctx, evaluate.Request{Table: table, DryRun: o.dryRun}, o.progress(table))
 	for _, kind := range job.Tasks {
-		results = append(results, o.attend(ctx, kind, evaluate.Request{Table: table, Mode: due.Pass, Trigger: "run"}))
+		// Lifecycle has no reason on a table that sets none of its keys.
+		if r := o.attend(ctx, kind, evaluate.Request{Table: table, Mode: due.Pass, Trigger: "run"}); r.Reason != "" {
+			results = append(results, r)
+		}
 		if ctx.Err() != nil {
 			break
 		}

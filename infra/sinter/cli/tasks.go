@@ -58,6 +58,8 @@ func (j jobSummary) outcome() string {
 	switch c := j.cleanupSummary; {
 	case j.Task == job.Manifests:
 		return fmt.Sprintf("%d -> %d manifests", j.Before.Count, j.After.Count)
+	case j.Task == job.Lifecycle:
+		return fmt.Sprintf("%d -> %d rows, %d -> %d files", j.Before.Rows, j.After.Rows, j.Before.Count, j.After.Count)
 	case j.DeleteFiles != job.DeleteFiles{}:
 		return fmt.Sprintf("%d -> %d files, %d -> %d delete files", j.Before.Count, j.After.Count, j.DeleteFiles.Removed, j.DeleteFiles.Added)
 	case c == nil:

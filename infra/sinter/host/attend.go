@@ -83,17 +83,18 @@ func (h *Host) rounds(ctx context.Context, kind job.Kind, r evaluate.Request, re
 		if err != nil || outcome.Decision.Verdict != ledger.Run {
 			return err
 		}
-		if r.Confirm == nil || outcome.Job.Cleanup.DryRun {
+		if r.Confirm == nil || outcome.Job.Cleanup != nil && outcome.Job.Cleanup.DryRun {
 			progress(outcome.Decision.Reason)
 		}
 		finished, err := h.watch(ctx, r.Table, outcome.Job.ID, progress)
 		if report.Jobs = append(report.Jobs, finished); err != nil || finished.Count(job.Broken, job.Rejected) > 0 {
 			return err
 		}
-		if outcome.Rewrite.More && finished.Count(job.Committed) > 0 {
+		if outcome.Rewrite.More && finished.Count(job.Committed) > 0 || kind == job.Lifecycle && outcome.Round.More {
+			r.Confirm = nil
 			continue
 		}
-		if kind != job.Compaction || exact && !outcome.Round.More {
+		if kind != job.Compaction || exact && !outcome.Round.More && !outcome.Round.Sorts {
 			return nil
 		}
 		if r.Since = nil; !outcome.Round.More {

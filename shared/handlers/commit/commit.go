@@ -6,10 +6,13 @@ import (
 	"context"
 
 	"sinter/shared/catalog"
+	"sinter/shared/due"
 	"sinter/shared/expiry"
 	"sinter/shared/flow/jobs"
 	"sinter/shared/flow/stages"
 	"sinter/shared/job"
+	"sinter/shared/levels"
+	"sinter/shared/policy"
 	"sinter/shared/queue"
 	"sinter/shared/reach"
 	"sinter/shared/snapshot"
@@ -47,10 +50,16 @@ func (h Handler) producer() snapshot.Producer {
 func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Job), error) {
 	replace := snapshot.Replace{
 		ID: j.Commit.SnapshotID, Table: j.Table, Job: j.ID, Rewrites: map[int]work.Rewrite{},
-		AllOrNothing: j.AllOrNothing, NotAfter: j.Started.Add(job.MaxAge), Closes: j.Closes,
+		AllOrNothing: j.AllOrNothing, NotAfter: j.Started.Add(job.MaxAge), Closes: j.Closes, RemovesRows: j.Kind == job.Lifecycle,
 		Trail: func(ctx context.Context, n int) (work.Trail, error) {
 			return h.Work.Trail(j.ID, n, j.Chunks[n].Owner).Read(ctx)
 		},
+	}
+	if replace.RemovesRows {
+		replace.Admit = func(ctx context.Context, t *catalog.Table) (string, error) {
+			all, err := levels.Load(ctx, h.Ledger, h.Catalog, t.Name.Database(), t)
+			return due.RowRemoval(policy.Resolve(all...), j.Rule), err
+		}
 	}
 	for _, n := range j.Commit.Chunks {
 		result, err := h.Work.Result(j.ID, n, j.Chunks[n].Owner).Read(ctx)

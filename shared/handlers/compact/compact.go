@@ -8,6 +8,7 @@ import (
 
 	"sinter/shared/flow/jobs"
 	"sinter/shared/job"
+	"sinter/shared/ledger"
 	"sinter/shared/merge"
 	"sinter/shared/names"
 	"sinter/shared/objects"
@@ -60,6 +61,12 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, chu
 		return err
 	}
 	result := merged.Result
+	if chunk.Aged = merged.Aged; plan.Expire != nil && !plan.Unread {
+		if err := h.Ledger.SetAside(ctx, m.Table, attempt+"-examined", h.Now(), examined(plan, result)); err != nil || len(result.Inputs) == 0 {
+			chunk.State, chunk.Note = job.Skipped, ""
+			return err
+		}
+	}
 	if !improves(plan, result.Rewrite) {
 		chunk.State, chunk.Note = job.Skipped, ""
 		if len(merged.Left) == 0 {
@@ -72,7 +79,7 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, chu
 	chunk.Before, chunk.After = result.Before(), result.After()
 	h.Log.Info("chunk merged", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "inputs", chunk.Before.Count,
 		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", merged.SplicedRows)
-	if plan.Base.FormatVersion > 1 && len(result.Inputs) > 0 {
+	if plan.Base.FormatVersion > 1 && len(result.Inputs) > 0 && !plan.Unread {
 		if err := h.Work.Trail(m.Job, m.Chunk, owner).Write(ctx, merged.Trail); err != nil {
 			return err
 		}
@@ -87,7 +94,18 @@ func improves(plan work.Plan, r work.Rewrite) bool {
 	}
 	oversized := slices.ContainsFunc(r.Inputs, func(input merge.Input) bool { return input.Size > plan.Sizing.Max })
 	smaller := !slices.ContainsFunc(r.Outputs, func(output merge.Output) bool { return output.Size > plan.Sizing.Max })
-	return plan.Forced || len(r.Outputs) != len(r.Inputs) || oversized && smaller
+	return plan.Forced || plan.Expire != nil || len(r.Outputs) != len(r.Inputs) || oversized && smaller
+}
+
+// examined returns the files that later rounds of a lifecycle run need not read, whatever their metadata says.
+func examined(plan work.Plan, result work.Result) (names []string) {
+	for _, input := range plan.Inputs {
+		names = append(names, ledger.Examined(input.Path))
+	}
+	for _, output := range result.Outputs {
+		names = append(names, ledger.Examined(output.Path))
+	}
+	return names
 }
 
 // hopeless returns the inputs of a chunk that ran whole and still gained nothing.

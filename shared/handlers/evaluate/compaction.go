@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,6 +22,7 @@ import (
 	"sinter/shared/planner"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
+	"sinter/shared/sortkey"
 )
 
 // rescanAfter bounds how long planning may trust what it saw before.
@@ -38,7 +40,13 @@ func (e *evaluation) compaction(ctx context.Context, t *catalog.Table, facts due
 	if settings.MaxBytesPerDay > 0 && e.Mode != due.Manual {
 		options.ChunkBytes = min(options.ChunkBytes, settings.MaxBytesPerDay)
 	}
-	settled, err := e.plan(ctx, t, options, settings.MaxDeleteAge)
+	order, how, err := e.order(t, settings, facts)
+	if err != nil {
+		return err
+	}
+	// A sort takes its own outputs further until they no longer overlap, but forces nothing twice.
+	options.RewriteAll = options.RewriteAll && (order == nil || len(e.Finished) == 0)
+	settled, err := e.plan(ctx, t, planner.Request{Options: options, Order: order}, settings.MaxDeleteAge)
 	if err != nil {
 		return err
 	}
@@ -46,16 +54,16 @@ func (e *evaluation) compaction(ctx context.Context, t *catalog.Table, facts due
 	e.Round.Limit(due.Allowance(facts, settings))
 	switch {
 	case planned == 0:
-		e.idle(describeIdle(e.Round, options))
+		e.idle(describeIdle(e.Round, options) + how)
 	case len(e.Round.Chunks) == 0:
 		e.Decision = due.Capped(facts, settings)
 	case e.rehearses(facts.Policy):
 		e.Decision = ledger.Decision{
-			Verdict: ledger.DryRun, Reason: "would rewrite " + describeWork(e.Round) + dryRunSource(facts.Policy), Quiet: e.now.Add(settings.MinInterval),
+			Verdict: ledger.DryRun, Reason: "would rewrite " + describeWork(e.Round) + how + dryRunSource(facts.Policy), Quiet: e.now.Add(settings.MinInterval),
 		}
 		return nil
 	default:
-		e.beginCompaction(settings, options)
+		e.beginCompaction(settings, options, "rewriting "+describeWork(e.Round)+how)
 	}
 	if e.Mode != due.Manual {
 		if e.task.Settled = settled; e.Round.More {
@@ -65,27 +73,56 @@ func (e *evaluation) compaction(ctx context.Context, t *catalog.Table, facts due
 	return nil
 }
 
-// plan fills in the round, and returns what will hold once all of it has been committed.
-func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack.Options, maxDeleteAge time.Duration) (*ledger.Settled, error) {
-	asideSince := e.Began
+// order returns what to sort by, or nil to bin-pack, and a clause for the reason.
+func (e *evaluation) order(t *catalog.Table, settings policy.Compaction, facts due.Facts) (_ *sortkey.Order, how string, _ error) {
+	strategy, text := cmp.Or(e.Strategy, settings.Strategy), cmp.Or(e.SortOrder, settings.SortOrder)
+	if strategy == "binpack" && e.SortOrder == "" {
+		return nil, "", nil
+	}
+	switch order, err := sortkey.Choose(t.Metadata, text, strategy == "zorder", facts.MergeOnRead); {
+	case err != nil && e.SortOrder != "":
+		return nil, "", fmt.Errorf("invalid --sort-order: %w", err)
+	case err != nil && text != "":
+		return nil, "", fmt.Errorf("invalid sort order (%s): %w", facts.Policy.Describe(policy.SortOrder), err)
+	case err != nil:
+		return nil, "", fmt.Errorf("the table's own sort order cannot be used: %w", err)
+	case order == nil:
+		return nil, "; bin-packing, because neither policy nor the table has a sort order", nil
+	default:
+		return order, "; sorted by " + order.Describe(t.Metadata.CurrentSchema()), nil
+	}
+}
+
+// setAside returns why a file must be left out: an earlier job could not read it, or one of these wrote it.
+func (e *evaluation) setAside(ctx context.Context, finished []string) (func(path string) string, error) {
+	since := e.Began
 	if !e.attended() {
-		asideSince = e.now.Add(-ledger.AsideFor)
+		since = e.now.Add(-ledger.AsideFor)
 	}
-	isAside, err := e.Ledger.AsideSince(ctx, e.Table, asideSince)
-	if err != nil {
-		return nil, err
-	}
-	request := planner.Request{Options: options, Branch: e.Branch, Where: e.Where, Since: e.Since, Eager: e.Mode == due.Manual, SetAside: func(path string) string {
+	isAside, err := e.Ledger.AsideSince(ctx, e.Table, since)
+	return func(path string) string {
 		switch {
 		case isAside(path):
 			return "that an earlier job could not merge; its notes say why"
-		case slices.ContainsFunc(e.Finished, func(id string) bool { return strings.Contains(path, id) }):
+		case slices.ContainsFunc(finished, func(id string) bool { return strings.Contains(path, id) }):
 			return "that this command wrote"
 		}
 		return ""
-	}}
+	}, err
+}
+
+// plan fills in the round, and returns what will hold once all of it has been committed.
+func (e *evaluation) plan(ctx context.Context, t *catalog.Table, request planner.Request, maxDeleteAge time.Duration) (_ *ledger.Settled, err error) {
+	finished := e.Finished
+	if request.Order != nil {
+		finished = nil
+	}
+	if request.SetAside, err = e.setAside(ctx, finished); err != nil {
+		return nil, err
+	}
+	request.Branch, request.Where, request.Since, request.Eager = e.Branch, e.Where, e.Since, e.Mode == due.Manual
 	request.AgedThrough = health.SequenceAt(t.Metadata, e.now.Add(-maxDeleteAge))
-	settled := ledger.Settled{Scanned: e.now, Options: fmt.Sprint(options)}
+	settled := ledger.Settled{Scanned: e.now, Options: fmt.Sprint(request.Options, request.Order)}
 	last := e.task.Settled
 	incremental := !e.attended() && last != nil && last.Options == settled.Options && e.now.Sub(last.Scanned) < rescanAfter
 	if incremental {
@@ -106,13 +143,22 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, options binpack
 	return &settled, nil
 }
 
-func (e *evaluation) beginCompaction(settings policy.Compaction, options binpack.Options) {
-	e.begin(queue.Compact, options.Concurrency, "rewriting "+describeWork(e.Round))
+func (e *evaluation) beginCompaction(settings policy.Compaction, options binpack.Options, reason string) {
+	e.beginRound(settings, options, reason)
 	e.Decision.Quiet = e.now.Add(settings.MinInterval)
-	e.Job.Base, e.Job.AllOrNothing = e.Round.Chunks[0].Base.SnapshotID, options.Progress == binpack.AllOrNothing
 	if e.Mode != due.Manual {
 		e.Job.Closes = settings.Window.Closes(e.now.In(settings.Zone))
 	}
+	if day := due.Day(e.now, settings); day != e.task.Day {
+		e.task.Day, e.task.DayBytes = day, 0
+	}
+	e.task.DayBytes += e.Round.Total().Bytes
+}
+
+// beginRound makes the job of the planned chunks.
+func (e *evaluation) beginRound(settings policy.Compaction, options binpack.Options, reason string) {
+	e.begin(queue.Compact, options.Concurrency, reason)
+	e.Job.Base, e.Job.AllOrNothing = e.Round.Chunks[0].Base.SnapshotID, options.Progress == binpack.AllOrNothing
 	if settings.LargeWorker {
 		e.Job.Workers = queue.CompactLarge
 	}
@@ -125,10 +171,6 @@ func (e *evaluation) beginCompaction(settings policy.Compaction, options binpack
 			Step: job.Step{State: job.Waiting}, Partition: job.Shorten(chunk.PartitionPath), Before: chunk.Before(),
 		})
 	}
-	if day := due.Day(e.now, settings); day != e.task.Day {
-		e.task.Day, e.task.DayBytes = day, 0
-	}
-	e.task.DayBytes += e.Round.Total().Bytes
 }
 
 func (e *evaluation) writePlans(ctx context.Context) error {

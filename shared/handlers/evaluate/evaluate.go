@@ -51,6 +51,8 @@ type Request struct {
 	Options map[string]string
 	Branch  string
 	Where   string
+	// Strategy and SortOrder replace the policy's, unless they are empty.
+	Strategy, SortOrder string
 	// Began is when the command started. Files set aside before then are tried again.
 	Began time.Time
 	// Since limits planning to the partitions changed after a snapshot.
@@ -75,6 +77,9 @@ type Outcome struct {
 	// Round is the plan of a compaction, and Rewrite that of a manifest rewrite.
 	Round   planner.Round
 	Rewrite manifests.Rewrite
+	// Cutoff is lifecycle's, and Preview what a command's dry run found in each chunk.
+	Cutoff  time.Time
+	Preview []job.Aged
 	// Job is set if the verdict is Run.
 	Job      job.Job
 	Warnings []string
@@ -136,7 +141,11 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 	for _, kind := range kinds {
 		e := &evaluation{visit: v, Outcome: Outcome{Kind: kind, Warnings: facts.Policy.Warnings}, task: v.record.Task(kind)}
 		err := failure
-		if blocker := v.blocker(kind); blocker != nil {
+		if kind == job.Lifecycle && failure != nil && v.Mode != due.Manual && e.task.Decision.Verdict == "" {
+			v.evaluations = append(v.evaluations, e) // the table has never had it, and the other tasks report the failure
+			continue
+		}
+		if blocker := v.blocker(kind); blocker != nil && (kind != job.Lifecycle || facts.Policy.HasLifecycle() || blocker.Kind == kind) {
 			e.waitFor(blocker)
 		} else {
 			if facts.Task = *e.task; err == nil {
@@ -150,7 +159,7 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 			}
 		}
 		e.Decision.At, v.evaluations = v.now, append(v.evaluations, e)
-		if e.Job.Cleanup != nil && !e.Job.Cleanup.DryRun && v.Confirm != nil {
+		if deletes := e.Job.Cleanup != nil && !e.Job.Cleanup.DryRun || e.Job.Kind == job.Lifecycle; deletes && v.Confirm != nil {
 			if err := v.Confirm(e.Decision.Reason); err != nil {
 				return err
 			}
@@ -166,7 +175,7 @@ func (v *visit) read(ctx context.Context, kinds []job.Kind) (err error) {
 	}
 	v.running = map[job.Kind]*job.Job{}
 	if len(kinds) == 1 {
-		kinds = []job.Kind{kinds[0], kinds[0].Rival()}
+		kinds = kinds[0].Rivals()
 	}
 	var closed bool
 	for _, kind := range kinds {
@@ -184,10 +193,12 @@ func (v *visit) read(ctx context.Context, kinds []job.Kind) (err error) {
 }
 
 func (v *visit) blocker(kind job.Kind) *job.Job {
-	if own := v.running[kind]; own != nil {
-		return own
+	for _, rival := range kind.Rivals() {
+		if j := v.running[rival]; j != nil {
+			return j
+		}
 	}
-	return v.running[kind.Rival()]
+	return nil
 }
 
 // load brings the record up to date with the table, and resolves its policy.

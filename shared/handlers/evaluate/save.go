@@ -19,7 +19,7 @@ func (v *visit) save(ctx context.Context) error {
 		return err
 	}
 	for _, e := range v.evaluations {
-		if e.Job.Kind == job.Compaction {
+		if e.Job.Kind == job.Compaction || e.Job.Kind == job.Lifecycle {
 			if err := e.writePlans(ctx); err != nil {
 				return err
 			}
@@ -68,7 +68,7 @@ func (v *visit) merge(t *ledger.Table) (applied []*evaluation) {
 		t.Evaluated = v.now
 	}
 	for _, e := range v.evaluations {
-		if e.occupied || !unchanged(e.Kind) || e.Job.ID != "" && (!unchanged(e.Kind.Rival()) || latest.Task(e.Kind).Active != "") {
+		if e.occupied || !unchanged(e.Kind) || e.Job.ID != "" && (slices.ContainsFunc(e.Kind.Rivals(), func(rival job.Kind) bool { return !unchanged(rival) }) || latest.Task(e.Kind).Active != "") {
 			continue
 		}
 		task := t.Task(e.Kind)

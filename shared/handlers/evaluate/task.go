@@ -28,6 +28,8 @@ type evaluation struct {
 
 func (e *evaluation) decide(ctx context.Context, t *catalog.Table, facts due.Facts) error {
 	switch e.Kind {
+	case job.Lifecycle:
+		return e.lifecycle(ctx, t, facts)
 	case job.Manifests:
 		return e.manifests(ctx, t, facts)
 	case job.Expiry:

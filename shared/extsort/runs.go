@@ -1,0 +1,119 @@
+package extsort
+
+import (
+	"bytes"
+	"container/heap"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+)
+
+// frameBytes is what each run holds in memory, twice, while it is merged.
+const frameBytes = 64 << 10
+
+// runs is a temporary file of sorted, compressed and checksummed runs.
+type runs struct {
+	file *os.File
+	ends []int64
+}
+
+func diskError(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("sort on disk: %w; make room there, or point TMPDIR at a larger disk", cause)
+}
+
+func (r *runs) add(records func(emit func(record) error) error) (err error) {
+	if r.file == nil {
+		if r.file, err = os.CreateTemp("", "sinter-sort-"); err != nil {
+			return diskError(err)
+		}
+		// Where an open file can be removed, even a kill then leaves nothing behind.
+		_ = os.Remove(r.file.Name())
+	}
+	w := s2.NewWriter(r.file, s2.WriterBlockSize(frameBytes), s2.WriterConcurrency(1))
+	err = records(func(rec record) error {
+		_, err := w.Write(rec)
+		return err
+	})
+	err = errors.Join(err, w.Close())
+	end, seekErr := r.file.Seek(0, io.SeekCurrent)
+	r.ends = append(r.ends, end)
+	return diskError(errors.Join(err, seekErr))
+}
+
+func (r *runs) close() {
+	if r.file != nil {
+		_ = r.file.Close()
+		_ = os.Remove(r.file.Name())
+	}
+}
+
+func (r *runs) merge(emit func(record) error) error {
+	var open cursors
+	var start int64
+	for _, end := range r.ends {
+		c := &cursor{Reader: s2.NewReader(io.NewSectionReader(r.file, start, end-start), s2.ReaderMaxBlockSize(frameBytes))}
+		more, err := c.next()
+		if err != nil {
+			return err
+		}
+		if start = end; more {
+			open = append(open, c)
+		}
+	}
+	for heap.Init(&open); len(open) > 0; {
+		if err := emit(open[0].record); err != nil {
+			return err
+		}
+		switch more, err := open[0].next(); {
+		case err != nil:
+			return err
+		case more:
+			heap.Fix(&open, 0)
+		default:
+			heap.Pop(&open)
+		}
+	}
+	return nil
+}
+
+// cursor is a run and its smallest record that has not been passed on.
+type cursor struct {
+	io.Reader
+	record record
+}
+
+func (c *cursor) next() (more bool, err error) {
+	c.record = slices.Grow(c.record[:0], headerBytes)[:headerBytes]
+	if _, err = io.ReadFull(c, c.record); errors.Is(err, io.EOF) {
+		return false, nil
+	}
+	if err == nil {
+		size := c.record.size()
+		c.record = slices.Grow(c.record, size-headerBytes)[:size]
+		_, err = io.ReadFull(c, c.record[headerBytes:])
+	}
+	return err == nil, diskError(err)
+}
+
+// cursors is a heap.
+type cursors []*cursor
+
+func (c *cursors) Len() int { return len(*c) }
+func (c *cursors) Less(i, j int) bool {
+	return bytes.Compare((*c)[i].record.key(), (*c)[j].record.key()) < 0
+}
+func (c *cursors) Swap(i, j int) { (*c)[i], (*c)[j] = (*c)[j], (*c)[i] }
+func (c *cursors) Push(x any)    { *c = append(*c, x.(*cursor)) }
+
+func (c *cursors) Pop() any {
+	last := (*c)[len(*c)-1]
+	*c = (*c)[:len(*c)-1]
+	return last
+}

@@ -1,0 +1,110 @@
+package handlers_test
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/require"
+
+	"sinter/infra/local/sample"
+	"sinter/shared/objects"
+	"sinter/shared/policy"
+	"sinter/shared/queue"
+)
+
+// newAging makes orders that are due from 1 to 14 January 2026, with maintenance off, at noon on the 10th of 2036.
+func newAging(t *testing.T, spec *iceberg.PartitionSpec) (*rig, *sample.Table) {
+	r := newRig(t)
+	r.now = time.Date(2036, 1, 10, 12, 0, 0, 0, time.UTC)
+	r.set(policy.WrittenEnable, "disable")
+	orders := must(r.lake.Create(r.ctx, "db.orders", spec, map[string]string{
+		string(policy.LifecycleEnable): "enable", string(policy.LifecycleField): "due", string(policy.LifecycleExpiration): "3656",
+		"write.delete.mode": "merge-on-read", "write.metadata.metrics.default": "full",
+	}))
+	require.NoError(t, orders.Append(r.ctx, 2, 200))
+	return r, orders
+}
+
+func dueFrom(day string) table.ScanOption {
+	return table.WithRowFilter(iceberg.GreaterThanEqual(iceberg.Reference("due"), day))
+}
+
+// readCounter counts the reads of data files, which are all by range.
+type readCounter struct {
+	objects.Store
+	reads *atomic.Int64
+}
+
+func (c readCounter) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+	c.reads.Add(1)
+	return c.Store.GetRange(ctx, location, offset, length)
+}
+
+func TestExpiredPartitionsAreDroppedDailyWithoutReadingAFile(t *testing.T) {
+	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{10}, FieldID: 1000, Name: "due_day", Transform: iceberg.DayTransform{}})
+	r, orders := newAging(t, &spec)
+	var reads atomic.Int64
+	r.wrap = func(s objects.Store) objects.Store { return readCounter{s, &reads} }
+	today, tomorrow := must(orders.Rows(r.ctx, dueFrom("2026-01-06"))), must(orders.Rows(r.ctx, dueFrom("2026-01-07")))
+
+	for i, want := range []sample.Rows{today, today, tomorrow} {
+		r.sweep()
+		require.Equal(t, want, must(orders.Rows(r.ctx)))
+		require.Len(t, r.jobs(orders), i/2+1)
+		r.now = r.now.Add(13 * time.Hour)
+	}
+
+	require.Zero(t, reads.Load())
+	require.Equal(t, table.OpDelete, must(orders.Load(r.ctx)).CurrentSnapshot().Summary.Operation)
+}
+
+func TestMixedFilesAreRewrittenWithTheirDeletesEarlyAndLate(t *testing.T) {
+	r, orders := newAging(t, nil)
+	var reads atomic.Int64
+	r.wrap = func(s objects.Store) objects.Store { return readCounter{s, &reads} }
+	remove := func(where iceberg.BooleanExpression) {
+		require.NoError(t, orders.Change(r.ctx, func(tx *table.Transaction) error { return tx.Delete(r.ctx, where, nil) }))
+	}
+	remove(iceberg.LessThan(iceberg.Reference("id"), int64(20)))
+	r.notify(orders)
+	r.drainUntil(queue.Commit)
+	remove(iceberg.GreaterThan(iceberg.Reference("id"), int64(380)))
+	want := must(orders.Rows(r.ctx, dueFrom("2026-01-06")))
+
+	r.drain()
+
+	require.Equal(t, want, must(orders.Rows(r.ctx)))
+	require.Positive(t, reads.Load())
+	require.Equal(t, table.OpOverwrite, must(orders.Load(r.ctx)).CurrentSnapshot().Summary.Operation)
+}
+
+func TestAPolicyThatChangesAfterPlanningKeepsTheRows(t *testing.T) {
+	for key, value := range map[policy.Key]string{policy.LifecycleEnable: "disable", policy.DryRun: "enable", "gc.enabled": "false", policy.LifecycleExpiration: "9000"} {
+		r, orders := newAging(t, nil)
+		r.notify(orders)
+		r.drainUntil(queue.Commit)
+		require.NoError(t, orders.Change(r.ctx, func(tx *table.Transaction) error { return tx.SetProperties(iceberg.Properties{string(key): value}) }))
+		r.drain()
+		require.EqualValues(t, 400, must(orders.Rows(r.ctx)).Count, key)
+		require.Contains(t, r.jobs(orders)[0].Notes()[0], "policy changed")
+	}
+}
+
+func TestFilesThatMustBeReadDoNotCrowdOutTheRest(t *testing.T) {
+	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "id", Transform: iceberg.IdentityTransform{}})
+	r := newRig(t)
+	r.now = time.Date(2036, 1, 10, 12, 0, 0, 0, time.UTC)
+	orders := must(r.lake.Create(r.ctx, "db.orders", &spec, map[string]string{
+		string(policy.LifecycleEnable): "enable", string(policy.LifecycleField): "due", string(policy.LifecycleExpiration): "3660",
+		string(policy.WrittenEnable): "disable", "write.metadata.metrics.default": "none",
+	}))
+	require.NoError(t, orders.Append(r.ctx, 1, 300))
+	want := must(orders.Rows(r.ctx, dueFrom("2026-01-02")))
+	r.sweep()
+	require.Equal(t, want, must(orders.Rows(r.ctx)))
+	require.Len(t, r.jobs(orders), 2)
+}

@@ -1,0 +1,134 @@
+package lifecycle
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/apache/iceberg-go"
+
+	"sinter/shared/job"
+	"sinter/shared/partition"
+)
+
+// doubtfulSeconds around 1970 hold every time up to the year 9999, if it was recorded a thousand times too small.
+const doubtfulSeconds = 10 * 365 * secondsInADay
+
+// Verdict is what metadata proves of a file's rows.
+type Verdict int
+
+// A mixed file has to be read.
+const (
+	Mixed Verdict = iota
+	AllExpired
+	NoneExpired
+)
+
+// Judge looks at a file's partition, and then at its metrics. t is the column's type.
+// It also counts the rows of a file that stays which are known to have no time.
+func (r Rule) Judge(t iceberg.Type, spec *partition.Spec, in partition.Partition, file iceberg.DataFile) (Verdict, job.Aged) {
+	// Importers record milliseconds and days as if they were the column's units, which puts any time near 1970.
+	nearEpoch := func(at int64) bool { return at > -doubtfulSeconds*r.PerSecond && at < doubtfulSeconds*r.PerSecond }
+	for i, field := range spec.Fields() {
+		if field.SourceID() != r.Field {
+			continue
+		}
+		if _, identity := field.Transform.(iceberg.IdentityTransform); identity {
+			if value := in.Values[i].Binary(t); value == nil || r.PerSecond == 0 || !nearEpoch(integer(value)) {
+				return r.judgeAll(value, file.Count())
+			}
+		}
+		switch first, next, known := r.period(field.Transform, in.Values[i]); {
+		case known && next <= r.Below && !nearEpoch(first):
+			return AllExpired, job.Aged{}
+		case known && first >= r.Below:
+			return NoneExpired, job.Aged{}
+		}
+	}
+	nulls, counted := file.NullValueCounts()[r.Field]
+	low, high := partition.Bound(t, file.LowerBoundValues()[r.Field]), partition.Bound(t, file.UpperBoundValues()[r.Field])
+	switch noNulls := counted && nulls == 0; {
+	case counted && nulls == file.Count():
+		return r.judgeAll(nil, nulls)
+	case low == nil || high == nil || bytes.Compare(low, high) > 0 || r.PerSecond > 0 && nearEpoch(integer(high.Binary(t))):
+	case r.Of(low.Binary(t)) == Current && r.Of(high.Binary(t)) == Current:
+		return NoneExpired, job.Aged{Null: nulls}
+	// Between two strings or integers that parse there are others that do not.
+	case noNulls && r.Of(high.Binary(t)) == Expired && (r.Layout == "" || bytes.Equal(low, high)):
+		return AllExpired, job.Aged{}
+	}
+	return Mixed, job.Aged{}
+}
+
+func (r Rule) judgeAll(value []byte, rows int64) (Verdict, job.Aged) {
+	switch r.Of(value) {
+	case Expired:
+		return AllExpired, job.Aged{}
+	case Null:
+		return NoneExpired, job.Aged{Null: rows}
+	case Unparseable:
+		return NoneExpired, job.Aged{Unparseable: rows}
+	}
+	return NoneExpired, job.Aged{}
+}
+
+// period returns, in the column's units, the start of a time partition and of the next.
+func (r Rule) period(transform iceberg.Transform, value partition.Value) (first, next int64, known bool) {
+	if len(value) == 0 || r.Layout != "" {
+		return 0, 0, false
+	}
+	var years, months, days, hours int
+	switch transform.(type) {
+	case iceberg.YearTransform:
+		years = 1
+	case iceberg.MonthTransform:
+		months = 1
+	case iceberg.DayTransform:
+		days = 1
+	case iceberg.HourTransform:
+		hours = 1
+	default:
+		return 0, 0, false
+	}
+	n := int(int32(binary.LittleEndian.Uint32(value.Binary(iceberg.Int32Type{}))))
+	start := func(n int) time.Time {
+		return time.Date(1970+n*years, time.Month(1+n*months), 1+n*days, n*hours, 0, 0, 0, time.UTC)
+	}
+	from, to := start(n).Unix(), start(n+1).Unix()
+	if r.PerSecond == 0 {
+		return from / secondsInADay, to / secondsInADay, true
+	}
+	limit := math.MaxInt64 / r.PerSecond
+	return from * r.PerSecond, to * r.PerSecond, from > -limit && to < limit
+}
+
+// Evidence is what the values in a table's metadata say of the format.
+type Evidence struct {
+	fits   bool
+	misfit string
+}
+
+// Add looks at a file's bounds and identity partition value.
+func (e *Evidence) Add(r Rule, t iceberg.Type, spec *partition.Spec, in partition.Partition, file iceberg.DataFile) {
+	if e.fits || r.Layout == "" {
+		return
+	}
+	lower, upper := partition.Bound(t, file.LowerBoundValues()[r.Field]), partition.Bound(t, file.UpperBoundValues()[r.Field])
+	for _, value := range [][]byte{lower.Binary(t), upper.Binary(t), spec.Constants(in)[r.Field]} {
+		switch r.Of(value) {
+		case Current, Expired:
+			e.fits = true
+		case Unparseable:
+			e.misfit = max(e.misfit, r.spell(value))
+		}
+	}
+}
+
+// Misfit returns a value that suggests a wrong format, because none that was seen parses. It is otherwise empty.
+func (e *Evidence) Misfit() string {
+	if e.fits {
+		return ""
+	}
+	return e.misfit
+}

@@ -1,0 +1,209 @@
+package sortkey
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/apache/iceberg-go"
+
+	"sinter/shared/names"
+)
+
+const signBit = 1 << 63
+
+// Encoder makes keys. It is for one goroutine.
+type Encoder struct {
+	z     bool
+	terms []term
+	words []uint64
+}
+
+type term struct {
+	Field
+	// transform is nil for the identity.
+	transform      iceberg.Transform
+	source, result iceberg.Type
+}
+
+// NewEncoder fails for an order that cannot sort this schema.
+func NewEncoder(o Order, schema *iceberg.Schema) (*Encoder, error) {
+	e := &Encoder{z: o.Z}
+	for _, f := range o.Fields {
+		column, _ := schema.FindFieldByID(f.ID)
+		if !names.IsFlat(schema.Fields(), f.ID) {
+			return nil, fmt.Errorf("the column with the id %d was dropped, or is not one primitive value for each row", f.ID)
+		}
+		switch column.Type.(type) {
+		case iceberg.GeometryType, iceberg.GeographyType, iceberg.UnknownType, iceberg.VariantType:
+			return nil, fmt.Errorf("column %s has the type %s, which has no order", column.Name, column.Type)
+		}
+		t := term{Field: f, source: column.Type, result: column.Type}
+		if f.Transform != identity {
+			var err error
+			t.transform, err = iceberg.ParseTransform(f.Transform)
+			if _, unknown := t.transform.(iceberg.UnknownTransform); err != nil || unknown || !t.transform.CanTransform(column.Type) {
+				return nil, fmt.Errorf("the transform %s is unknown, or does not apply to column %s of type %s", f.Transform, column.Name, column.Type)
+			}
+			t.result = t.transform.ResultType(column.Type)
+		}
+		e.terms = append(e.terms, t)
+	}
+	return e, nil
+}
+
+// Append adds the key of a row. It has a value for each field, in Iceberg's binary form, or nil for null.
+func (e *Encoder) Append(key []byte, row [][]byte) (_ []byte, err error) {
+	e.words = e.words[:0]
+	for i := range e.terms {
+		t, value := &e.terms[i], row[i]
+		if t.transform != nil && value != nil {
+			if value, err = t.apply(value); err != nil {
+				return nil, err
+			}
+		}
+		if e.z {
+			e.words = append(e.words, t.word(value))
+		} else {
+			key = t.append(key, value)
+		}
+	}
+	return interleave(key, e.words), nil
+}
+
+// Span returns keys around all rows whose first field is within bounds, in Iceberg's binary form. Nil is unknown.
+func (e *Encoder) Span(low, high []byte, nulls bool) (first, last []byte) {
+	t, end := &e.terms[0], []byte{math.MaxUint8}
+	if e.z || low == nil || high == nil || t.transform != nil && !t.transform.PreservesOrder() {
+		return nil, append(end, end...)
+	}
+	if t.transform != nil {
+		var lowErr, highErr error
+		low, lowErr = t.apply(low)
+		if high, highErr = t.apply(high); lowErr != nil || highErr != nil {
+			return nil, end
+		}
+	}
+	if t.Descending {
+		low, high = high, low
+	}
+	switch first, last = t.append(nil, low), t.append(nil, high); {
+	case nulls && t.NullsLast:
+		last = end
+	case nulls:
+		first = nil
+	}
+	if len(e.terms) > 1 {
+		last = append(last, end...)
+	}
+	return first, last
+}
+
+func (t *term) apply(value []byte) ([]byte, error) {
+	literal, err := iceberg.LiteralFromBytes(t.source, value)
+	if err != nil {
+		return nil, err
+	}
+	result := t.transform.Apply(iceberg.Optional[iceberg.Literal]{Val: literal, Valid: true})
+	if !result.Valid {
+		return nil, nil
+	}
+	data, err := result.Val.MarshalBinary()
+	return append([]byte{}, data...), err
+}
+
+// The first byte of a term places nulls.
+const nullFirst, notNull, nullLast = 0, 1, 2
+
+func (t *term) append(key, value []byte) []byte {
+	switch {
+	case value == nil && t.NullsLast:
+		return append(key, nullLast)
+	case value == nil:
+		return append(key, nullFirst)
+	}
+	key = append(key, notNull)
+	start := len(key)
+	switch t.result.(type) {
+	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType:
+		// A zero is escaped, so that the two which end the value sort before anything longer.
+		for _, b := range value {
+			if key = append(key, b); b == 0 {
+				key = append(key, math.MaxUint8)
+			}
+		}
+		key = append(key, 0, 0)
+	case iceberg.DecimalType:
+		high, low := wide(value)
+		key = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(key, uint64(high)^signBit), low)
+	default:
+		key = binary.BigEndian.AppendUint64(key, t.word(value))
+	}
+	for i := start; t.Descending && i < len(key); i++ {
+		key[i] = ^key[i]
+	}
+	return key
+}
+
+// word returns eight bytes that sort as the value does: all of a number, and the start of anything longer. Null is 0.
+func (t *term) word(value []byte) uint64 {
+	le := binary.LittleEndian
+	if value == nil {
+		return 0
+	}
+	switch t.result.(type) {
+	case iceberg.Int32Type, iceberg.DateType:
+		return uint64(int32(le.Uint32(value))) ^ signBit
+	case iceberg.Float32Type:
+		return floatWord(float64(math.Float32frombits(le.Uint32(value))))
+	case iceberg.Float64Type:
+		return floatWord(math.Float64frombits(le.Uint64(value)))
+	case iceberg.DecimalType:
+		high, low := wide(value)
+		if high != int64(low)>>63 {
+			return ^uint64(high >> 63)
+		}
+		return low ^ signBit
+	case iceberg.BooleanType:
+		return uint64(value[0]) << 63
+	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType:
+		var start [8]byte
+		copy(start[:], value)
+		return binary.BigEndian.Uint64(start[:])
+	}
+	return le.Uint64(value) ^ signBit
+}
+
+// floatWord puts -0.0 before 0.0, and every NaN last.
+func floatWord(f float64) uint64 {
+	switch bits := math.Float64bits(f); {
+	case math.IsNaN(f):
+		return math.MaxUint64
+	case bits&signBit != 0:
+		return ^bits
+	default:
+		return bits | signBit
+	}
+}
+
+// wide extends a big-endian two's complement number to 128 bits.
+func wide(value []byte) (high int64, low uint64) {
+	high = int64(int8(value[0])) >> 7
+	low = uint64(high)
+	for _, b := range value {
+		high, low = high<<8|int64(low>>56), low<<8|uint64(b)
+	}
+	return high, low
+}
+
+// interleave appends the top bit of each word, then the next, and so on.
+func interleave(key []byte, words []uint64) []byte {
+	var open byte
+	for n := range 64 * len(words) {
+		word := &words[n%len(words)]
+		if open, *word = open<<1|byte(*word>>63), *word<<1; n%8 == 7 {
+			key = append(key, open)
+		}
+	}
+	return key
+}
