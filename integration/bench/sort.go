@@ -104,7 +104,7 @@ func query(ctx context.Context, args []string) error {
 			opened[task.File.FilePath()], q.Opened = true, q.Opened+task.File.FileSizeBytes()
 		}
 	}
-	p.each(ctx, func(key, value int64) { q.Rows, q.Sum = q.Rows+1, q.Sum+key^value })
+	p.each(ctx, func(key, value int64) { q.Rows, q.Sum = q.Rows+1, q.Sum+(key^value) })
 	_, q.Depth = p.layout(ctx)
 	return json.NewEncoder(os.Stdout).Encode(q)
 }

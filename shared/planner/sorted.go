@@ -44,7 +44,7 @@ func (s *scan) place(input merge.Input, file iceberg.DataFile) {
 	nulls, counted := file.NullValueCounts()[id]
 	first, last := s.encoder.Span(partition.Bound(t, file.LowerBoundValues()[id]).Binary(t), partition.Bound(t, file.UpperBoundValues()[id]).Binary(t), nulls > 0 || !counted)
 	inOrder := strings.HasSuffix(input.Path, s.suffix) || s.orderID != 0 && file.SortOrderID() != nil && *file.SortOrderID() == s.orderID
-	s.placed[input.Path] = overlap.File{Input: input, First: string(first), Last: string(max(string(first), string(last))), Forced: s.Options.RewriteAll || s.Eager && !inOrder}
+	s.placed[input.Path] = overlap.File{Input: input, First: string(first), Last: max(string(first), string(last)), Forced: s.Options.RewriteAll || s.Eager && !inOrder}
 }
 
 // maxDepth is how many files may overlap at one key.
