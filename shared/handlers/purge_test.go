@@ -189,3 +189,22 @@ func TestAPurgeCatchesUpWithATableThatCommitsBeforeEveryTurn(t *testing.T) {
 	require.NoError(t, d.handler(queue.Purge)(d.ctx, d.pending[0].m))
 	require.ElementsMatch(t, freed, d.goneFrom(before))
 }
+
+func TestAPauseHoldsPendingDeletionsUntilItEnds(t *testing.T) {
+	for _, stage := range []job.Stage{job.Survey, job.Delete} {
+		d := newDirty(t, nil)
+		before, freed := d.stored(), d.freed()
+		d.sweep()
+		d.now = d.now.Add(2 * time.Hour)
+		d.untilStage(queue.Purge, stage)
+
+		must(d.Ledger.SetPaused(d.ctx, "db", true, d.now))
+		d.afterGrace()
+		require.Empty(t, d.goneFrom(before))
+		require.Contains(t, d.decision(d.Table).Reason, "'sinter resume db'")
+
+		must(d.Ledger.SetPaused(d.ctx, "db", false, d.now))
+		d.afterGrace()
+		require.Len(t, d.goneFrom(before), len(freed))
+	}
+}

@@ -63,7 +63,7 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 		j.endUnfinished(Rejected, WindowClosed)
 	case j.Cleanup != nil && j.Count(Broken) > 0:
 		j.Abandon("") // one failed read cancels the deletion
-	case j.AllOrNothing && slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Broken || c.Damaged > 0 }):
+	case j.AllOrNothing && j.Failed():
 		j.Abandon("another chunk failed, and partial progress is off")
 	case j.commitDue(now):
 		j.Commit = &Commit{Step: Step{State: Waiting}, SnapshotID: newSnapshotID(), Chunks: j.ready()}
@@ -162,8 +162,13 @@ func (j *Job) queueOf(c Chunk) queue.Name {
 	return j.Workers
 }
 
+// Failed reports whether any of its work failed, as opposed to losing a race.
+func (j *Job) Failed() bool {
+	return slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Broken || c.Damaged > 0 })
+}
+
 func (j *Job) verdict() Status {
-	failed := slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Broken || c.Damaged > 0 })
+	failed := j.Failed()
 	switch rejected := j.Count(Rejected) > 0; {
 	case !failed && !rejected:
 		return Succeeded

@@ -84,7 +84,10 @@ func (a *app) root() *cobra.Command {
 	}
 	a.flags.register(root.PersistentFlags())
 	root.AddCommand(a.serveCommand(), a.runCommand(), a.compactCommand(), a.expireCommand(), a.orphansCommand(), a.manifestsCommand(),
-		a.lifecycleCommand(), a.policyCommand(), a.tasksCommand(), a.deletionsCommand())
+		a.lifecycleCommand(), a.checkCommand(),
+		a.pauseCommand("pause", "Hold all work and pending deletions of a table, a database or the catalog", true),
+		a.pauseCommand("resume", "End a pause", false),
+		a.policyCommand(), a.tasksCommand(), a.deletionsCommand())
 	return root
 }
 

@@ -96,7 +96,7 @@ func (a *app) printCleaned(heading string, r result) {
 		a.say("  %-22s %s", reason, describeAmount(shown.ByReason[reason]))
 	}
 	if r.Pending != nil {
-		a.say("  to keep them, set the table's policy key %s before then", policy.DryRun)
+		a.say("  before then, 'sinter pause' holds them, and the table's policy key %s keeps them", policy.DryRun)
 	}
 }
 

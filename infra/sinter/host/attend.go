@@ -49,6 +49,9 @@ func (h *Host) Attend(ctx context.Context, kind job.Kind, r evaluate.Request, pr
 // PurgeDue sees through the purges of a table whose grace period is over. A dry run only tells of them.
 func (h *Host) PurgeDue(ctx context.Context, r evaluate.Request, progress func(string)) ([]job.Job, error) {
 	table := r.Table
+	if paused, err := h.Ledger.Paused(ctx, table); paused != "" || err != nil {
+		return nil, err
+	}
 	files, err := h.Ledger.Real().DueForDeletion(ctx, table, h.Now())
 	if err != nil {
 		return nil, err

@@ -24,6 +24,10 @@ type Attempt struct {
 // Try claims a step, runs it under a lease, and records how it ended. The job
 // retries a failed step by itself, so an error means only that state or queue failed.
 func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
+	// A step that is not claimed stays queued, and is sent again until the pause ends.
+	if paused, err := r.Ledger.Paused(ctx, m.Table); paused != "" || err != nil {
+		return err
+	}
 	owner := job.NewOwner()
 	held := func(j *job.Job) *job.Step {
 		if step := a.Step(j); step != nil && step.HeldBy(owner) {

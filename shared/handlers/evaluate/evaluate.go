@@ -131,7 +131,11 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 	if err := v.read(ctx, kinds); err != nil {
 		return err
 	}
-	if blocker := v.blocker(kinds[0]); blocker != nil && v.attended() {
+	paused, err := v.Ledger.Paused(ctx, v.Table)
+	if err != nil {
+		return err
+	}
+	if blocker := v.blocker(kinds[0]); blocker != nil && v.attended() && paused == "" {
 		return fmt.Errorf("%w: %s", ErrBusy, blocker.ID)
 	}
 	t, facts, failure := v.load(ctx)
@@ -141,8 +145,13 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 	for _, kind := range kinds {
 		e := &evaluation{visit: v, Outcome: Outcome{Kind: kind, Warnings: facts.Policy.Warnings}, task: v.record.Task(kind)}
 		err := failure
-		if kind == job.Lifecycle && failure != nil && v.Mode != due.Manual && e.task.Decision.Verdict == "" {
-			v.evaluations = append(v.evaluations, e) // the table has never had it, and the other tasks report the failure
+		if kind == job.Lifecycle && (failure != nil || paused != "") && v.Mode != due.Manual && e.task.Decision.Verdict == "" {
+			v.evaluations = append(v.evaluations, e) // the table has never had it, and the other tasks say what is wrong
+			continue
+		}
+		if paused != "" {
+			e.pause(paused)
+			v.evaluations = append(v.evaluations, e)
 			continue
 		}
 		if blocker := v.blocker(kind); blocker != nil && (kind != job.Lifecycle || facts.Policy.HasLifecycle() || blocker.Kind == kind) {

@@ -48,6 +48,12 @@ func (e *evaluation) waitFor(blocker *job.Job) {
 	}
 }
 
+func (e *evaluation) pause(reason string) {
+	if e.Decision = (ledger.Decision{At: e.now, Verdict: ledger.Skip, Reason: reason}); e.Mode == due.Manual {
+		e.Decision.Verdict = ledger.Blocked
+	}
+}
+
 // idle records that there is nothing to do.
 func (e *evaluation) idle(reason string) {
 	e.Decision, e.task.Failures = ledger.Decision{Verdict: ledger.Skip, Reason: reason}, 0

@@ -3,6 +3,7 @@
 package purge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +23,8 @@ import (
 
 const maxLanes = 64
 
-// errBehind means that the turn ended before the marks had caught up with the table.
-var errBehind = errors.New("the marks are behind the table")
+// errLater means that the table is paused, or that the turn ended before the marks had caught up with it.
+var errLater = errors.New("the batch is left for a later turn")
 
 // Handler runs the stages of a purge.
 type Handler struct{ stages.Runner }
@@ -69,7 +70,7 @@ func purge(ctx context.Context, t *stages.Turn, l *lane) (stages.Next, error) {
 		if err == nil {
 			err = l.purgeBatch(ctx, t, files)
 		}
-		if errors.Is(err, errBehind) {
+		if errors.Is(err, errLater) {
 			return nil, l.Marks.Flush(ctx, t.Walker())
 		}
 		if err != nil {
@@ -148,6 +149,9 @@ func (l *lane) remove(ctx context.Context, t *stages.Turn, files []job.Dead, o *
 
 // check loads the table afresh, marks what it has come to reach, and separates the files that are still dead.
 func (l *lane) check(ctx context.Context, t *stages.Turn, files []job.Dead) (dead, spared []job.Dead, _ error) {
+	if paused, err := t.Ledger.Paused(ctx, t.Job.Table); paused != "" || err != nil {
+		return nil, nil, cmp.Or(err, errLater)
+	}
 	if err := t.Reload(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -157,7 +161,7 @@ func (l *lane) check(ctx context.Context, t *stages.Turn, files []job.Dead) (dea
 	}
 	complete, err := l.Marks.Extend(ctx, t.Overtime(ctx), roots, nil)
 	if err == nil && !complete {
-		err = errBehind
+		err = errLater
 	}
 	if err != nil {
 		return nil, nil, err

@@ -1,0 +1,140 @@
+// Package advice checks a table's health from its metadata file, its policy and its recent jobs. It does no I/O.
+package advice
+
+import (
+	"math"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/health"
+	"sinter/shared/job"
+	"sinter/shared/names"
+	"sinter/shared/policy"
+)
+
+// Recent is how long a failed task counts.
+const Recent = 3 * time.Hour
+
+// Facts are what the checks rest on.
+type Facts struct {
+	Table    names.Table
+	Metadata table.Metadata
+	// MetadataBytes is 0 if the file could not be read.
+	MetadataBytes int64
+	Policy        policy.Policy
+	MergeOnRead   bool
+	// Jobs are those that ended within Recent, newest first.
+	Jobs []job.Job
+}
+
+// Status is how a check came out.
+type Status string
+
+// A check is skipped where it does not apply, or its figure is unknown.
+const (
+	Pass Status = "pass"
+	Fail Status = "fail"
+	Skip Status = "skip"
+)
+
+// Level is how much a failure matters.
+type Level string
+
+// The levels.
+const (
+	Required Level = "required"
+	Advised  Level = "advised"
+)
+
+// Check is the outcome of one check. Only a failed one has a cause and a fix.
+type Check struct {
+	ID       string `json:"id"`
+	Status   Status `json:"status"`
+	Level    Level  `json:"level"`
+	Measured string `json:"measured"`
+	Cause    string `json:"cause,omitempty"`
+	Command  string `json:"command,omitempty"`
+	SQL      string `json:"sql,omitempty"`
+	// Properties are the table properties that mend it, if any do.
+	Properties map[string]string `json:"properties,omitempty"`
+}
+
+// Report is a table's health.
+type Report struct {
+	Table names.Table `json:"table"`
+	// Score runs from 0 to 100, the best.
+	Score       int     `json:"score"`
+	DataFiles   int64   `json:"data_files"`
+	DeleteFiles int64   `json:"delete_files"`
+	Bytes       int64   `json:"bytes"`
+	Snapshots   int     `json:"snapshots"`
+	Checks      []Check `json:"checks"`
+}
+
+var checks = []struct {
+	id    string
+	level Level
+	run   func(Facts) Check
+}{
+	{"metadata-cleanup", Advised, metadataCleanup},
+	{"bloom-filter", Required, bloomFilter},
+	{"metrics-full", Required, metricsFull},
+	{"compaction-on", Required, compactionOn},
+	{"expiry-on", Advised, cleanupOn("old snapshots, and the files that only they use, are kept for ever")},
+	{"orphans-on", Advised, cleanupOn("the files of failed writes are kept for ever")},
+	{"recent-tasks", Advised, recentTasks},
+	{"average-file-size", Advised, averageFileSize},
+	{"metadata-size", Advised, metadataSize},
+	{"snapshot-count", Advised, snapshotCount},
+}
+
+// Examine runs every check.
+func Examine(f Facts) Report {
+	r := Report{
+		Table: f.Table, DataFiles: f.total("data-files"), DeleteFiles: f.total("delete-files"), Bytes: f.total("files-size"),
+		Snapshots: len(f.Metadata.Snapshots()),
+	}
+	for _, c := range checks {
+		outcome := c.run(f)
+		outcome.ID, outcome.Level = c.id, c.level
+		r.Checks = append(r.Checks, outcome)
+	}
+	r.Score = r.score()
+	return r
+}
+
+func (f Facts) total(what string) int64 {
+	n, _ := health.Count(f.Metadata.CurrentSnapshot(), "total-"+what)
+	return n
+}
+
+// Failed returns the checks that failed.
+func (r Report) Failed() (failed []Check) {
+	for _, c := range r.Checks {
+		if c.Status == Fail {
+			failed = append(failed, c)
+		}
+	}
+	return failed
+}
+
+// score weighs what slows queries today above the settings that will. docs/advice.md has the formula.
+func (r Report) score() int {
+	// tenfolds gives 10 points for each tenfold of a count.
+	tenfolds := func(n int64, most float64) float64 { return min(10*math.Log10(float64(max(n, 1))), most) }
+	loss := tenfolds(r.DeleteFiles+1, 30) * min(float64(r.DeleteFiles)/float64(max(r.DataFiles, 1)), 1)
+	for _, c := range r.Failed() {
+		switch {
+		case c.ID == "average-file-size":
+			loss += tenfolds(r.DataFiles, 40)
+		case c.ID == "snapshot-count" || c.ID == "metadata-size" || c.ID == "recent-tasks":
+			loss += 10
+		case c.Level == Required:
+			loss += 5
+		default:
+			loss += 2
+		}
+	}
+	return max(100-int(math.Round(loss)), 0)
+}

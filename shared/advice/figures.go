@@ -1,0 +1,140 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"sinter/shared/bytesize"
+	"sinter/shared/health"
+	"sinter/shared/job"
+	"sinter/shared/policy"
+)
+
+const (
+	leastAverageBytes = 10 << 20
+	mostMetadataBytes = 10 << 20
+	mostSnapshots     = 1000
+	// sampled is how many of the newest writes show the writers' habits.
+	sampled = 50
+)
+
+func recentTasks(f Facts) Check {
+	if len(f.Jobs) == 0 && !f.Policy.Enabled(policy.WrittenEnable) && !f.Policy.Enabled(policy.LifecycleEnable) {
+		return Check{Status: Skip, Measured: "the table is not maintained"}
+	}
+	failed := func(j job.Job) bool { return j.Failed() }
+	i := slices.IndexFunc(f.Jobs, failed)
+	if i < 0 {
+		return Check{Status: Pass, Measured: english.Plural(len(f.Jobs), "task", "") + " in the last 3 hours, none failed"}
+	}
+	last, inARow := f.Jobs[i], 0
+	for _, j := range f.Jobs[i:] {
+		if j.Kind == last.Kind && !failed(j) {
+			break
+		}
+		if j.Kind == last.Kind {
+			inARow++
+		}
+	}
+	measured := fmt.Sprintf("%s failed at %s UTC", last.Kind, last.Finished.UTC().Format(time.DateTime))
+	if inARow > 1 {
+		measured += fmt.Sprintf(", %d times in a row", inARow)
+	}
+	return Check{Status: Fail, Measured: measured, Cause: strings.Join(last.Notes(), "; "), Command: f.command("tasks")}
+}
+
+// habits are averages over the newest commits that added data.
+type habits struct {
+	interval                 time.Duration
+	commits                  int
+	files, partitions, bytes int64
+}
+
+func (f Facts) habits() (h habits) {
+	var newest, oldest int64
+	for _, s := range slices.Backward(f.Metadata.Snapshots()) {
+		files, _ := health.Count(&s, "added-data-files")
+		if files == 0 || s.Summary.Operation == table.OpReplace {
+			continue
+		}
+		partitions, _ := health.Count(&s, "changed-partition-count")
+		bytes, _ := health.Count(&s, "added-files-size")
+		h.files, h.partitions, h.bytes = h.files+files, h.partitions+max(partitions, 1), h.bytes+bytes
+		if h.commits, newest, oldest = h.commits+1, max(newest, s.TimestampMs), s.TimestampMs; h.commits == sampled {
+			break
+		}
+	}
+	if h.commits > 1 {
+		h.interval = time.Duration(newest-oldest) * time.Millisecond / time.Duration(h.commits-1)
+	}
+	return h
+}
+
+// hasty says that writers commit far more often than advised, and is otherwise empty.
+func (h habits) hasty() string {
+	if h.commits < 5 || h.interval >= time.Minute {
+		return ""
+	}
+	return fmt.Sprintf("writers commit every %s; a streaming checkpoint interval of 3 to 5 minutes is advised", max(h.interval.Round(time.Second), time.Second))
+}
+
+func averageFileSize(f Facts) Check {
+	data, deletes := f.total("data-files"), f.total("delete-files")
+	bytes, known := health.Count(f.Metadata.CurrentSnapshot(), "total-files-size")
+	if !known || data == 0 {
+		return Check{Status: Skip, Measured: "the table is empty, or its snapshot summary has no totals"}
+	}
+	average := bytes / (data + deletes)
+	c := Check{Status: Pass, Measured: fmt.Sprintf("%s over %s", bytesize.Format(average), english.Plural(int(data+deletes), "file", ""))}
+	if average >= leastAverageBytes || data+deletes == 1 {
+		return c
+	}
+	c.Status, c.Command, c.SQL = Fail, f.command("compact"), f.call("rewrite_data_files")
+	switch h := f.habits(); {
+	case 2*deletes >= data:
+		c.Cause = fmt.Sprintf("deletes are never merged: %s are delete files", humanize.Comma(deletes))
+	case h.commits > 0 && h.files >= 4*h.partitions:
+		c.Cause = fmt.Sprintf("each write scatters about %d files over a partition; repartition before writing", h.files/h.partitions)
+	case h.commits > 0 && h.partitions >= 20*int64(h.commits):
+		c.Cause = fmt.Sprintf("partitions are too fine for their data: a write spreads %s over about %d of them",
+			bytesize.Format(h.bytes/int64(h.commits)), h.partitions/int64(h.commits))
+	case h.hasty() != "":
+		c.Cause = h.hasty()
+	default:
+		c.Cause = "small writes have not been merged, or the partitions hold too little to merge"
+	}
+	return c
+}
+
+// tooMuchHistory fails with the cause and the fix that a long history has.
+func (f Facts) tooMuchHistory(over bool, measured string) Check {
+	if !over {
+		return Check{Status: Pass, Measured: measured}
+	}
+	causes := []string{"the retention is long for this many commits (" + f.Policy.Retention() + ")"}
+	if cleanupOn("")(f).Status == Fail {
+		causes[0] = "snapshots are never expired"
+	}
+	if hasty := f.habits().hasty(); hasty != "" {
+		causes = append(causes, hasty)
+	}
+	return Check{Status: Fail, Measured: measured, Cause: strings.Join(causes, ", and "), Command: f.command("expire"), SQL: f.call("expire_snapshots")}
+}
+
+func metadataSize(f Facts) Check {
+	if f.MetadataBytes == 0 {
+		return Check{Status: Skip, Measured: "the metadata file cannot be read from storage"}
+	}
+	return f.tooMuchHistory(f.MetadataBytes > mostMetadataBytes, bytesize.Format(f.MetadataBytes))
+}
+
+func snapshotCount(f Facts) Check {
+	count := len(f.Metadata.Snapshots())
+	return f.tooMuchHistory(count > mostSnapshots, english.Plural(count, "snapshot", ""))
+}

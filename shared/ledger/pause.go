@@ -1,0 +1,57 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"sinter/shared/names"
+)
+
+// Pauses has when each pause began, by the name of its table or database. The catalog's name is empty.
+type Pauses map[string]time.Time
+
+// Pauses returns the record of all pauses. A rehearsal has none, because it changes nothing.
+func (l Ledger) Pauses() Record[Pauses] { return record[Pauses](l, "catalog", "pauses") }
+
+// Holding says which pause, the widest, holds a table, a database or the catalog. It is otherwise empty.
+func (p Pauses) Holding(name string) string {
+	scopes := []string{""}
+	if name != "" {
+		for _, outer := range names.Database(name).Lineage() {
+			scopes = append(scopes, string(outer))
+		}
+	}
+	for _, scope := range scopes {
+		if since, paused := p[scope]; paused {
+			return fmt.Sprintf("paused since %s UTC; '%s' ends that", since.UTC().Format(time.DateTime), strings.TrimSpace("sinter resume "+scope))
+		}
+	}
+	return ""
+}
+
+// Paused says why nothing may be done to a table, and is otherwise empty.
+func (l Ledger) Paused(ctx context.Context, table names.Table) (string, error) {
+	pauses, err := l.Pauses().Get(ctx)
+	return pauses.Holding(string(table)), err
+}
+
+// SetPaused starts or ends a pause, and returns all that then hold.
+func (l Ledger) SetPaused(ctx context.Context, name string, paused bool, now time.Time) (Pauses, error) {
+	pauses, err := l.Pauses().Update(ctx, func(p *Pauses) error {
+		switch _, was := (*p)[name]; {
+		case !paused:
+			delete(*p, name)
+		case *p == nil:
+			*p = Pauses{name: now}
+		case !was:
+			(*p)[name] = now
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return pauses, l.PolicyChanged().Set(ctx, now)
+}
