@@ -8,8 +8,8 @@ import (
 	"sinter/shared/merge"
 )
 
-// chunkFiles bounds the requests, and so the time, of one chunk.
-const chunkFiles = 5000
+// ChunkFiles bounds the requests, and so the time, of one chunk.
+const ChunkFiles = 5000
 
 // File is a data file that may be rewritten.
 type File struct {
@@ -74,7 +74,7 @@ func (o Options) Pack(files []File, pressed bool) (groups []Group) {
 		if !missized && !due {
 			continue
 		}
-		if len(open.Files) == max(chunkFiles, o.MinInputFiles) || open.weight+weight > o.ChunkBytes {
+		if len(open.Files) == max(ChunkFiles, o.MinInputFiles) || open.weight+weight > o.ChunkBytes {
 			closeGroup()
 		}
 		open.Files, open.Bytes, open.weight = append(open.Files, file.Input), open.Bytes+file.Size, open.weight+weight

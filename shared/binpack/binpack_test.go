@@ -23,7 +23,7 @@ func TestWhichFilesArePackedTogether(t *testing.T) {
 		"two that exceed the target merge": {[]int64{60, 60}, []int64{120}},
 		"an oversized file goes alone":     {[]int64{500, 1}, []int64{500}},
 		"chunks are bounded in bytes":      {[]int64{50, 50, 50, 50, 60, 60, 60, 70}, []int64{200, 180}},
-		"chunks are bounded in files":      {make([]int64, chunkFiles+5), []int64{0, 0}},
+		"chunks are bounded in files":      {make([]int64, ChunkFiles+5), []int64{0, 0}},
 	} {
 		var files []File
 		for i, size := range c.sizes {

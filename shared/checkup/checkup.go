@@ -13,7 +13,6 @@ import (
 	"sinter/shared/ledger"
 	"sinter/shared/levels"
 	"sinter/shared/names"
-	"sinter/shared/policy"
 )
 
 // newestJobs bounds how far back a table's history is read.
@@ -40,7 +39,7 @@ func (e Examiner) gather(ctx context.Context, name names.Table) (f advice.Facts,
 	if err != nil {
 		return f, err
 	}
-	all, err := levels.Load(ctx, e.Ledger, e.Catalog, name.Database(), t)
+	p, err := levels.Resolve(ctx, e.Ledger, e.Catalog, t)
 	if err != nil {
 		return f, err
 	}
@@ -50,7 +49,7 @@ func (e Examiner) gather(ctx context.Context, name names.Table) (f advice.Facts,
 	}
 	uuid := t.Metadata.TableUUID().String()
 	hadDeletes := record.UUID == uuid && record.HadDeleteFiles || health.ShowsDeleteFiles(t.Metadata)
-	f = advice.Facts{Table: name, Metadata: t.Metadata, Policy: policy.Resolve(all...), MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeletes)}
+	f = advice.Facts{Table: name, Metadata: t.Metadata, Policy: p, MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeletes)}
 	// A REST catalog can be open to someone whose storage is not. That only skips one check.
 	if data, err := t.Store.Get(ctx, t.MetadataLocation); err == nil {
 		f.MetadataBytes = int64(len(data))

@@ -125,17 +125,7 @@ func (s *Strangers) checkLineage(ctx context.Context, file objects.Object) error
 
 // parentOf returns the metadata file that this one replaced, or "" if it names none or is gone.
 func parentOf(ctx context.Context, store objects.Store, file objects.Object) (string, error) {
-	tail := min(file.Size, endBytes)
-	data, err := store.GetRange(ctx, file.Location, file.Size-tail, tail)
-	parent := findParent(data)
-	if parent == "" && (err == nil && file.Size > tail || errors.Is(err, objects.ErrTooShort)) {
-		data, err = store.Get(ctx, file.Location)
-		parent = findParent(data)
-	}
-	if errors.Is(err, objects.ErrNotFound) {
-		return "", nil
-	}
-	return parent, err
+	return search(ctx, store, file, max(0, file.Size-endBytes), findParent)
 }
 
 func findParent(data []byte) (parent string) {
@@ -147,16 +137,7 @@ func findParent(data []byte) (parent string) {
 
 // ownerOf returns the UUID in a metadata file, or "" if it has none or is gone.
 func ownerOf(ctx context.Context, store objects.Store, file objects.Object) (string, error) {
-	data, err := store.GetRange(ctx, file.Location, 0, min(file.Size, endBytes))
-	owner := findUUID(data)
-	if owner == "" && (err == nil && file.Size > endBytes || errors.Is(err, objects.ErrTooShort)) {
-		data, err = store.Get(ctx, file.Location)
-		owner = findUUID(data)
-	}
-	if errors.Is(err, objects.ErrNotFound) {
-		return "", nil
-	}
-	return owner, err
+	return search(ctx, store, file, 0, findUUID)
 }
 
 func findUUID(data []byte) string {
@@ -164,6 +145,20 @@ func findUUID(data []byte) string {
 		return string(m[1])
 	}
 	return ""
+}
+
+// search tries endBytes from offset first, and reads the whole file only if they hold no answer.
+func search(ctx context.Context, store objects.Store, file objects.Object, offset int64, find func([]byte) string) (string, error) {
+	data, err := store.GetRange(ctx, file.Location, offset, min(file.Size, endBytes))
+	found := find(data)
+	if found == "" && (err == nil && file.Size > endBytes || errors.Is(err, objects.ErrTooShort)) {
+		data, err = store.Get(ctx, file.Location)
+		found = find(data)
+	}
+	if errors.Is(err, objects.ErrNotFound) {
+		return "", nil
+	}
+	return found, err
 }
 
 func inflate(data []byte) []byte {

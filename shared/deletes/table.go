@@ -61,17 +61,13 @@ func (t Table) ranges(file iceberg.DataFile, ids []int) (ranges keyRanges) {
 	if len(ids) == 0 {
 		return nil
 	}
-	lower, upper, nulls := file.LowerBoundValues(), file.UpperBoundValues(), file.NullValueCounts()
+	measured := partition.Measured(file)
 	for _, id := range ids {
 		switch _, kind := t.find(id); kind.(type) {
 		case iceberg.Float32Type, iceberg.Float64Type: // bounds say nothing of NaN
 			ranges = append(ranges, keyRange{id: id})
 		case iceberg.PrimitiveType:
-			count, counted := nulls[id]
-			ranges = append(ranges, keyRange{id, partition.Range{
-				Low: partition.Bound(kind, lower[id]), High: partition.Bound(kind, upper[id]),
-				NoNulls: counted && count == 0, OnlyNulls: counted && count == file.Count(),
-			}})
+			ranges = append(ranges, keyRange{id, measured(id, kind)})
 		}
 	}
 	return ranges

@@ -49,14 +49,9 @@ func (f *Filter) MayMatchFile(file iceberg.DataFile, in partition.Partition) boo
 	for i, value := range in.Values {
 		ranges[i] = partition.Exactly(value)
 	}
-	lower, upper, nulls := file.LowerBoundValues(), file.UpperBoundValues(), file.NullValueCounts()
+	measured := partition.Measured(file)
 	return f.root.mayMatch(func(p predicate) bool {
-		id, t := p.field.ID, p.field.Type
-		count, counted := nulls[id]
-		return p.mayMatchPartitions(f.specs[in.Spec], ranges) && mayMatch(p.op, p.literal, partition.Range{
-			Low: partition.Bound(t, lower[id]), High: partition.Bound(t, upper[id]),
-			NoNulls: counted && count == 0, OnlyNulls: counted && count == file.Count(),
-		})
+		return p.mayMatchPartitions(f.specs[in.Spec], ranges) && mayMatch(p.op, p.literal, measured(p.field.ID, p.field.Type))
 	})
 }
 

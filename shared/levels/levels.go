@@ -11,6 +11,12 @@ import (
 	"sinter/shared/policy"
 )
 
+// Resolve returns the policy in force on a table.
+func Resolve(ctx context.Context, l ledger.Ledger, c catalog.Catalog, t *catalog.Table) (policy.Policy, error) {
+	all, err := Load(ctx, l, c, t.Name.Database(), t)
+	return policy.Resolve(all...), err
+}
+
 // Load returns the levels from the catalog's down, weakest first. An empty db
 // stops at the catalog, and a nil table at the database.
 func Load(ctx context.Context, l ledger.Ledger, c catalog.Catalog, db names.Database, t *catalog.Table) ([]policy.Level, error) {

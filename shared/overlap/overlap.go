@@ -7,11 +7,9 @@ import (
 	"slices"
 	"sort"
 
+	"sinter/shared/binpack"
 	"sinter/shared/merge"
 )
-
-// ChunkFiles bounds the requests, and so the time, of one chunk.
-const ChunkFiles = 5000
 
 // File is a data file and the keys around its rows. Two that only share an end do not overlap.
 type File struct {
@@ -45,7 +43,7 @@ func Pick(files []File, maxDepth int, chunkBytes int64) (chunks [][]File, more b
 	for _, cluster := range connected(files, func([]File, int64) bool { return true }) {
 		for _, picked := range connected(shallow(cluster, maxDepth), func([]File, int64) bool { return true }) {
 			steps := connected(picked, func(open []File, bytes int64) bool {
-				return len(open) < 2 || len(open) < ChunkFiles && bytes <= chunkBytes
+				return len(open) < 2 || len(open) < binpack.ChunkFiles && bytes <= chunkBytes
 			})
 			more = more || len(steps) > 1
 			chunks = append(chunks, slices.DeleteFunc(steps, func(step []File) bool { return len(step) == 1 && !step[0].Forced })...)

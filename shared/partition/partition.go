@@ -173,6 +173,15 @@ func Exactly(v Value) Range {
 	return Range{Low: v, High: v, NoNulls: len(v) > 0, OnlyNulls: len(v) == 0}
 }
 
+// Measured returns what a file's metrics say of each column. It reads them once, because iceberg-go copies them on each call.
+func Measured(file iceberg.DataFile) func(id int, t iceberg.Type) Range {
+	lower, upper, nulls := file.LowerBoundValues(), file.UpperBoundValues(), file.NullValueCounts()
+	return func(id int, t iceberg.Type) Range {
+		count, counted := nulls[id]
+		return Range{Low: Bound(t, lower[id]), High: Bound(t, upper[id]), NoNulls: counted && count == 0, OnlyNulls: counted && count == file.Count()}
+	}
+}
+
 // MayHold reports whether v can be among the values. Bounds say nothing of NaN.
 func (r Range) MayHold(v Value) bool {
 	if len(v) == 0 {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"sinter/shared/binpack"
 	"sinter/shared/lifecycle"
 	"sinter/shared/merge"
-	"sinter/shared/overlap"
 	"sinter/shared/partition"
 	"sinter/shared/work"
 )
@@ -26,20 +26,22 @@ func (s *scan) judge(file iceberg.DataFile, in partition.Partition) (some, all b
 }
 
 // expiries plans, for each partition, the files to drop unread and the files to rewrite without their expired rows.
-func (s *scan) expiries(common work.Plan) (plans []work.Plan, err error) {
+// Drops are sure to make progress, so they come first in a round that is cut short.
+func (s *scan) expiries(common work.Plan) (_ []work.Plan, err error) {
+	var drops, rewrites []work.Plan
 	common.Expire = s.Expire
 	for _, key := range slices.Sorted(maps.Keys(s.partitions)) {
 		c, plan := s.partitions[key], s.inPartition(common, key)
 		whole := plan
 		whole.Unread, whole.Inputs = true, slices.DeleteFunc(slices.Clone(c.files), func(input merge.Input) bool { return !s.expired[input.Path] })
 		if len(whole.Inputs) > 0 {
-			plans = append(plans, whole)
+			drops = append(drops, whole)
 		}
 		mixed := slices.DeleteFunc(c.files, func(input merge.Input) bool { return s.expired[input.Path] })
 		slices.SortStableFunc(mixed, func(a, b merge.Input) int { return cmp.Compare(a.Sequence, b.Sequence) })
 		for len(mixed) > 0 {
 			n, bytes := 1, mixed[0].Size
-			for ; n < min(len(mixed), overlap.ChunkFiles) && bytes+mixed[n].Size <= s.Options.ChunkBytes; n++ {
+			for ; n < min(len(mixed), binpack.ChunkFiles) && bytes+mixed[n].Size <= s.Options.ChunkBytes; n++ {
 				bytes += mixed[n].Size
 			}
 			plan.Inputs, mixed = mixed[:n], mixed[n:]
@@ -47,12 +49,8 @@ func (s *scan) expiries(common work.Plan) (plans []work.Plan, err error) {
 			if plan.Keys, err = s.keyColumns(plan.Deletes); err != nil {
 				return nil, err
 			}
-			plans = append(plans, plan)
+			rewrites = append(rewrites, plan)
 		}
 	}
-	// Drops are sure to make progress, so they come first in a round that is cut short.
-	slices.SortStableFunc(plans, func(a, b work.Plan) int {
-		return cmp.Compare(map[bool]int{false: 1}[a.Unread], map[bool]int{false: 1}[b.Unread])
-	})
-	return plans, nil
+	return append(drops, rewrites...), nil
 }

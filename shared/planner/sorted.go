@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"sinter/shared/binpack"
 	"sinter/shared/merge"
 	"sinter/shared/overlap"
 	"sinter/shared/partition"
@@ -88,7 +89,7 @@ func (s *scan) joinSmall(chunks [][]overlap.File) (joined [][]overlap.File) {
 		for _, f := range c {
 			bytes += f.Size
 		}
-		if n := len(joined); n > 0 && min(open, bytes) < s.Options.MinFileSize && open+bytes <= s.Options.ChunkBytes && len(joined[n-1])+len(c) <= overlap.ChunkFiles {
+		if n := len(joined); n > 0 && min(open, bytes) < s.Options.MinFileSize && open+bytes <= s.Options.ChunkBytes && len(joined[n-1])+len(c) <= binpack.ChunkFiles {
 			joined[n-1], open = append(joined[n-1], c...), open+bytes
 		} else {
 			joined, open = append(joined, slices.Clip(c)), bytes

@@ -36,12 +36,10 @@ func (a *app) checkCommand() *cobra.Command {
 		Short:   "Say what is wrong with a table and how to mend it, or rank many, worst first",
 		Example: "  sinter check\n  sinter check sales.orders --fix",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var scope target
-			if len(args) > 0 {
-				if scope, err = a.resolve(cmd.Context(), args[0], aTable|aDatabase); err != nil {
-					return err
-				}
+		RunE: func(cmd *cobra.Command, args []string) error {
+			scope, err := a.resolveScope(cmd.Context(), args)
+			if err != nil {
+				return err
 			}
 			return a.check(cmd.Context(), scope, f)
 		},
@@ -156,7 +154,7 @@ func (a *app) printReport(r advice.Report) {
 
 func (a *app) printRanking(reports []advice.Report) {
 	if len(reports) == 0 {
-		a.say("No tables found in the catalog %s (named %q).", a.settings.catalogConfig(), a.settings.CatalogName)
+		a.sayNoTables()
 		return
 	}
 	var rows [][]string

@@ -126,11 +126,11 @@ func (o oneOff) cutoff(ctx context.Context, found target, text string) (time.Tim
 	if text == "" {
 		return time.Time{}, nil
 	}
-	all, err := levels.Load(ctx, o.Ledger, o.Catalog, found.db, found.table)
+	p, err := levels.Resolve(ctx, o.Ledger, o.Catalog, found.table)
 	if err != nil {
 		return time.Time{}, err
 	}
-	zone, err := policy.Resolve(all...).Zone()
+	zone, err := p.Zone()
 	if err != nil {
 		return time.Time{}, err
 	}

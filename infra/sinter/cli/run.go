@@ -22,12 +22,10 @@ func (a *app) runCommand() *cobra.Command {
 		Long: "Do one pass of whatever policy enables, due or not, then exit.\n" +
 			"Dead files wait out the policy's grace period, and a later pass deletes them.",
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var scope target
-			if len(args) > 0 {
-				if scope, err = a.resolve(cmd.Context(), args[0], aTable|aDatabase); err != nil {
-					return err
-				}
+		RunE: func(cmd *cobra.Command, args []string) error {
+			scope, err := a.resolveScope(cmd.Context(), args)
+			if err != nil {
+				return err
 			}
 			return a.run(cmd.Context(), scope, dryRun)
 		},
@@ -63,7 +61,7 @@ func (a *app) run(ctx context.Context, scope target, dryRun bool) error {
 		return errors.Join(a.printJSON(map[string]any{"tables": all}), failures)
 	}
 	if len(tables) == 0 && failures == nil {
-		a.say("No tables found in the catalog %s (named %q).", a.settings.catalogConfig(), a.settings.CatalogName)
+		a.sayNoTables()
 	}
 	return failures
 }

@@ -87,3 +87,15 @@ func (t target) tables(ctx context.Context, c catalog.Catalog) ([]names.Table, e
 	}
 	return all, err
 }
+
+// resolveScope reads an optional DB[.TABLE]. Without one, the scope is the catalog.
+func (a *app) resolveScope(ctx context.Context, args []string) (target, error) {
+	if len(args) == 0 {
+		return target{}, nil
+	}
+	return a.resolve(ctx, args[0], aTable|aDatabase)
+}
+
+func (a *app) sayNoTables() {
+	a.say("No tables found in the catalog %s (named %q).", a.settings.catalogConfig(), a.settings.CatalogName)
+}

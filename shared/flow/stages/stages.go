@@ -160,11 +160,11 @@ func (t *Turn) Admit(ctx context.Context, table *catalog.Table) error {
 	if reason := health.Unreadable(m); reason != "" {
 		return job.Refusal(reason)
 	}
-	all, err := levels.Load(ctx, t.Ledger, t.Catalog, table.Name.Database(), table)
+	p, err := levels.Resolve(ctx, t.Ledger, t.Catalog, table)
 	if err != nil {
 		return err
 	}
-	t.Policy = policy.Resolve(all...)
+	t.Policy = p
 	if reason := due.Deletion(t.Policy, t.Job.Cleanup.Requested); reason != "" {
 		return job.Refusal(reason)
 	}

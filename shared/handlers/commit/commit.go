@@ -12,7 +12,6 @@ import (
 	"sinter/shared/flow/stages"
 	"sinter/shared/job"
 	"sinter/shared/levels"
-	"sinter/shared/policy"
 	"sinter/shared/queue"
 	"sinter/shared/reach"
 	"sinter/shared/snapshot"
@@ -57,8 +56,8 @@ func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Jo
 	}
 	if replace.RemovesRows {
 		replace.Admit = func(ctx context.Context, t *catalog.Table) (string, error) {
-			all, err := levels.Load(ctx, h.Ledger, h.Catalog, t.Name.Database(), t)
-			return due.RowRemoval(policy.Resolve(all...), j.Rule), err
+			p, err := levels.Resolve(ctx, h.Ledger, h.Catalog, t)
+			return due.RowRemoval(p, j.Rule), err
 		}
 	}
 	for _, n := range j.Commit.Chunks {

@@ -7,7 +7,6 @@ import (
 	"sinter/shared/due"
 	"sinter/shared/job"
 	"sinter/shared/levels"
-	"sinter/shared/policy"
 	"sinter/shared/work"
 )
 
@@ -29,11 +28,10 @@ func (h Handler) startPurge(ctx context.Context, from job.Job, dropped []string)
 	if err != nil {
 		return nil, err
 	}
-	all, err := levels.Load(ctx, h.Ledger, h.Catalog, t.Name.Database(), t)
+	p, err := levels.Resolve(ctx, h.Ledger, h.Catalog, t)
 	if err != nil {
 		return nil, err
 	}
-	p := policy.Resolve(all...)
 	settings, err := p.Deletion()
 	if err != nil || due.Deletion(p, true) != "" {
 		return nil, err

@@ -21,7 +21,6 @@ import (
 	"sinter/shared/names"
 	"sinter/shared/notification"
 	"sinter/shared/planner"
-	"sinter/shared/policy"
 	"sinter/shared/queue"
 )
 
@@ -226,6 +225,6 @@ func (v *visit) load(ctx context.Context) (*catalog.Table, due.Facts, error) {
 	}
 	v.record.Folder, v.record.Site = notification.Folder(t.MetadataLocation), layout.SiteOf(m.Location(), m.Properties())
 	v.record.HadDeleteFiles = v.record.HadDeleteFiles || health.ShowsDeleteFiles(m)
-	all, err := levels.Load(ctx, v.Ledger, v.Catalog, t.Name.Database(), t)
-	return t, due.Facts{Policy: policy.Resolve(all...), MergeOnRead: health.IsMergeOnRead(m, v.record.HadDeleteFiles), Mode: v.Mode, Now: v.now}, err
+	p, err := levels.Resolve(ctx, v.Ledger, v.Catalog, t)
+	return t, due.Facts{Policy: p, MergeOnRead: health.IsMergeOnRead(m, v.record.HadDeleteFiles), Mode: v.Mode, Now: v.now}, err
 }
