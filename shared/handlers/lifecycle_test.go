@@ -2,6 +2,7 @@ package handlers_test
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -107,4 +108,25 @@ func TestFilesThatMustBeReadDoNotCrowdOutTheRest(t *testing.T) {
 	r.sweep()
 	require.Equal(t, want, must(orders.Rows(r.ctx)))
 	require.Len(t, r.jobs(orders), 2)
+}
+
+func TestExpiryKeepsThePlanningSnapshotOfARunningLifecycleJob(t *testing.T) {
+	r, orders := newAging(t, nil)
+	older := must(orders.Load(r.ctx)).CurrentSnapshot().SnapshotID
+	require.NoError(t, orders.Append(r.ctx, 1, 1))
+	planned := must(orders.Load(r.ctx)).CurrentSnapshot().SnapshotID
+	r.notify(orders)
+	r.drainUntil(queue.Commit)
+	require.NoError(t, orders.Append(r.ctx, 1, 1))
+	r.pending = slices.DeleteFunc(r.pending, func(s sent) bool { return s.to == queue.Commit })
+	r.set(policy.WrittenEnable, "enable")
+	r.set(policy.DeleteEnable, "enable")
+	r.set(policy.RetainLast, "1")
+	r.set(policy.BeforeDays, "0")
+
+	r.sweep()
+
+	after := must(orders.Load(r.ctx))
+	require.Nil(t, after.SnapshotByID(older))
+	require.NotNil(t, after.SnapshotByID(planned))
 }

@@ -23,7 +23,8 @@ func (r Runner) Expired(ctx context.Context, t *catalog.Table, of job.Job, setti
 	if err != nil {
 		return expiry.Plan{}, err
 	}
-	for _, id := range []string{record.Compaction.Active, record.Manifests.Active} {
+	for _, kind := range job.Compaction.Rivals() {
+		id := record.Task(kind).Active
 		if id == "" {
 			continue
 		}
