@@ -135,7 +135,7 @@ func awaitQuiet(ctx context.Context, record ledger.Record[ledger.Table]) error {
 // cleanUp does what `sinter manifests` and `sinter expire --older-than 0s --retain-last 1` do. Policy would wait two days.
 func cleanUp(ctx context.Context, h *host.Host, t *sample.Table) error {
 	for _, kind := range []job.Kind{job.Manifests, job.Expiry} {
-		request := evaluate.Request{Table: t.Name, Mode: due.Manual, OlderThan: time.Now(), RetainLast: 1, Grace: new(time.Duration(0))}
+		request := evaluate.Request{Table: t.Name, Mode: due.Manual, Order: job.Order{OlderThan: time.Now(), RetainLast: 1, Grace: new(time.Duration(0))}}
 		report, err := h.Attend(ctx, kind, request, func(string) {})
 		if err != nil {
 			return err

@@ -75,7 +75,7 @@ func (f *functions) count(began time.Time, deadline time.Duration) {
 
 // do runs a task as its command would, and returns what was deleted.
 func (f *functions) do(ctx context.Context, kind job.Kind) (deleted job.Amount) {
-	request := evaluate.Request{Table: tableName, Mode: due.Manual, Grace: new(time.Duration(0))}
+	request := evaluate.Request{Table: tableName, Mode: due.Manual, Order: job.Order{Grace: new(time.Duration(0))}}
 	report := must(f.Attend(ctx, kind, request, func(string) {}))
 	if len(report.Jobs) == 0 {
 		panic(report.First.Decision.Reason)

@@ -13,6 +13,7 @@ import (
 	"sinter/shared/ledger"
 	"sinter/shared/levels"
 	"sinter/shared/names"
+	"sinter/shared/policy"
 )
 
 // newestJobs bounds how far back a table's history is read.
@@ -26,42 +27,67 @@ type Examiner struct {
 }
 
 // Examine reports on one table. Its errors name the table.
-func (e Examiner) Examine(ctx context.Context, name names.Table) (advice.Report, error) {
-	facts, err := e.gather(ctx, name)
-	if err != nil {
-		return advice.Report{}, fmt.Errorf("%s: %w", name, err)
+func (e Examiner) Examine(ctx context.Context, name names.Table) (report advice.Report, _ error) {
+	t, err := e.Catalog.Load(ctx, name)
+	if err == nil {
+		report, err = e.ExamineLoaded(ctx, t)
 	}
-	return advice.Examine(facts), nil
+	if err != nil {
+		return report, fmt.Errorf("%s: %w", name, err)
+	}
+	return report, nil
 }
 
-func (e Examiner) gather(ctx context.Context, name names.Table) (f advice.Facts, _ error) {
-	t, err := e.Catalog.Load(ctx, name)
-	if err != nil {
-		return f, err
-	}
+// ExamineLoaded reports on a table that is loaded already.
+func (e Examiner) ExamineLoaded(ctx context.Context, t *catalog.Table) (advice.Report, error) {
 	p, err := levels.Resolve(ctx, e.Ledger, e.Catalog, t)
 	if err != nil {
-		return f, err
+		return advice.Report{}, err
 	}
-	record, err := e.Ledger.Table(name).Get(ctx)
+	record, err := e.Ledger.Table(t.Name).Get(ctx)
 	if err != nil {
-		return f, err
+		return advice.Report{}, err
 	}
-	uuid := t.Metadata.TableUUID().String()
-	hadDeletes := record.UUID == uuid && record.HadDeleteFiles || health.ShowsDeleteFiles(t.Metadata)
-	f = advice.Facts{Table: name, Metadata: t.Metadata, Policy: p, MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeletes)}
+	facts := gather(ctx, t, p, record)
+	facts.Jobs, err = e.recentJobs(ctx, t)
+	return advice.Examine(facts), err
+}
+
+// Figures measures a table. Of its jobs only a failed one counts, so it reads the history only after one.
+func (e Examiner) Figures(ctx context.Context, t *catalog.Table, p policy.Policy, record ledger.Table) (_ ledger.Figures, err error) {
+	facts := gather(ctx, t, p, record)
+	if e.Now.Sub(record.Failed) < advice.Recent {
+		facts.Jobs, err = e.recentJobs(ctx, t)
+	}
+	return FiguresOf(advice.Examine(facts), e.Now), err
+}
+
+// FiguresOf returns what is stored of a report.
+func FiguresOf(r advice.Report, at time.Time) ledger.Figures {
+	f := ledger.Figures{At: at, Score: r.Score, Counts: ledger.Counts{DataFiles: r.DataFiles, DeleteFiles: r.DeleteFiles, Bytes: r.Bytes, Snapshots: int64(r.Snapshots)}}
+	for _, c := range r.Failed() {
+		f.Failed = append(f.Failed, c.ID)
+	}
+	return f
+}
+
+func gather(ctx context.Context, t *catalog.Table, p policy.Policy, record ledger.Table) advice.Facts {
+	hadDeletes := record.UUID == t.Metadata.TableUUID().String() && record.HadDeleteFiles || health.ShowsDeleteFiles(t.Metadata)
+	f := advice.Facts{Table: t.Name, Metadata: t.Metadata, Policy: p, MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeletes)}
 	// A REST catalog can be open to someone whose storage is not. That only skips one check.
-	if data, err := t.Store.Get(ctx, t.MetadataLocation); err == nil {
-		f.MetadataBytes = int64(len(data))
-	}
+	f.MetadataBytes, _ = t.Store.Size(ctx, t.MetadataLocation)
+	return f
+}
+
+func (e Examiner) recentJobs(ctx context.Context, t *catalog.Table) (recent []job.Job, _ error) {
 	var seen int
-	for j, err := range e.Ledger.TableJobs(ctx, name) {
+	for j, err := range e.Ledger.TableJobs(ctx, t.Name) {
 		if seen++; err != nil || seen > newestJobs {
-			return f, err
+			return recent, err
 		}
-		if j.Status != job.Running && j.TableUUID == uuid && e.Now.Sub(j.Finished) < advice.Recent {
-			f.Jobs = append(f.Jobs, j)
+		if j.Status != job.Running && j.TableUUID == t.Metadata.TableUUID().String() && e.Now.Sub(j.Finished) < advice.Recent {
+			recent = append(recent, j)
 		}
 	}
-	return f, nil
+	return recent, nil
 }

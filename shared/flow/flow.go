@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"sinter/shared/ledger"
+	"sinter/shared/metrics"
 	"sinter/shared/names"
 	"sinter/shared/queue"
+	"sinter/shared/usage"
 )
 
 // DefaultDebounce is how long a burst of commits is gathered into one evaluation.
@@ -30,6 +32,10 @@ type Flow struct {
 	Queue  queue.Sender
 	Log    *slog.Logger
 	Clock
+	Metrics metrics.Sink
+	// Prices and Megabytes, the memory of this worker, turn its time into a cost.
+	Prices    usage.Prices
+	Megabytes int
 }
 
 // Clock is the time, as tests can move it.
@@ -87,4 +93,11 @@ func (f Flow) EvaluateAt(ctx context.Context, name names.Table, trigger string, 
 		return nil
 	}
 	return f.Evaluate(ctx, name, trigger, func(ledger.Table) (time.Time, time.Time) { return at, at })
+}
+
+// ReportFailure tells of a delivery that ended in an error.
+func (f Flow) ReportFailure(d queue.Delivery, failure error) {
+	m, _ := queue.Decode(d.Body) // if that fails, the failure says so
+	f.Log.Error("message failed", "queue", d.Queue, "table", m.Table, "job", m.Job, "delivery", d.Count, "error", failure)
+	f.Metrics.Record(metrics.About{"queue": string(d.Queue), "table": string(m.Table), "job": m.Job}, metrics.Values{metrics.MessagesFailed: 1})
 }

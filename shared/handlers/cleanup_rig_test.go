@@ -86,7 +86,7 @@ func (d *dirty) clean() []string {
 
 // runByHand does what a one-off command with --grace does.
 func (d *dirty) runByHand(kind job.Kind, grace time.Duration) {
-	must(evaluate.Handler{Runner: d.Runner, Catalog: d.rig}.Evaluate(d.ctx, kind, evaluate.Request{Table: d.Name, Mode: due.Manual, Grace: &grace}))
+	must(evaluate.Handler{Runner: d.Runner, Catalog: d.rig}.Evaluate(d.ctx, kind, evaluate.Request{Table: d.Name, Mode: due.Manual, Order: job.Order{Grace: &grace}}))
 	d.drain()
 }
 

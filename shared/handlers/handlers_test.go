@@ -211,7 +211,9 @@ func TestDroppedTablesAreForgottenAndARecreatedOneIsNew(t *testing.T) {
 	r.notify(recreated)
 	r.sweep()
 
-	require.Equal(t, []names.Database{"db"}, must(r.Ledger.Databases(r.ctx)))
+	databases := must(r.Ledger.Databases(r.ctx))
+	require.Len(t, databases, 1)
+	require.Equal(t, names.Database("db"), databases[0].Name)
 	require.Empty(t, must(r.Ledger.Tables(r.ctx, "gone")))
 	require.Equal(t, 4, r.files(recreated))
 }

@@ -198,7 +198,7 @@ func (d *dirty) command(kind job.Kind, r evaluate.Request) evaluate.Outcome {
 
 func TestAnAgeUnderADayIsRefused(t *testing.T) {
 	d := newLittered(t, nil)
-	decision := d.command(job.Orphans, evaluate.Request{OlderThan: d.now.Add(-23 * time.Hour)}).Decision
+	decision := d.command(job.Orphans, evaluate.Request{Order: job.Order{OlderThan: d.now.Add(-23 * time.Hour)}}).Decision
 	require.Equal(t, ledger.Blocked, decision.Verdict)
 	require.Contains(t, decision.Reason, "24h or more")
 }
@@ -220,7 +220,7 @@ func TestAnInventoryReportStandsInForTheListing(t *testing.T) {
 		"files": [{"key": "report/1.csv.gz", "size": %d}]}`, len(part))))
 	before := d.stored()
 
-	d.command(job.Orphans, evaluate.Request{Inventory: "s3://lake/report/manifest.json"})
+	d.command(job.Orphans, evaluate.Request{Order: job.Order{Inventory: "s3://lake/report/manifest.json"}})
 
 	require.Equal(t, want, d.goneFrom(before))
 }

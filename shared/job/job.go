@@ -10,6 +10,7 @@ import (
 
 	"sinter/shared/names"
 	"sinter/shared/queue"
+	"sinter/shared/usage"
 )
 
 // Kind is a kind of maintenance.
@@ -27,6 +28,9 @@ const (
 
 // Tasks are the kinds that policy starts, in the order in which one pass does them.
 var Tasks = []Kind{Lifecycle, Compaction, Manifests, Expiry, Orphans}
+
+// Kinds lists them all.
+var Kinds = slices.Concat(Tasks, []Kind{Purge})
 
 // Rivals are the kinds that would waste this one's work, or repeat it, if they ran at once. They include itself, first.
 func (k Kind) Rivals() []Kind {
@@ -48,6 +52,9 @@ const (
 	Failed    Status = "failed"
 )
 
+// Statuses lists them all.
+var Statuses = []Status{Running, Succeeded, Partial, Conflict, Failed}
+
 // Job is a round of chunks and their commits.
 type Job struct {
 	ID      string      `json:"id"`
@@ -65,6 +72,13 @@ type Job struct {
 	TableUUID string `json:"table_uuid,omitempty"`
 	// Base is the snapshot that a rewrite was planned on. Expiry keeps it while the job runs.
 	Base int64 `json:"base,omitempty,string"`
+	// Policy has the settings that differed from their defaults when it started, by key.
+	Policy map[string]Setting `json:"policy,omitempty"`
+	// Usage is that of its planning, and of every attempt that lived to record it.
+	Usage usage.Usage `json:"usage,omitzero"`
+	// More is set if its plan left work for another round, and Sorts if it sorts.
+	More  bool `json:"more,omitempty"`
+	Sorts bool `json:"sorts,omitempty"`
 	// Grace, if a command set it, replaces the policy's wait before what the job leaves dead is deleted.
 	Grace *time.Duration `json:"grace,omitempty"`
 	// Cleanup is set on the kinds that find or delete files.
@@ -91,6 +105,12 @@ type Job struct {
 	DeleteFiles DeleteFiles `json:"delete_files,omitzero"`
 	// Purges are the ids of the jobs that delete what this one left dead.
 	Purges []string `json:"purges,omitempty"`
+}
+
+// Setting is a value of the policy, and the level that set it.
+type Setting struct {
+	Value string `json:"value"`
+	From  string `json:"from"`
 }
 
 // State is how a step stands.
@@ -198,8 +218,11 @@ func (j *Job) Aged() (sum Aged) {
 }
 
 // NewID returns an id that sorts by time.
-func NewID(now time.Time) string {
-	return strings.Replace(now.UTC().Format("20060102-150405.000-"), ".", "-", 1) + NewOwner()[:6]
+func NewID(now time.Time) string { return IDAt(now) + "-" + NewOwner()[:6] }
+
+// IDAt sorts after the ids of all earlier times, and before the others.
+func IDAt(t time.Time) string {
+	return strings.Replace(t.UTC().Format("20060102-150405.000"), ".", "-", 1)
 }
 
 // NewOwner returns the id of an attempt.

@@ -40,8 +40,7 @@ func (h Host) Consume(from queue.Name, handle queue.Handler) func(context.Contex
 			count, _ := strconv.Atoi(record.Attributes["ApproximateReceiveCount"])
 			delivery := queue.Delivery{Queue: from, Body: record.Body, Receipt: record.ReceiptHandle, Count: count}
 			if err := delivery.Handle(working, handle); err != nil {
-				err = errors.Join(err, h.queues.Retry(ctx, delivery, delivery.RetryDelay()))
-				h.Log.Error("message failed", "queue", from, "message", record.MessageId, "delivery", count, "error", err)
+				h.ReportFailure(delivery, errors.Join(err, h.queues.Retry(ctx, delivery, delivery.RetryDelay())))
 				response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: record.MessageId})
 			}
 		}

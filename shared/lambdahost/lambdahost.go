@@ -4,6 +4,7 @@
 package lambdahost
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -16,23 +17,28 @@ import (
 	"sinter/shared/awsconfig"
 	"sinter/shared/flow"
 	"sinter/shared/ledger"
+	"sinter/shared/metrics"
 	"sinter/shared/queue"
 	"sinter/shared/queue/sqsqueue"
 	"sinter/shared/state/dynamostate"
+	"sinter/shared/usage"
 )
 
 // Host is a function's clients, built once for all its invocations.
 type Host struct {
 	flow.Flow
 	queues queue.Queue
+	// QueueURLs are where the queues are.
+	QueueURLs map[queue.Name]string
 }
 
 // New connects to the state table and the queues, or ends the process.
 func New() Host {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	slog.SetDefault(log)
-	if megabytes, err := strconv.ParseInt(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"), 10, 64); err == nil {
-		debug.SetMemoryLimit(megabytes << 20 * 8 / 10)
+	megabytes, err := strconv.Atoi(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"))
+	if err == nil {
+		debug.SetMemoryLimit(int64(megabytes) << 20 * 8 / 10)
 	}
 	cfg := Must(awsconfig.Load(context.Background(), awsconfig.Account{}))
 	urls := map[queue.Name]string{}
@@ -41,7 +47,10 @@ func New() Host {
 	}
 	queues := sqsqueue.New(cfg, urls)
 	state := dynamostate.New(cfg, strings.TrimPrefix(Require("SINTER_STATE"), "dynamodb://"))
-	return Host{flow.Flow{Ledger: ledger.New(state), Queue: queues, Log: log, Clock: flow.RealClock}, queues}
+	return Host{flow.Flow{
+		Ledger: ledger.New(state), Queue: queues, Log: log, Clock: flow.RealClock, Megabytes: megabytes,
+		Metrics: metrics.Embedded(os.Stdout, cmp.Or(os.Getenv("SINTER_STACK"), "sinter")), Prices: Must(usage.ParsePrices(os.Getenv("SINTER_PRICES"))),
+	}, queues, urls}
 }
 
 // Must ends the process on an error at start-up, which Lambda reports as a failed init.

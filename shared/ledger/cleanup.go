@@ -60,9 +60,6 @@ type Pace struct {
 // Pace returns the one such record.
 func (l Ledger) Pace() Record[Pace] { return record[Pace](l.Real(), "catalog", "pace") }
 
-// WorkFolder is where a deployment keeps its work files, so that a command can take over its jobs.
-func (l Ledger) WorkFolder() Record[string] { return record[string](l, "catalog", "work-folder") }
-
 // Deletion is one file that was deleted.
 type Deletion struct {
 	job.Dead
@@ -90,9 +87,7 @@ func (l Ledger) RecordDeletions(ctx context.Context, j job.Job, batch string, at
 	if half := len(files) / 2; packed.Len() > maxPackedBytes && half > 0 {
 		return errors.Join(l.RecordDeletions(ctx, j, batch+"a", at, files[:half]), l.RecordDeletions(ctx, j, batch+"b", at, files[half:]))
 	}
-	r := record[deletions](l, "deletions/"+string(j.Table), j.ID+"/"+batch)
-	r.expires = func(*deletions) time.Time { return at.Add(historyRetention) }
-	return r.Set(ctx, deletions{at, j.ID, packed.Bytes()})
+	return record[deletions](l, "deletions/"+string(j.Table), j.ID+"/"+batch).until(at.Add(Retention)).Set(ctx, deletions{at, j.ID, packed.Bytes()})
 }
 
 // Deletions yields the deleted files of a table, those of the newest job first.

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	historyRetention = 30 * 24 * time.Hour
+	// Retention is how long jobs, deletions and figures are kept.
+	Retention = 30 * 24 * time.Hour
 	// AsideFor is how long a file that could not be merged is left out of plans.
 	AsideFor = 24 * time.Hour
 )
@@ -26,22 +27,14 @@ func (l Ledger) Job(table names.Table, id string) Record[job.Job] {
 
 func expiryOf(j *job.Job) time.Time {
 	if j.Dormant(j.Started) {
-		return j.Cleanup.NotBefore.Add(historyRetention)
+		return j.Cleanup.NotBefore.Add(Retention)
 	}
-	return j.Started.Add(historyRetention)
-}
-
-// historyEntry lists a job among those of all tables.
-type historyEntry struct {
-	Table names.Table `json:"table"`
-	ID    string      `json:"id"`
+	return j.Started.Add(Retention)
 }
 
 // AddJob stores a job, unless one with its id is stored already.
 func (l Ledger) AddJob(ctx context.Context, j job.Job) error {
-	entry := record[historyEntry](l, "history", j.ID)
-	entry.expires = func(*historyEntry) time.Time { return expiryOf(&j) }
-	if err := entry.Set(ctx, historyEntry{j.Table, j.ID}); err != nil {
+	if err := l.ListJob(ctx, j); err != nil {
 		return err
 	}
 	_, err := l.Job(j.Table, j.ID).Update(ctx, func(stored *job.Job) error {
@@ -57,21 +50,6 @@ func (l Ledger) AddJob(ctx context.Context, j job.Job) error {
 // TableJobs yields the jobs of one table, newest first.
 func (l Ledger) TableJobs(ctx context.Context, table names.Table) iter.Seq2[job.Job, error] {
 	return list[job.Job](ctx, l, "jobs/"+string(table), true)
-}
-
-// Jobs yields the jobs of the tables that pass keep, newest first.
-func (l Ledger) Jobs(ctx context.Context, keep func(names.Table) bool) iter.Seq2[job.Job, error] {
-	return func(yield func(job.Job, error) bool) {
-		for entry, err := range list[historyEntry](ctx, l, "history", true) {
-			var j job.Job
-			if err == nil && keep(entry.Table) {
-				j, err = l.Job(entry.Table, entry.ID).Get(ctx)
-			}
-			if (err != nil || j.ID != "") && !yield(j, err) {
-				return
-			}
-		}
-	}
 }
 
 // aside is the files that one chunk could not merge. Without it they would
@@ -90,9 +68,7 @@ func (l Ledger) SetAside(ctx context.Context, table names.Table, id string, now 
 	for _, path := range paths {
 		a.Fingerprints = append(a.Fingerprints, xxh3.HashString(path))
 	}
-	r := record[aside](l, "aside/"+string(table), id)
-	r.expires = func(*aside) time.Time { return now.Add(AsideFor) }
-	return r.Set(ctx, a)
+	return record[aside](l, "aside/"+string(table), id).until(now.Add(AsideFor)).Set(ctx, a)
 }
 
 // Examined is the name under which a file that lifecycle has read is set aside, for that run alone.

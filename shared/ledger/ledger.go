@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"time"
 
@@ -15,10 +14,7 @@ import (
 	"sinter/shared/versioned"
 )
 
-const (
-	pageSize   = 200
-	maxUpdates = 100
-)
+const maxUpdates = 100
 
 // ErrKeep, returned by a change, leaves the record as it is and is not passed on.
 var ErrKeep = errors.New("keep the record")
@@ -50,6 +46,11 @@ type Record[T any] struct {
 
 func record[T any](l Ledger, collection, id string) Record[T] {
 	return Record[T]{store: l.store, key: state.Key{Collection: collection, ID: id}}
+}
+
+func (r Record[T]) until(expiry time.Time) Record[T] {
+	r.expires = func(*T) time.Time { return expiry }
+	return r
 }
 
 // Get returns the value, or its zero value if there is none.
@@ -127,37 +128,4 @@ func decode[T any](item state.Item) (T, error) {
 		err = fmt.Errorf("the state record %s/%s is unreadable: %w", item.Collection, item.ID, err)
 	}
 	return value, err
-}
-
-// list yields a collection page by page, and stops after an error.
-func list[T any](ctx context.Context, l Ledger, collection string, descending bool) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for page := (state.Page{Limit: pageSize, Descending: descending}); ; {
-			items, err := l.store.List(ctx, collection, page)
-			if err != nil {
-				yield(*new(T), err)
-				return
-			}
-			for _, item := range items {
-				if value, err := decode[T](item); !yield(value, err) || err != nil {
-					return
-				}
-				page.After = item.ID
-			}
-			if len(items) < pageSize {
-				return
-			}
-		}
-	}
-}
-
-func collect[T any](values iter.Seq2[T, error]) ([]T, error) {
-	var all []T
-	for value, err := range values {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, value)
-	}
-	return all, nil
 }

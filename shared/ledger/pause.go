@@ -12,11 +12,17 @@ import (
 // Pauses has when each pause began, by the name of its table or database. The catalog's name is empty.
 type Pauses map[string]time.Time
 
+// applying is the pause of a change to many levels of policy. No table or database has this name.
+const applying = "(policy apply)"
+
 // Pauses returns the record of all pauses. A rehearsal has none, because it changes nothing.
 func (l Ledger) Pauses() Record[Pauses] { return record[Pauses](l, "catalog", "pauses") }
 
 // Holding says which pause, the widest, holds a table, a database or the catalog. It is otherwise empty.
 func (p Pauses) Holding(name string) string {
+	if since, paused := p[applying]; paused {
+		return fmt.Sprintf("paused by a 'sinter policy apply' that began at %s UTC; if that has failed, run it again or 'sinter resume'", since.UTC().Format(time.DateTime))
+	}
 	scopes := []string{""}
 	if name != "" {
 		for _, outer := range names.Database(name).Lineage() {
@@ -41,6 +47,9 @@ func (l Ledger) Paused(ctx context.Context, table names.Table) (string, error) {
 func (l Ledger) SetPaused(ctx context.Context, name string, paused bool, now time.Time) (Pauses, error) {
 	pauses, err := l.Pauses().Update(ctx, func(p *Pauses) error {
 		switch _, was := (*p)[name]; {
+		case !paused && name == "":
+			delete(*p, name)
+			delete(*p, applying)
 		case !paused:
 			delete(*p, name)
 		case *p == nil:

@@ -3,9 +3,12 @@ package ledger
 import (
 	"context"
 	"maps"
+	"strings"
 	"time"
 
 	"sinter/shared/policy"
+	"sinter/shared/policyfile"
+	"sinter/shared/state"
 )
 
 // StoredPolicy returns the stored keys of the catalog (whose name is empty), a database or a table.
@@ -38,4 +41,38 @@ func (l Ledger) PolicyChanged() Record[time.Time] {
 
 func (l Ledger) policy(level policy.Source, name string) Record[map[string]string] {
 	return record[map[string]string](l.Real(), "policy", string(level)+"/"+name)
+}
+
+// AllPolicy returns every level that has stored keys, ordered by kind and name.
+func (l Ledger) AllPolicy(ctx context.Context) (all []policy.Level, _ error) {
+	for item, err := range l.Real().items(ctx, "policy", state.Page{Limit: pageSize}) {
+		source, name, _ := strings.Cut(item.ID, "/")
+		level := policy.Level{Source: policy.Source(source), Name: name}
+		if err == nil {
+			level.Stored, err = decode[map[string]string](item)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(level.Stored) > 0 {
+			all = append(all, level)
+		}
+	}
+	return all, nil
+}
+
+// ChangeAllPolicy stores changes to many levels. Until the last is stored, tables would see a mixture
+// that nobody wrote, such as clean-up switched on before its retention, so a pause holds all work meanwhile.
+// After a failure the pause stays, until the change is made again or the catalog is resumed.
+func (l Ledger) ChangeAllPolicy(ctx context.Context, steps []policyfile.Step, now func() time.Time) error {
+	if _, err := l.SetPaused(ctx, applying, len(steps) > 0, now()); err != nil || len(steps) == 0 {
+		return err
+	}
+	for _, step := range steps {
+		if err := l.ChangePolicy(ctx, step.Source, step.Name, step.Set, step.Remove, now()); err != nil {
+			return err
+		}
+	}
+	_, err := l.SetPaused(ctx, applying, false, now())
+	return err
 }

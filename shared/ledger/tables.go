@@ -2,11 +2,14 @@ package ledger
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"sinter/shared/job"
 	"sinter/shared/layout"
 	"sinter/shared/names"
+	"sinter/shared/usage"
 )
 
 // Table is what is known of a table between evaluations.
@@ -26,6 +29,51 @@ type Table struct {
 	Manifests  Task      `json:"manifests,omitzero"`
 	Expiry     Task      `json:"expiry,omitzero"`
 	Orphans    Task      `json:"orphans,omitzero"`
+	// Submitted has the latest request that a person made for each task.
+	Submitted map[job.Kind]Submission `json:"submitted,omitempty"`
+
+	// Figures are from the last evaluation, and Sampled the last that went on the chart.
+	Figures Figures `json:"figures,omitzero"`
+	Sampled Figures `json:"sampled,omitzero"`
+	// Failed is when a job last failed.
+	Failed time.Time `json:"failed,omitzero"`
+	// Usage is that of the jobs that ended in Month.
+	Month string      `json:"month,omitempty"`
+	Usage usage.Usage `json:"usage,omitzero"`
+}
+
+// Submission is a one-off task that the service does.
+type Submission struct {
+	ID      string `json:"id"`
+	Trigger string `json:"trigger"`
+	// TableUUID keeps it from a later table of the same name.
+	TableUUID string    `json:"table_uuid"`
+	Order     job.Order `json:"order"`
+	// Decision is that of its first round, or of the one that failed.
+	Decision Decision `json:"decision,omitzero"`
+	Jobs     []string `json:"jobs,omitempty"`
+	Done     bool     `json:"done,omitempty"`
+}
+
+// Open reports whether there is a submission that has not ended.
+func (s Submission) Open() bool { return s.ID != "" && !s.Done }
+
+// Same reports whether both are one submission, at the same step.
+func (s Submission) Same(other Submission) bool {
+	return s.ID == other.ID && len(s.Jobs) == len(other.Jobs) && s.Done == other.Done
+}
+
+// Submit sets the submission of a task.
+func (t *Table) Submit(kind job.Kind, s Submission) {
+	if t.Submitted == nil {
+		t.Submitted = map[job.Kind]Submission{}
+	}
+	t.Submitted[kind] = s
+}
+
+// Asked reports whether any submission is open.
+func (t *Table) Asked() bool {
+	return slices.ContainsFunc(job.Tasks, func(kind job.Kind) bool { return t.Submitted[kind].Open() })
 }
 
 // Task returns the task of one of job.Tasks.
@@ -48,6 +96,7 @@ type Task struct {
 	// Active is the id of its unfinished job.
 	Active  string    `json:"active,omitempty"`
 	Started time.Time `json:"started,omitzero"`
+	Last    Ran       `json:"last,omitzero"`
 	// Failures counts consecutive failures, the last at Failed.
 	Failures int       `json:"failures,omitempty"`
 	Failed   time.Time `json:"failed,omitzero"`
@@ -59,6 +108,13 @@ type Task struct {
 	// DayBytes is what was planned on Day, for the daily cap.
 	Day      string `json:"day,omitempty"`
 	DayBytes int64  `json:"day_bytes,omitempty"`
+}
+
+// Ran is a job that has ended.
+type Ran struct {
+	Job    string     `json:"job"`
+	At     time.Time  `json:"at"`
+	Status job.Status `json:"status"`
 }
 
 // Settled lets planning read only what changed after a snapshot.
@@ -108,14 +164,9 @@ func (l Ledger) Tables(ctx context.Context, db names.Database) ([]Table, error) 
 	return collect(list[Table](ctx, l, "tables/"+string(db), false))
 }
 
-// Database returns the mark that a database has known tables.
-func (l Ledger) Database(db names.Database) Record[names.Database] {
-	return record[names.Database](l, "databases", string(db))
-}
-
-// Databases returns the marked databases.
-func (l Ledger) Databases(ctx context.Context) ([]names.Database, error) {
-	return collect(list[names.Database](ctx, l, "databases", false))
+// TablePage returns a page of them.
+func (l Ledger) TablePage(ctx context.Context, db names.Database, after string, limit int) (Page[Table], error) {
+	return pageOf[Table](ctx, l, "tables/"+string(db), "", after, limit)
 }
 
 // Resident returns the mark that a table keeps its metadata in a folder.
@@ -130,17 +181,8 @@ func (l Ledger) Residents(ctx context.Context, folder string) ([]names.Table, er
 
 // Forget removes what is known of a dropped table. Its stored policy and its history stay.
 func (l Ledger) Forget(ctx context.Context, t Table) error {
-	if err := l.Resident(t.Folder, t.Name).Delete(ctx); err != nil {
+	if err := errors.Join(l.Resident(t.Folder, t.Name).Delete(ctx), l.dropEntries(ctx, t)); err != nil {
 		return err
 	}
 	return l.Table(t.Name).Delete(ctx)
 }
-
-// Discovery is the latest sweep that an event from an unknown folder asked for.
-type Discovery struct {
-	Due   time.Time     `json:"due"`
-	Delay time.Duration `json:"delay"`
-}
-
-// Discovery returns the one such record.
-func (l Ledger) Discovery() Record[Discovery] { return record[Discovery](l, "catalog", "discovery") }

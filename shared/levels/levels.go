@@ -4,6 +4,9 @@ package levels
 import (
 	"context"
 	"errors"
+	"fmt"
+
+	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/catalog"
 	"sinter/shared/ledger"
@@ -38,4 +41,17 @@ func Load(ctx context.Context, l ledger.Ledger, c catalog.Catalog, db names.Data
 		}
 	}
 	return levels, nil
+}
+
+// ChangeProperties changes the Iceberg properties of a table or, if that is nil, of a database.
+func ChangeProperties(ctx context.Context, c catalog.Catalog, db names.Database, t *catalog.Table, props policy.Change) (err error) {
+	if t == nil {
+		err = c.UpdateDatabaseProperties(ctx, db, props.Set, props.Remove)
+	} else {
+		err = c.Commit(ctx, t, nil, []table.Update{table.NewSetPropertiesUpdate(props.Set), table.NewRemovePropertiesUpdate(append([]string{}, props.Remove...))})
+	}
+	if err != nil {
+		return fmt.Errorf("the policy is stored, but the property may be unchanged: %w; try again", err)
+	}
+	return nil
 }

@@ -49,8 +49,8 @@ type Store interface {
 	Delete(ctx context.Context, location string) error
 	// DeleteMany removes up to MaxPage objects of one bucket, and returns why each remaining one failed.
 	DeleteMany(ctx context.Context, locations []string) (failed map[string]error, err error)
-	// Exists reports whether an object is stored, without reading it.
-	Exists(ctx context.Context, location string) (bool, error)
+	// Size returns the length of an object, without reading it.
+	Size(ctx context.Context, location string) (int64, error)
 	// List yields, in byte order, the objects whose locations start with prefix and come after after.
 	List(ctx context.Context, prefix, after string) Pages
 	// Uploads yields the unfinished uploads whose locations start with prefix.
@@ -71,6 +71,15 @@ type Writer interface {
 	Finish() error
 	// Abort discards an unfinished object. After Finish it does nothing.
 	Abort()
+}
+
+// Exists reports whether an object is stored.
+func Exists(ctx context.Context, store Store, location string) (bool, error) {
+	_, err := store.Size(ctx, location)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Put stores a whole object.

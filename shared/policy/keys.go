@@ -72,14 +72,14 @@ type Definition struct {
 
 // Definitions lists every key, in the order of the reference.
 var Definitions = []Definition{
-	{Inherit, "default", "", oneOf("default", none)},
+	{Inherit, "default", "", oneOf(inheritModes...)},
 	{WrittenEnable, off, "", onOff},
 	{CompactEnable, on, "", onOff},
 	{DeleteEnable, on, "", onOff},
 	{CowCompact, off, "", onOff},
 	{MinInputFiles, "5", "", atLeast(1)},
 	{TargetFileSize, "134217728", "", size},
-	{Strategy, "binpack", "", oneOf("binpack", "sort", "zorder")},
+	{Strategy, "binpack", "", oneOf(strategies...)},
 	{SortOrder, none, "", sortOrder},
 	{RetainLast, "5", "", atLeast(1)},
 	{BeforeDays, "2", "", atLeast(0)},
@@ -88,8 +88,8 @@ var Definitions = []Definition{
 	{LifecycleEnable, off, FromTable, onOff},
 	{LifecycleExpiration, none, FromTable, optional(atLeast(1))},
 	{LifecycleField, none, FromTable, optional(anyText)},
-	{LifecycleFormat, none, FromTable, optional(oneOf("yyyy-MM-dd", "yyyyMMdd", "yyyyMMddHH", "yyyyMM"))},
-	{WorkerSize, "standard", "", oneOf("standard", "large")},
+	{LifecycleFormat, none, FromTable, optional(oneOf(timeFormats...))},
+	{WorkerSize, "standard", "", oneOf(workerSizes...)},
 	{MaxConcurrency, "5", "", atLeast(1)},
 	{CompactInterval, "5", "", atLeast(0)},
 	{DeleteFileThreshold, "10", "", atLeast(1)},

@@ -102,7 +102,7 @@ func (p *Policy) reset(prefix string) {
 func (p *Policy) read(level Level) map[Key]Setting {
 	own := map[Key]Setting{}
 	warn := func(text string) {
-		p.Warnings = append(p.Warnings, Setting{Source: level.Source, Level: level.Name}.Origin()+": "+text)
+		p.Warnings = append(p.Warnings, level.Origin()+": "+text)
 	}
 	set := func(name, text, property string) {
 		name = normalize(name)

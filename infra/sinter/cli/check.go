@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"sinter/shared/advice"
@@ -113,14 +111,8 @@ func (a *app) fixProperties(ctx context.Context, reports []advice.Report, yes bo
 			a.note("%s: to set: %s=%s", r.Table, key, missing[key])
 		}
 	}
-	switch {
-	case len(fixes) == 0 || yes:
-	case !isatty.IsTerminal(os.Stdin.Fd()):
-		return errors.New("--fix changes table properties, and there is no terminal to ask on; pass --yes")
-	default:
-		if err := a.ask(ctx, "Set these on "+english.Plural(len(fixes), "table", "")+"?"); err != nil {
-			return err
-		}
+	if err := a.agree(ctx, yes || len(fixes) == 0, "--fix changes table properties", "Set these on "+english.Plural(len(fixes), "table", "")+"?"); err != nil {
+		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(fixes)) {
 		t, err := a.catalog.Load(ctx, name)

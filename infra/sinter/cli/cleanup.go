@@ -1,17 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"runtime"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"sinter/infra/sinter/host"
@@ -95,7 +89,7 @@ func (a *app) cleanUp(ctx context.Context, kind job.Kind, name string, f cleanup
 	}
 	request := evaluate.Request{
 		Table: found.table.Name, Mode: due.Manual, Trigger: "manual",
-		Grace: &grace, RetainLast: f.retainLast, Inventory: policy.Unquote(f.inventory), Lanes: lanes,
+		Order: job.Order{Grace: &grace, RetainLast: f.retainLast, Inventory: policy.Unquote(f.inventory), Lanes: lanes},
 	}
 	if request.OlderThan, err = o.cutoff(ctx, found, f.olderThan); err != nil {
 		return err
@@ -105,7 +99,7 @@ func (a *app) cleanUp(ctx context.Context, kind job.Kind, name string, f cleanup
 		what, question = "rows", "Once their snapshots expire, the rows cannot be brought back. Go on?"
 	}
 	if kind != job.Manifests {
-		if !f.dryRun && !f.yes && !isatty.IsTerminal(os.Stdin.Fd()) {
+		if !f.dryRun && !f.yes && !onTerminal() {
 			return fmt.Errorf("%s deletes %s, and there is no terminal to ask on; look with --dry-run, then pass --yes", kind, what)
 		}
 		// Another state store may hold another retention.
@@ -139,22 +133,4 @@ func (o oneOff) cutoff(ctx context.Context, found target, text string) (time.Tim
 		err = usagef("--older-than: %w", err)
 	}
 	return cutoff, err
-}
-
-func (a *app) ask(ctx context.Context, question string) error {
-	_, _ = fmt.Fprint(a.err, question, " [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case text := <-answer:
-		if !slices.Contains([]string{"y", "yes"}, text) {
-			return errors.New("not confirmed, so nothing was changed")
-		}
-		return nil
-	}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func (a *app) compactCommand() *cobra.Command {
-	request := evaluate.Request{Mode: due.Manual, Trigger: "manual", Grace: new(time.Duration(0))}
+	request := evaluate.Request{Mode: due.Manual, Trigger: "manual", Order: job.Order{Grace: new(time.Duration(0))}}
 	var options []string
 	cmd := &cobra.Command{
 		Use:   "compact DB.TABLE",

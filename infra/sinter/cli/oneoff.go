@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -53,7 +54,7 @@ func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) 
 			config.Work, err = a.scratchArea()
 		}
 	case isFile:
-		config.Work = file.Work
+		config.Work, err = file.Work, file.DropExpired(ctx, time.Now()) // there may be no service to do it
 	default:
 		config.Work, err = deployedArea(ctx, config.Ledger)
 	}
@@ -79,11 +80,8 @@ func (a *app) scratchArea() (work.Area, error) {
 
 // deployedArea is the work bucket of the functions that use this state, or a local folder if none have run.
 func deployedArea(ctx context.Context, l ledger.Ledger) (work.Area, error) {
-	folder, err := l.WorkFolder().Get(ctx)
-	if folder == "" {
-		folder = filepath.Join(stateHome(), "work")
-	}
-	return work.Area{Store: anystore.New(nil), Folder: folder}, err
+	deployment, err := l.Deployment().Get(ctx)
+	return work.Area{Store: anystore.New(nil), Folder: cmp.Or(deployment.Work, filepath.Join(stateHome(), "work"))}, err
 }
 
 // attend does one task, and returns its result.

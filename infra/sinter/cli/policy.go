@@ -27,12 +27,13 @@ func (a *app) policyCommand() *cobra.Command {
 		Long: "Tables inherit policy from their databases and the catalog.\n" +
 			"With neither --database nor --table, a command works on the catalog's.",
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return usagef("policy needs show, set or unset") },
+		RunE: func(*cobra.Command, []string) error { return usagef("policy needs show, set, unset, export or apply") },
 	}
 	cmd.PersistentFlags().StringVar(&scope.database, "database", "", "work on the policy of `DB`")
 	cmd.PersistentFlags().StringVar(&scope.tableName, "table", "", "work on the policy of `DB.TABLE`")
 	cmd.MarkFlagsMutuallyExclusive("database", "table")
 	cmd.AddCommand(a.policyChangeCommands(scope)...)
+	cmd.AddCommand(a.policyExportCommand(), a.policyApplyCommand())
 	cmd.AddCommand(&cobra.Command{
 		Use:   "show",
 		Short: "Show every value in force, and the level that set it",

@@ -85,21 +85,17 @@ func (a *app) printCleaned(heading string, r result) {
 		}
 	}
 	if r.Pending == nil || shown.Count > 0 {
-		parts = append(parts, deleted+" "+describeAmount(shown.Amount))
+		parts = append(parts, deleted+" "+shown.Amount.String())
 	}
 	if r.Pending != nil {
 		shown = shown.plus(r.Pending.ByReason)
-		parts = append(parts, fmt.Sprintf("left %s for 'sinter run' or 'serve' to delete after %s", describeAmount(r.Pending.Amount), r.PurgeAt.Local().Format(time.DateTime)))
+		parts = append(parts, fmt.Sprintf("left %s for 'sinter run' or 'serve' to delete after %s", r.Pending.Amount.String(), r.PurgeAt.Local().Format(time.DateTime)))
 	}
 	a.say("%s: %s", heading, strings.Join(parts, ", "))
 	for _, reason := range slices.Sorted(maps.Keys(shown.ByReason)) {
-		a.say("  %-22s %s", reason, describeAmount(shown.ByReason[reason]))
+		a.say("  %-22s %s", reason, shown.ByReason[reason].String())
 	}
 	if r.Pending != nil {
 		a.say("  before then, 'sinter pause' holds them, and the table's policy key %s keeps them", policy.DryRun)
 	}
-}
-
-func describeAmount(a job.Amount) string {
-	return fmt.Sprintf("%s %s (%s)", humanize.Comma(a.Count), english.PluralWord(int(a.Count), "file", ""), bytesize.Format(a.Bytes))
 }

@@ -69,6 +69,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 	h := host.New(host.Config{
 		Catalog: c, Ledger: ledger.New(file), Queue: file.Queue, Work: file.Work,
 		Log: a.logger(true), Workers: f.workers, Recheck: f.sweepInterval / 2,
+		Deployment: ledger.Deployment{Catalog: a.settings.catalogConfig().String(), CatalogName: a.settings.CatalogName, Work: file.Work.Folder},
 	})
 	h.Log.Info("serving", "catalog", a.settings.catalogConfig().String(), "state", file.Path, "webhook", "http://"+listener.Addr().String()+"/events")
 	defer h.Log.Info("stopped")

@@ -17,12 +17,13 @@ import (
 
 	"sinter/shared/catalog/icecatalog"
 	"sinter/shared/policy"
+	"sinter/shared/usage"
 )
 
 type globalFlags struct {
-	catalog, catalogName, state, config string
-	catalogProps                        []string
-	json, verbose                       bool
+	catalog, catalogName, state, config, prices string
+	catalogProps                                []string
+	json, verbose                               bool
 }
 
 func (g *globalFlags) register(flags *pflag.FlagSet) {
@@ -31,6 +32,7 @@ func (g *globalFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&g.catalogProps, "catalog-prop", nil, "an Iceberg property as `K=V`, such as s3.endpoint or warehouse; repeatable")
 	flags.StringVar(&g.state, "state", "", "`URI` of the state: a SQLite file or dynamodb://TABLE (default: a file for each catalog, under your state folder)")
 	flags.StringVar(&g.config, "config", "", "YAML `FILE` with these flags as keys (default: sinter/config.yaml in your config folder)")
+	flags.StringVar(&g.prices, "prices", "", "dollars for cost estimates, as `gb-second=N,reads=N,writes=N`, with requests by the thousand (default: AWS's in us-east-1)")
 	flags.BoolVar(&g.json, "json", false, "print results and logs as JSON")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "log every step")
 }
@@ -42,6 +44,8 @@ type settings struct {
 	CatalogProps flatProperties `yaml:"catalog-prop"`
 	State        string         `yaml:"state"`
 	JSON         bool           `yaml:"json"`
+	Prices       string         `yaml:"prices"`
+	prices       usage.Prices
 }
 
 func (s settings) catalogConfig() icecatalog.Config {
@@ -63,6 +67,9 @@ func loadSettings(flags globalFlags, changed func(flag string) bool) (settings, 
 		if s.JSON, err = policy.ParseSwitch(text); err != nil {
 			return s, usagef("SINTER_JSON=%s: use true or false", text)
 		}
+	}
+	if s.prices, err = usage.ParsePrices(cmp.Or(flags.prices, os.Getenv("SINTER_PRICES"), s.Prices)); err != nil {
+		return s, usageError{err}
 	}
 	fromEnvironment, err := icecatalog.ParseProperties(os.Getenv("SINTER_CATALOG_PROP"))
 	if err != nil {
@@ -122,7 +129,7 @@ func readConfig(path string) (s settings, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&s); err != nil && !errors.Is(err, io.EOF) {
-		return s, fmt.Errorf("config file %s: %w; its keys are catalog, catalog-name, catalog-prop, state and json", path, err)
+		return s, fmt.Errorf("config file %s: %w; its keys are catalog, catalog-name, catalog-prop, state, json and prices", path, err)
 	}
 	return s, nil
 }

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -14,9 +13,6 @@ import (
 	"sinter/shared/ledger"
 	"sinter/shared/names"
 )
-
-// settleRounds bounds the extra rounds of a command that races a busy writer.
-const settleRounds = 4
 
 // Report is what a one-off command did for one task of a table.
 type Report struct {
@@ -73,10 +69,7 @@ func (h *Host) PurgeDue(ctx context.Context, r evaluate.Request, progress func(s
 
 func (h *Host) rounds(ctx context.Context, kind job.Kind, r evaluate.Request, report *Report, progress func(string)) error {
 	r.Began = h.Now()
-	// These options fix what the groups and commits are, so their results are final.
-	exact := slices.ContainsFunc([]string{"rewrite-all", "max-file-group-size-bytes", "partial-progress.enabled"},
-		func(name string) bool { return r.Options[name] != "" })
-	for extra := 0; extra <= settleRounds; {
+	for {
 		outcome, err := h.evaluateWhenFree(ctx, kind, r, progress)
 		if len(report.Jobs) == 0 {
 			report.First = outcome
@@ -90,27 +83,11 @@ func (h *Host) rounds(ctx context.Context, kind job.Kind, r evaluate.Request, re
 			progress(outcome.Decision.Reason)
 		}
 		finished, err := h.watch(ctx, r.Table, outcome.Job.ID, progress)
-		if report.Jobs = append(report.Jobs, finished); err != nil || finished.Count(job.Broken, job.Rejected) > 0 {
+		if report.Jobs = append(report.Jobs, finished); err != nil || !r.Continues(finished) {
 			return err
 		}
-		if outcome.Rewrite.More && finished.Count(job.Committed) > 0 || kind == job.Lifecycle && outcome.Round.More {
-			r.Confirm = nil
-			continue
-		}
-		if kind != job.Compaction || exact && !outcome.Round.More && !outcome.Round.Sorts {
-			return nil
-		}
-		if r.Since = nil; !outcome.Round.More {
-			extra++
-			if finished.Count(job.Skipped) == 0 {
-				r.Since = &finished.Base
-			}
-		}
-		if exact {
-			r.Finished = append(r.Finished, finished.ID)
-		}
+		r.Confirm = nil
 	}
-	return nil
 }
 
 func (h *Host) evaluateWhenFree(ctx context.Context, kind job.Kind, r evaluate.Request, progress func(string)) (evaluate.Outcome, error) {

@@ -21,7 +21,9 @@ import (
 	"sinter/shared/handlers/purge"
 	"sinter/shared/handlers/sweep"
 	"sinter/shared/ledger"
+	"sinter/shared/metrics"
 	"sinter/shared/queue"
+	"sinter/shared/usage"
 	"sinter/shared/work"
 )
 
@@ -47,6 +49,10 @@ type Config struct {
 	Deleters int
 	// Recheck is how long a table may go unevaluated when no event comes.
 	Recheck time.Duration
+	// Deployment is what the sweep tells commands elsewhere.
+	Deployment ledger.Deployment
+	Metrics    metrics.Sink
+	Prices     usage.Prices
 	// Invoke, if set, wraps each call of a handler, as a benchmark does to give it Lambda's deadline.
 	Invoke func(queue.Name, queue.Handler) queue.Handler
 }
@@ -68,7 +74,7 @@ type consumer struct {
 // New wires the handlers. Nothing runs until Start is called.
 func New(c Config) *Host {
 	h := &Host{queues: c.Queue}
-	runner := jobs.Runner{Flow: flow.Flow{Ledger: c.Ledger, Queue: h, Log: c.Log, Clock: flow.RealClock}, Work: c.Work}
+	runner := jobs.Runner{Flow: flow.Flow{Ledger: c.Ledger, Queue: h, Log: c.Log, Clock: flow.RealClock, Metrics: c.Metrics, Prices: c.Prices}, Work: c.Work}
 	h.Handler = evaluate.Handler{Runner: runner, Catalog: c.Catalog}
 	consume := func(handle queue.Handler, slots chan struct{}) *consumer {
 		return &consumer{handle, slots, make(chan struct{}, 1)}
@@ -76,7 +82,7 @@ func New(c Config) *Host {
 	chunks, chunkSlots := compact.Handler{Runner: runner, Storage: c.Catalog.Storage}, make(chan struct{}, c.Workers)
 	staged := stages.Runner{Runner: runner, Catalog: c.Catalog}
 	h.consumers = map[queue.Name]*consumer{
-		queue.Sweep:        consume(sweep.Handler{Runner: runner, Catalog: c.Catalog, Recheck: c.Recheck}.Handle, make(chan struct{}, 1)),
+		queue.Sweep:        consume(sweep.Handler{Runner: runner, Catalog: c.Catalog, Recheck: c.Recheck, Deployment: c.Deployment}.Handle, make(chan struct{}, 1)),
 		queue.Evaluate:     consume(h.Handle, make(chan struct{}, metadataWorkers)),
 		queue.Compact:      consume(chunks.Handle, chunkSlots),
 		queue.CompactLarge: consume(chunks.Handle, chunkSlots),
@@ -159,7 +165,7 @@ func (h *Host) deliver(ctx context.Context, d queue.Delivery, handle queue.Handl
 	case interrupted:
 		err = h.queues.Retry(ctx, d, 0)
 	default:
-		h.Log.Error("message failed", "queue", d.Queue, "message", d.Body, "delivery", d.Count, "error", failure)
+		h.ReportFailure(d, failure)
 		err = h.queues.Retry(ctx, d, d.RetryDelay())
 	}
 	if err != nil {

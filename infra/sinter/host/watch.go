@@ -35,9 +35,13 @@ func (h *Host) watch(ctx context.Context, table names.Table, id string, progress
 		if err == nil && (j.Status != job.Running || j.Dormant(j.Started) && !j.Attended && j.Count(job.Waiting) == len(j.Chunks)) {
 			return j, nil
 		}
-		if text := describeProgress(j); err == nil && text != told && h.Now().Sub(toldAt) > progressEvery {
-			told, toldAt = text, h.Now()
-			progress(text)
+		if err == nil && h.Now().Sub(toldAt) > progressEvery {
+			paused, _ := h.Ledger.Paused(ctx, table) // only for the message
+			if text := cmp.Or(paused, describeProgress(j)); text != told {
+				told = text
+				progress(text)
+			}
+			toldAt = h.Now()
 		}
 		// A larger job is a larger record, and takes longer anyway.
 		if err = cmp.Or(err, h.Sleep(ctx, watchInterval*time.Duration(1+len(j.Chunks)/8))); err != nil {
@@ -60,7 +64,7 @@ var stageProgress = map[job.Stage]string{
 
 func describeProgress(j job.Job) string {
 	if j.Cleanup == nil || len(j.Chunks) == 0 {
-		return fmt.Sprintf("%d of %d chunks done", len(j.Chunks)-j.Count(job.Waiting, job.Queued, job.Claimed), len(j.Chunks))
+		return j.Result(j.Updated)
 	}
 	stage := j.Chunks[len(j.Chunks)-1].Stage
 	var seen int64

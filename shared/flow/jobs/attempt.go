@@ -8,6 +8,7 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/queue"
+	"sinter/shared/usage"
 )
 
 // recordTimeout is how long an attempt may take to record its end, even after it was cancelled.
@@ -47,8 +48,10 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 	}
 
 	leased, stop := r.keepLease(ctx, m, held)
-	record, failure := a.Run(leased, j, owner)
+	metered, meter := usage.Start(leased)
+	record, failure := a.Run(metered, j, owner)
 	stop()
+	used := meter.Read(r.Megabytes)
 	interrupted := errors.Is(ctx.Err(), context.Canceled)
 	if failure != nil && !interrupted {
 		r.Log.Warn("attempt failed", "table", m.Table, "job", m.Job, "error", failure)
@@ -57,9 +60,9 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	_, err = r.Change(ctx, m.Table, m.Job, func(j *job.Job) error {
+		j.Usage = j.Usage.Plus(used)
 		switch step := held(j); {
 		case step == nil:
-			return ledger.ErrKeep
 		case failure == nil:
 			record(j)
 		case interrupted:

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
-	"time"
 
 	"sinter/shared/flow"
 	"sinter/shared/job"
@@ -97,73 +95,6 @@ func (r Runner) ReviveTask(ctx context.Context, t ledger.Table, kind job.Kind, a
 		return &job.Job{ID: task.Active, Kind: kind}, nil
 	}
 	return nil, r.close(ctx, job.Job{ID: task.Active, Table: t.Name, Kind: kind, Status: job.Failed})
-}
-
-// close frees the table for its next job. Only its first call for a job does anything.
-func (r Runner) close(ctx context.Context, j job.Job) error {
-	if j.Kind == job.Purge {
-		return r.closePurge(ctx, j)
-	}
-	var closed bool
-	_, err := r.Ledger.Table(j.Table).Update(ctx, func(t *ledger.Table) error {
-		task := t.Task(j.Kind)
-		if closed = task.Active == j.ID; !closed {
-			return ledger.ErrKeep
-		}
-		task.Active = ""
-		if j.Status != job.Succeeded {
-			task.Settled = nil
-		}
-		// A job that always conflicts must back off too, or it would rewrite the same files forever.
-		if failed := j.Count(job.Broken) > 0 || j.Status == job.Conflict; !failed {
-			task.Failures = 0
-		} else if !j.Attended {
-			task.Failures, task.Failed = task.Failures+1, r.Now()
-		}
-		return nil
-	})
-	if err != nil || !closed {
-		return err
-	}
-	r.report(j)
-	r.Tidy(ctx, j)
-	if j.Attended {
-		return nil
-	}
-	// The task was not evaluated while its job ran.
-	return r.EvaluateAt(ctx, j.Table, flow.OnFollowUp, r.Now().Add(time.Second))
-}
-
-func (r Runner) report(j job.Job) {
-	log := r.Log.With("table", j.Table, "job", j.ID, "task", j.Kind, "status", j.Status)
-	if j.Cleanup == nil {
-		before, after := j.Committed()
-		log = log.With("files_before", before.Count, "files_after", after.Count, "bytes_before", before.Bytes, "bytes_after", after.Bytes)
-	} else {
-		found := j.Found().Total()
-		log = log.With("snapshots", j.Cleanup.Expired, "files", found.Count, "bytes", found.Bytes, "dry_run", j.Cleanup.DryRun)
-	}
-	if notes := j.Notes(); len(notes) > 0 {
-		log = log.With("notes", notes)
-	}
-	if j.Status == job.Succeeded {
-		log.Info("job finished")
-	} else {
-		log.Warn("job finished")
-	}
-}
-
-// Tidy removes a job's work files, unless a purge or a command still needs them. A failure only leaves them behind.
-func (r Runner) Tidy(ctx context.Context, j job.Job) {
-	shelf := j.ID
-	if c := j.Cleanup; c != nil {
-		if shelf = c.Shelf; slices.Contains(j.Purges, PurgeOf(j.ID)) || c.DryRun && j.Attended {
-			return
-		}
-	}
-	if err := r.Work.Shelf(shelf).Clear(ctx); err != nil {
-		r.Log.Warn("cannot tidy the work area", "table", j.Table, "job", j.ID, "error", err)
-	}
 }
 
 func newSnapshotID() int64 { return rand.Int64N(math.MaxInt64) + 1 }

@@ -28,7 +28,7 @@ func (r Runner) StartPurge(ctx context.Context, from job.Job, id string, order j
 	purge := job.Job{
 		ID: id, Table: from.Table, TableUUID: from.TableUUID, Kind: job.Purge, Trigger: string(from.Kind), Status: job.Running,
 		Attended: from.Attended && grace == 0, Started: now, Updated: now,
-		Workers: queue.Purge, Concurrency: max(from.Concurrency, 1), Cleanup: &order,
+		Workers: queue.Purge, Concurrency: max(from.Concurrency, 1), Cleanup: &order, Policy: from.Policy,
 	}
 	switch {
 	case order.Marks == "":
@@ -59,14 +59,4 @@ func (r Runner) RevivePurges(ctx context.Context, attended bool, keep func(names
 		}
 	}
 	return running, failures
-}
-
-func (r Runner) closePurge(ctx context.Context, j job.Job) error {
-	pending := r.Ledger.PendingPurge(j.ID)
-	if p, err := pending.Get(ctx); err != nil || p.ID == "" {
-		return err
-	}
-	r.report(j)
-	r.Tidy(ctx, j)
-	return pending.Delete(ctx)
 }

@@ -96,7 +96,7 @@ func (e *evaluation) order(t *catalog.Table, settings policy.Compaction, facts d
 // setAside returns why a file must be left out: an earlier job could not read it, or one of these wrote it.
 func (e *evaluation) setAside(ctx context.Context, finished []string) (func(path string) string, error) {
 	since := e.Began
-	if !e.attended() {
+	if !e.commanded() {
 		since = e.now.Add(-ledger.AsideFor)
 	}
 	isAside, err := e.Ledger.AsideSince(ctx, e.Table, since)
@@ -124,7 +124,7 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, request planner
 	request.AgedThrough = health.SequenceAt(t.Metadata, e.now.Add(-maxDeleteAge))
 	settled := ledger.Settled{Scanned: e.now, Options: fmt.Sprint(request.Options, request.Order)}
 	last := e.task.Settled
-	incremental := !e.attended() && last != nil && last.Options == settled.Options && e.now.Sub(last.Scanned) < rescanAfter
+	incremental := !e.commanded() && last != nil && last.Options == settled.Options && e.now.Sub(last.Scanned) < rescanAfter
 	if incremental {
 		request.Since, request.AgedSince, settled = &last.SnapshotID, last.AgedThrough, *last
 	}

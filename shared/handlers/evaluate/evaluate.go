@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sinter/shared/catalog"
+	"sinter/shared/checkup"
 	"sinter/shared/due"
 	"sinter/shared/flow"
 	"sinter/shared/flow/jobs"
@@ -21,7 +22,9 @@ import (
 	"sinter/shared/names"
 	"sinter/shared/notification"
 	"sinter/shared/planner"
+	"sinter/shared/policy"
 	"sinter/shared/queue"
+	"sinter/shared/usage"
 )
 
 // ErrBusy means that the table has a job that the task must wait for.
@@ -41,33 +44,13 @@ type Request struct {
 
 	// The rest is for one-off commands.
 	DryRun bool
-	// Grace replaces the policy's grace period.
-	Grace *time.Duration
 	// Confirm is asked before a job that deletes is started. Its error ends the evaluation.
 	Confirm func(plan string) error
-
-	// Options, Branch, Where, Began, Since and Finished are for compaction.
-	Options map[string]string
-	Branch  string
-	Where   string
-	// Strategy and SortOrder replace the policy's, unless they are empty.
-	Strategy, SortOrder string
-	// Began is when the command started. Files set aside before then are tried again.
-	Began time.Time
-	// Since limits planning to the partitions changed after a snapshot.
-	Since *int64
-	// Finished are the jobs whose outputs are not to be rewritten again.
-	Finished []string
-
-	// OlderThan and RetainLast replace the policy's retention, unless they are zero.
-	OlderThan  time.Time
-	RetainLast int
-	Inventory  string
-	// Lanes is how many batches are deleted at once, unless it is zero.
-	Lanes int
+	job.Order
 }
 
-func (r Request) attended() bool { return r.Mode != due.Automatic }
+// commanded reports whether a person asked, and not policy.
+func (r Request) commanded() bool { return r.Mode != due.Automatic }
 
 // Outcome is what the evaluation of one task found.
 type Outcome struct {
@@ -91,7 +74,18 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 		return fmt.Errorf("the message names no table as db.table, but %q", m.Table)
 	}
 	v := visit{Handler: h, Request: Request{Table: m.Table, Trigger: m.Trigger}}
-	err := v.evaluate(ctx, job.Tasks)
+	var err error
+	v.before, err = h.Ledger.Table(m.Table).Get(ctx)
+	for _, kind := range job.Tasks {
+		if err == nil && v.before.Submitted[kind].Open() {
+			if err = h.advance(ctx, v.before, kind); err == nil {
+				v.before, err = h.Ledger.Table(m.Table).Get(ctx)
+			}
+		}
+	}
+	if err == nil {
+		err = v.evaluate(ctx, job.Tasks)
+	}
 	if errors.Is(err, catalog.ErrNotFound) {
 		h.Log.Warn("table forgotten", "table", m.Table, "reason", err)
 		return nil
@@ -104,7 +98,11 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 
 // Evaluate decides on one task for a command, and starts its job if there is work that may run.
 func (h Handler) Evaluate(ctx context.Context, kind job.Kind, r Request) (Outcome, error) {
-	v := visit{Handler: h, Request: r}
+	record, err := h.Ledger.Table(r.Table).Get(ctx)
+	if err != nil {
+		return Outcome{Kind: kind}, err
+	}
+	v := visit{Handler: h, Request: r, before: record}
 	if err := v.evaluate(ctx, []job.Kind{kind}); err != nil {
 		return Outcome{Kind: kind}, err
 	}
@@ -118,15 +116,22 @@ func (h Handler) Evaluate(ctx context.Context, kind job.Kind, r Request) (Outcom
 type visit struct {
 	Handler
 	Request
-	now time.Time
+	// submission is set if the service does the task for a person.
+	submission *ledger.Submission
+	now        time.Time
+	meter      *usage.Meter
 	// before is the table's record as it was read, and record as it will be saved.
 	before, record ledger.Table
 	running        map[job.Kind]*job.Job
 	evaluations    []*evaluation
 }
 
+// attended reports whether a command's own process sees the job through.
+func (v *visit) attended() bool { return v.commanded() && v.submission == nil }
+
 func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 	v.now = v.Now()
+	ctx, v.meter = usage.Start(ctx)
 	if err := v.read(ctx, kinds); err != nil {
 		return err
 	}
@@ -134,12 +139,15 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 	if err != nil {
 		return err
 	}
-	if blocker := v.blocker(kinds[0]); blocker != nil && v.attended() && paused == "" {
+	if blocker := v.blocker(kinds[0]); blocker != nil && v.commanded() && paused == "" {
 		return fmt.Errorf("%w: %s", ErrBusy, blocker.ID)
 	}
 	t, facts, failure := v.load(ctx)
 	if errors.Is(failure, catalog.ErrNotFound) {
 		return errors.Join(failure, v.Forget(ctx, v.before))
+	}
+	if err := v.measure(ctx, t, facts.Policy, failure); err != nil {
+		return err
 	}
 	for _, kind := range kinds {
 		e := &evaluation{visit: v, Outcome: Outcome{Kind: kind, Warnings: facts.Policy.Warnings}, task: v.record.Task(kind)}
@@ -166,6 +174,9 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 				e.fail(err)
 			}
 		}
+		if e.Job.ID != "" {
+			e.Job.Policy, e.Job.More, e.Job.Sorts = customized(facts.Policy), e.Round.More || e.Rewrite.More, e.Round.Sorts
+		}
 		e.Decision.At, v.evaluations = v.now, append(v.evaluations, e)
 		if deletes := e.Job.Cleanup != nil && !e.Job.Cleanup.DryRun || e.Job.Kind == job.Lifecycle; deletes && v.Confirm != nil {
 			if err := v.Confirm(e.Decision.Reason); err != nil {
@@ -176,11 +187,8 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 	return v.save(ctx)
 }
 
-// read loads the table's record, after looking after the jobs that could hold up these tasks.
+// read looks after the jobs that could hold up these tasks, and brings the record up to date with that.
 func (v *visit) read(ctx context.Context, kinds []job.Kind) (err error) {
-	if v.before, err = v.Ledger.Table(v.Table).Get(ctx); err != nil {
-		return err
-	}
 	v.running = map[job.Kind]*job.Job{}
 	if len(kinds) == 1 {
 		kinds = kinds[0].Rivals()
@@ -227,4 +235,14 @@ func (v *visit) load(ctx context.Context) (*catalog.Table, due.Facts, error) {
 	v.record.HadDeleteFiles = v.record.HadDeleteFiles || health.ShowsDeleteFiles(m)
 	p, err := levels.Resolve(ctx, v.Ledger, v.Catalog, t)
 	return t, due.Facts{Policy: p, MergeOnRead: health.IsMergeOnRead(m, v.record.HadDeleteFiles), Mode: v.Mode, Now: v.now}, err
+}
+
+// measure puts the table's figures in the record. One that cannot be loaded ranks first.
+func (v *visit) measure(ctx context.Context, t *catalog.Table, p policy.Policy, failure error) (err error) {
+	if failure != nil {
+		v.record.Figures = ledger.Figures{At: v.now, Counts: v.record.Figures.Counts, Problem: job.Shorten(failure.Error())}
+		return nil
+	}
+	v.record.Figures, err = checkup.Examiner{Ledger: v.Ledger, Now: v.now}.Figures(ctx, t, p, v.record)
+	return err
 }

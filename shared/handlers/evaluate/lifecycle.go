@@ -27,7 +27,7 @@ func (e *evaluation) lifecycle(ctx context.Context, t *catalog.Table, facts due.
 	}
 	// All rounds of a run share one cutoff.
 	now, planned := e.now, due.LifecycleOptions(facts.Policy)
-	if last := e.task.Settled; e.attended() {
+	if last := e.task.Settled; e.commanded() {
 		now = e.Began
 	} else if last != nil && last.More && last.Options == planned && now.Sub(last.Scanned) < ledger.AsideFor {
 		now = last.Scanned

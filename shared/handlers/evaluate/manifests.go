@@ -38,7 +38,7 @@ func (e *evaluation) manifests(ctx context.Context, t *catalog.Table, facts due.
 		e.idle(cmp.Or(reason, "the table has no snapshot"))
 		return nil
 	}
-	if last := e.task.Settled; last != nil && !e.attended() && (last.SnapshotID == head.SnapshotID || e.now.Sub(last.Scanned) < relistAfter) {
+	if last := e.task.Settled; last != nil && !e.commanded() && (last.SnapshotID == head.SnapshotID || e.now.Sub(last.Scanned) < relistAfter) {
 		e.idle(notWorthIt)
 		return nil
 	}

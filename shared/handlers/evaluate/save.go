@@ -11,6 +11,8 @@ import (
 	"sinter/shared/flow"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
+	"sinter/shared/metrics"
+	"sinter/shared/usage"
 )
 
 // save stores the evaluations and starts their jobs. It drops those that another process has overtaken.
@@ -26,20 +28,23 @@ func (v *visit) save(ctx context.Context) error {
 		}
 	}
 	var saved []*evaluation
+	var replaced ledger.Table
 	record, err := v.Ledger.Table(v.Table).Update(ctx, func(t *ledger.Table) error {
+		replaced = *t
 		saved = v.merge(t)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	planning := v.meter.Read(v.Megabytes)
 	for _, e := range v.evaluations {
 		switch overtaken := !slices.Contains(saved, e); {
 		case e.Job.ID == "":
 		case overtaken:
 			v.Tidy(ctx, e.Job)
 		default:
-			e.Job.Updated = v.Now()
+			e.Job.Updated, e.Job.Usage, planning = v.Now(), planning, usage.Usage{}
 			err = errors.Join(err, v.Start(ctx, e.Job))
 		}
 	}
@@ -47,7 +52,7 @@ func (v *visit) save(ctx context.Context) error {
 	for _, e := range saved {
 		e.log(ctx)
 	}
-	return err
+	return errors.Join(err, v.Ledger.Unindex(ctx, replaced, record))
 }
 
 // merge applies the evaluations to the latest record, and returns those that it applied.
@@ -63,6 +68,7 @@ func (v *visit) merge(t *ledger.Table) (applied []*evaluation) {
 		}
 	}
 	t.Name, t.UUID, t.Folder, t.Site, t.HadDeleteFiles = v.Table, v.record.UUID, v.record.Folder, v.record.Site, v.record.HadDeleteFiles
+	t.Figures, t.Sampled = v.record.Figures, v.record.Sampled
 	// A manual command says nothing about what policy will do.
 	if v.Mode != due.Manual {
 		t.Evaluated = v.now
@@ -70,6 +76,12 @@ func (v *visit) merge(t *ledger.Table) (applied []*evaluation) {
 	for _, e := range v.evaluations {
 		if e.occupied || !unchanged(e.Kind) || e.Job.ID != "" && (slices.ContainsFunc(e.Kind.Rivals(), func(rival job.Kind) bool { return !unchanged(rival) }) || latest.Task(e.Kind).Active != "") {
 			continue
+		}
+		if v.submission != nil {
+			if !v.submission.Same(t.Submitted[e.Kind]) {
+				continue
+			}
+			e.answer(t)
 		}
 		task := t.Task(e.Kind)
 		if *task = *e.task; v.Mode != due.Manual {
@@ -80,13 +92,22 @@ func (v *visit) merge(t *ledger.Table) (applied []*evaluation) {
 	return applied
 }
 
-// register lets events find the table by its folder.
+// register lets the console find the table, and events find it by its folder.
 func (v *visit) register(ctx context.Context) error {
+	if err := v.Ledger.Index(ctx, v.before, v.record); err != nil {
+		return err
+	}
+	if ledger.SampleDue(v.record.Sampled, v.record.Figures) {
+		v.record.Sampled = v.record.Figures
+		if err := v.Ledger.AddSample(ctx, v.Table, v.record.Figures); err != nil {
+			return err
+		}
+	}
 	if v.record.Folder == v.before.Folder {
 		return nil
 	}
 	err := errors.Join(
-		v.Ledger.Database(v.Table.Database()).Set(ctx, v.Table.Database()),
+		v.Ledger.MarkDatabase(ctx, v.Table.Database()),
 		v.Ledger.Resident(v.record.Folder, v.Table).Set(ctx, v.Table),
 		v.Ledger.Resident(v.before.Folder, v.Table).Delete(ctx),
 	)
@@ -104,6 +125,7 @@ func (e *evaluation) log(ctx context.Context) {
 	case e.attended():
 	case e.Decision.Verdict == ledger.Blocked:
 		level = slog.LevelError
+		e.Metrics.Record(metrics.About{"task": string(e.Kind), "table": string(e.Table)}, metrics.Values{metrics.EvaluationErrors: 1})
 	case e.Decision.Verdict == ledger.Run:
 		level = slog.LevelInfo
 	// The other tasks change their reasons as they take turns, and `sinter tasks` has them.
@@ -111,6 +133,9 @@ func (e *evaluation) log(ctx context.Context) {
 		level = slog.LevelInfo
 	}
 	log := e.Log.With("table", e.Table, "task", e.Kind, "trigger", e.Trigger, "verdict", e.Decision.Verdict, "reason", e.Decision.Reason)
+	if e.Job.ID != "" {
+		log = log.With("job", e.Job.ID)
+	}
 	if len(e.Warnings) > 0 {
 		log = log.With("warnings", e.Warnings)
 	}

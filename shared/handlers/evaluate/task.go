@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,6 +28,9 @@ type evaluation struct {
 }
 
 func (e *evaluation) decide(ctx context.Context, t *catalog.Table, facts due.Facts) error {
+	if e.submission != nil && e.submission.TableUUID != e.record.UUID {
+		return errors.New("the table was dropped and created again after the task was asked for")
+	}
 	switch e.Kind {
 	case job.Lifecycle:
 		return e.lifecycle(ctx, t, facts)
@@ -72,7 +76,7 @@ func (e *evaluation) begin(workers queue.Name, concurrency int, reason string) {
 
 // fail records that the table could not be loaded or planned.
 func (e *evaluation) fail(cause error) {
-	if e.Decision = (ledger.Decision{Verdict: ledger.Blocked, Reason: cause.Error()}); !e.attended() {
+	if e.Decision = (ledger.Decision{Verdict: ledger.Blocked, Reason: cause.Error()}); !e.commanded() {
 		e.task.Failures, e.task.Failed = e.task.Failures+1, e.now
 		e.Decision.Next, e.Decision.Quiet = due.RetryAt(*e.task), due.RetryAt(*e.task)
 	}
@@ -86,4 +90,15 @@ func dryRunSource(p policy.Policy) string {
 		return ""
 	}
 	return " (" + p.Describe(policy.DryRun) + ")"
+}
+
+// customized returns the settings that some level has set.
+func customized(p policy.Policy) map[string]job.Setting {
+	settings := map[string]job.Setting{}
+	for key, s := range p.Settings {
+		if s.Source != policy.FromDefault {
+			settings[string(key)] = job.Setting{Value: job.Shorten(s.Value), From: s.Origin()}
+		}
+	}
+	return settings
 }

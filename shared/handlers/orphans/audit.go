@@ -6,6 +6,7 @@ import (
 
 	"sinter/shared/flow/stages"
 	"sinter/shared/job"
+	"sinter/shared/objects"
 	"sinter/shared/reach"
 	"sinter/shared/work"
 )
@@ -76,7 +77,7 @@ func (a *auditing) confirm(ctx context.Context, t *stages.Turn) (done bool, err 
 			return nil
 		}
 		return t.Pacer.Do(ctx, func() error {
-			if exists, err := t.Table.Store.Exists(ctx, f.Location); exists || err != nil {
+			if exists, err := objects.Exists(ctx, t.Table.Store, f.Location); exists || err != nil {
 				return err
 			}
 			return job.Refusef("the current snapshot needs %s, which is missing; restore it or repair the table before removing orphans", f.Location)

@@ -15,6 +15,7 @@ import (
 	"sinter/shared/flow/jobs"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
+	"sinter/shared/metrics"
 	"sinter/shared/names"
 	"sinter/shared/queue"
 )
@@ -32,6 +33,8 @@ type Handler struct {
 	Catalog catalog.Catalog
 	// Recheck is how long a table may go unevaluated when no event comes.
 	Recheck time.Duration
+	// Deployment is stored for commands and consoles elsewhere.
+	Deployment ledger.Deployment
 }
 
 // Handle sweeps from the cursor in m. The cursor moves forward in every
@@ -39,7 +42,7 @@ type Handler struct {
 func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 	if m.Database == "" {
 		_, err := h.RevivePurges(ctx, false, func(names.Table) bool { return true })
-		if err = errors.Join(err, h.Ledger.WorkFolder().Set(ctx, h.Work.Folder)); err != nil {
+		if err = errors.Join(err, h.Ledger.Deployment().Set(ctx, h.Deployment)); err != nil {
 			h.Log.Error("cannot start the purges that are due", "error", err)
 		}
 	}
@@ -51,12 +54,15 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 	if err != nil {
 		return err
 	}
+	for _, db := range known {
+		databases = append(databases, db.Name)
+	}
 	policyChanged, err := h.Ledger.PolicyChanged().Get(ctx)
 	if err != nil {
 		return err
 	}
 	trigger := cmp.Or(m.Trigger, flow.OnSchedule)
-	for _, db := range slices.Compact(slices.Sorted(slices.Values(append(databases, known...)))) {
+	for _, db := range slices.Compact(slices.Sorted(slices.Values(databases))) {
 		if db < m.Database {
 			continue
 		}
@@ -76,7 +82,22 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 			}
 		}
 	}
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), h.takeCensus(ctx))
+}
+
+func (h Handler) takeCensus(ctx context.Context) error {
+	databases, err := h.Ledger.Databases(ctx)
+	if err != nil {
+		return err
+	}
+	census := ledger.Census{At: h.Now()}
+	for _, db := range databases {
+		census.Totals = census.Plus(db.Totals)
+	}
+	h.Metrics.Record(nil, metrics.Values{
+		metrics.Sweeps: 1, metrics.Tables: float64(census.Tables), metrics.TablesUnhealthy: float64(census.Unhealthy), metrics.TablesFailing: float64(census.Failing),
+	})
+	return h.Ledger.Census().Set(ctx, census)
 }
 
 // reconcile forgets a database's dropped tables, and returns a record for each present one, sorted.
@@ -104,7 +125,7 @@ func (h Handler) reconcile(ctx context.Context, db names.Database) ([]ledger.Tab
 	if len(present) == 0 {
 		return nil, h.Ledger.Database(db).Delete(ctx)
 	}
-	return tables, h.Ledger.Database(db).Set(ctx, db)
+	return tables, h.Ledger.Database(db).Set(ctx, ledger.Database{Name: db, Totals: ledger.Sum(tables, h.Now())})
 }
 
 func (h Handler) visit(ctx context.Context, t ledger.Table, trigger string, policyChanged time.Time) error {
@@ -123,7 +144,7 @@ func isDue(t ledger.Table, now, stale, policyChanged time.Time) bool {
 	if overdue := now.Sub(t.Queued); t.Queued.After(t.Evaluated) && overdue >= 0 {
 		return overdue > lostAfter
 	}
-	if t.Evaluated.Before(policyChanged) {
+	if t.Evaluated.Before(policyChanged) || t.Asked() {
 		return true
 	}
 	next := t.Next()

@@ -11,6 +11,7 @@ import (
 	"sinter/shared/flow/jobs"
 	"sinter/shared/flow/stages"
 	"sinter/shared/lambdahost"
+	"sinter/shared/ledger"
 	"sinter/shared/objects/anystore"
 	"sinter/shared/work"
 )
@@ -18,8 +19,9 @@ import (
 // Host is the clients of a function that works on tables.
 type Host struct {
 	lambdahost.Host
-	Runner  jobs.Runner
-	Catalog catalog.Catalog
+	Runner     jobs.Runner
+	Catalog    catalog.Catalog
+	Deployment ledger.Deployment
 }
 
 // Stages returns the runner of clean-up stages.
@@ -34,7 +36,8 @@ func New() Host {
 		Properties: lambdahost.Must(icecatalog.ParseProperties(os.Getenv("SINTER_CATALOG_PROP"))),
 	}
 	return Host{
-		Host: host,
+		Host:       host,
+		Deployment: ledger.Deployment{Catalog: config.String(), CatalogName: config.Name, Work: lambdahost.Require("SINTER_WORK"), Queues: host.QueueURLs},
 		// The work bucket is reached with the function's own role, whatever the catalog's properties say.
 		Runner:  jobs.Runner{Flow: host.Flow, Work: work.Area{Store: anystore.New(nil), Folder: lambdahost.Require("SINTER_WORK")}},
 		Catalog: lambdahost.Must(icecatalog.Open(context.Background(), config)),

@@ -93,12 +93,12 @@ func (r router) DeleteMany(ctx context.Context, locations []string) (map[string]
 	return store.DeleteMany(ctx, locations)
 }
 
-func (r router) Exists(ctx context.Context, location string) (bool, error) {
+func (r router) Size(ctx context.Context, location string) (int64, error) {
 	store, err := r.storeFor(location)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	return store.Exists(ctx, location)
+	return store.Size(ctx, location)
 }
 
 func (r router) List(ctx context.Context, prefix, after string) objects.Pages {

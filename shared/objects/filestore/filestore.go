@@ -85,16 +85,17 @@ func (s Store) DeleteMany(ctx context.Context, locations []string) (map[string]e
 	return failed, ctx.Err()
 }
 
-// Exists implements objects.Store.
-func (Store) Exists(ctx context.Context, location string) (bool, error) {
+// Size implements objects.Store.
+func (Store) Size(ctx context.Context, location string) (int64, error) {
 	path, err := resolve(ctx, location)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, describe("read", location, err)
 	}
-	return err == nil, describe("read", location, err)
+	return info.Size(), nil
 }
 
 // AbortUpload implements objects.Store.

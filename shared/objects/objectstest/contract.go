@@ -91,7 +91,7 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		}
 		require.Equal(t, all[:1], list(t, prefix, ""))
 		for location, want := range map[string]bool{all[0]: true, all[1]: false} {
-			exists, err := store.Exists(ctx, location)
+			exists, err := objects.Exists(ctx, store, location)
 			require.NoError(t, err)
 			require.Equal(t, want, exists)
 		}

@@ -14,17 +14,17 @@ import (
 	"sinter/shared/objects"
 )
 
-// Exists implements objects.Store.
-func (s *Store) Exists(ctx context.Context, location string) (bool, error) {
+// Size implements objects.Store.
+func (s *Store) Size(ctx context.Context, location string) (int64, error) {
 	bucket, key, err := split(location)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	_, err = s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: bucket, Key: key})
-	if err = describe("read", location, err); errors.Is(err, objects.ErrNotFound) {
-		return false, nil
+	out, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: bucket, Key: key})
+	if err != nil {
+		return 0, describe("read", location, err)
 	}
-	return err == nil, err
+	return aws.ToInt64(out.ContentLength), nil
 }
 
 // List implements objects.Store.

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
+
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
@@ -13,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"sinter/shared/awsconfig"
+	"sinter/shared/usage"
 )
 
 // Settings say how to reach a store. Empty fields take the AWS SDK's defaults.
@@ -60,6 +64,7 @@ func Open(ctx context.Context, settings Settings) (*Store, error) {
 		return nil, err
 	}
 	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.HTTPClient = metered{o.HTTPClient}
 		o.Region = cmp.Or(o.Region, "us-east-1")
 		if settings.Endpoint != "" {
 			o.BaseEndpoint = &settings.Endpoint
@@ -72,4 +77,16 @@ func Open(ctx context.Context, settings Settings) (*Store, error) {
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})
 	return &Store{client: client, settings: settings}, nil
+}
+
+// metered counts requests as S3 bills them, retries included.
+type metered struct{ s3.HTTPClient }
+
+func (m metered) Do(r *http.Request) (*http.Response, error) {
+	switch operation := awsmiddleware.GetOperationName(r.Context()); operation {
+	case "DeleteObject", "DeleteObjects", "AbortMultipartUpload": // free
+	default:
+		usage.Count(r.Context(), operation != "GetObject" && operation != "HeadObject")
+	}
+	return m.HTTPClient.Do(r)
 }

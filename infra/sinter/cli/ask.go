@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-isatty"
+)
+
+func onTerminal() bool { return isatty.IsTerminal(os.Stdin.Fd()) }
+
+// agree passes if --yes was given, or else asks. what says what needs the agreement.
+func (a *app) agree(ctx context.Context, yes bool, what, question string) error {
+	switch {
+	case yes:
+		return nil
+	case !onTerminal():
+		return fmt.Errorf("%s, and there is no terminal to ask on; pass --yes", what)
+	}
+	return a.ask(ctx, question)
+}
+
+func (a *app) ask(ctx context.Context, question string) error {
+	_, _ = fmt.Fprint(a.err, question, " [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case text := <-answer:
+		if !slices.Contains([]string{"y", "yes"}, text) {
+			return errors.New("not confirmed, so nothing was changed")
+		}
+		return nil
+	}
+}

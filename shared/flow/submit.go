@@ -1,0 +1,30 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+	"sinter/shared/names"
+)
+
+// Submit asks the service to do a task as its one-off command would, and returns the id of the submission.
+func (f Flow) Submit(ctx context.Context, table names.Table, kind job.Kind, s ledger.Submission) (string, error) {
+	s.ID, s.Order.Began = job.NewID(f.Now()), f.Now()
+	_, err := f.Ledger.Table(table).Update(ctx, func(t *ledger.Table) error {
+		if open := t.Submitted[kind]; open.Open() {
+			return job.Refusef("%s of %s was asked for already, as %s, and has not ended", kind, table, open.ID)
+		}
+		t.Name = table
+		t.Submit(kind, s)
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	if err := f.EvaluateAt(ctx, table, s.Trigger, f.Now()); err != nil {
+		return s.ID, fmt.Errorf("the task is stored and the next sweep will start it, but it could not be queued: %w", err)
+	}
+	return s.ID, nil
+}

@@ -1,0 +1,58 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+
+	"sinter/shared/due"
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+)
+
+// advance starts the next round of a task that a person submitted, or ends the submission.
+// While its job or a rival's runs it does nothing: the end of that job asks for another evaluation.
+func (h Handler) advance(ctx context.Context, t ledger.Table, kind job.Kind) error {
+	s := t.Submitted[kind]
+	if n := len(s.Jobs); n > 0 {
+		if t.Task(kind).Active == s.Jobs[n-1] {
+			return nil
+		}
+		last, err := h.Ledger.Job(t.Name, s.Jobs[n-1]).Get(ctx)
+		if err != nil {
+			return err
+		}
+		if !s.Order.Continues(last) {
+			return h.endSubmission(ctx, t, kind)
+		}
+	}
+	v := visit{Handler: h, Request: Request{Table: t.Name, Trigger: s.Trigger, Mode: due.Manual, Order: s.Order}, submission: &s, before: t}
+	if err := v.evaluate(ctx, []job.Kind{kind}); !errors.Is(err, ErrBusy) {
+		return err
+	}
+	return nil
+}
+
+func (h Handler) endSubmission(ctx context.Context, read ledger.Table, kind job.Kind) error {
+	_, err := h.Ledger.Table(read.Name).Update(ctx, func(t *ledger.Table) error {
+		s := t.Submitted[kind]
+		if !s.Same(read.Submitted[kind]) {
+			return ledger.ErrKeep
+		}
+		s.Done = true
+		t.Submit(kind, s)
+		return nil
+	})
+	return err
+}
+
+// answer records in the submission what this round came to.
+func (e *evaluation) answer(t *ledger.Table) {
+	s := *e.submission
+	if len(s.Jobs) == 0 || e.Decision.Verdict == ledger.Blocked {
+		s.Decision = e.Decision
+	}
+	if s.Done = e.Job.ID == ""; !s.Done {
+		s.Jobs = append(s.Jobs[:len(s.Jobs):len(s.Jobs)], e.Job.ID)
+	}
+	t.Submit(e.Kind, s)
+}

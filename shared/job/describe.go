@@ -1,0 +1,80 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"sinter/shared/bytesize"
+)
+
+func (a Amount) String() string {
+	return fmt.Sprintf("%s %s (%s)", humanize.Comma(a.Count), english.PluralWord(int(a.Count), "file", ""), bytesize.Format(a.Bytes))
+}
+
+// Took is how long a finished job worked, without the grace period that it waited out.
+func (j *Job) Took() time.Duration {
+	if j.Cleanup != nil && j.Cleanup.Woke.After(j.Started) {
+		return max(j.Finished.Sub(j.Cleanup.Woke), 0)
+	}
+	return max(j.Finished.Sub(j.Started), 0)
+}
+
+// Result says in a few words what the job has done. A time in it is in now's zone.
+func (j *Job) Result(now time.Time) string {
+	before, after := j.Committed()
+	switch c := j.Cleanup; {
+	case c == nil && j.Status == Running:
+		return fmt.Sprintf("%d of %d chunks done", len(j.Chunks)-j.Count(Waiting, Queued, Claimed), len(j.Chunks))
+	case c == nil && len(j.Snapshots) == 0:
+		return "nothing was committed"
+	case j.Kind == Manifests:
+		return fmt.Sprintf("%d -> %d manifests", before.Count, after.Count)
+	case j.Kind == Lifecycle:
+		return fmt.Sprintf("%d -> %d rows, %d -> %d files", before.Rows, after.Rows, before.Count, after.Count)
+	case j.DeleteFiles != DeleteFiles{}:
+		return fmt.Sprintf("%d -> %d files, %d -> %d delete files", before.Count, after.Count, j.DeleteFiles.Removed, j.DeleteFiles.Added)
+	case c == nil:
+		return fmt.Sprintf("%d -> %d files, %s -> %s", before.Count, after.Count, bytesize.Format(before.Bytes), bytesize.Format(after.Bytes))
+	case j.Status == Running && j.Dormant(now):
+		return "waits until " + c.NotBefore.In(now.Location()).Format(time.DateTime)
+	case j.Kind == Purge:
+		return "deleted " + j.Found().Total().String()
+	}
+	text := "found " + j.Found().Total().String()
+	if j.Kind == Expiry {
+		text = english.Plural(j.Cleanup.Expired, "snapshot", "") + ", " + text
+	}
+	if j.Cleanup.DryRun {
+		text += ", as a dry run"
+	}
+	return text
+}
+
+// ParseKinds reads names of kinds. It returns nil for none.
+func ParseKinds(texts []string) ([]Kind, error) {
+	return parseAll(texts, "kind", Kinds, map[string]Kind{"compaction": Compaction, "expiry": Expiry, "orphan": Orphans, "manifest": Manifests})
+}
+
+// ParseStatuses reads names of statuses. It returns nil for none.
+func ParseStatuses(texts []string) ([]Status, error) {
+	return parseAll(texts, "status", Statuses, map[string]Status{"success": Succeeded, "fail": Failed, "failure": Failed, "error": Failed})
+}
+
+func parseAll[T ~string](texts []string, what string, known []T, aliases map[string]T) (values []T, _ error) {
+	for _, text := range texts {
+		name := strings.ToLower(strings.TrimSpace(text))
+		switch value := cmp.Or(aliases[name], T(name)); {
+		case slices.Contains(known, value):
+			values = append(values, value)
+		case name != "":
+			return nil, fmt.Errorf("unknown %s %q; use one of %v", what, text, known)
+		}
+	}
+	return values, nil
+}

@@ -1,0 +1,62 @@
+package job
+
+import (
+	"slices"
+	"time"
+)
+
+// settleRounds bounds the extra rounds of an order that races a busy writer.
+const settleRounds = 4
+
+// Order is what a person asked of one task. Its zero values leave the choice to policy.
+type Order struct {
+	Grace *time.Duration `json:"grace,omitempty"`
+	// Lanes is how many batches are deleted at once.
+	Lanes int `json:"lanes,omitempty"`
+
+	Options   map[string]string `json:"options,omitempty"`
+	Branch    string            `json:"branch,omitempty"`
+	Where     string            `json:"where,omitempty"`
+	Strategy  string            `json:"strategy,omitempty"`
+	SortOrder string            `json:"sort_order,omitempty"`
+
+	OlderThan  time.Time `json:"older_than,omitzero"`
+	RetainLast int       `json:"retain_last,omitempty"`
+	Inventory  string    `json:"inventory,omitempty"`
+
+	// Began is when work on it started. Files set aside before then are tried again.
+	Began time.Time `json:"began,omitzero"`
+	// Since limits planning to the partitions changed after a snapshot.
+	Since *int64 `json:"since,omitempty,string"`
+	// Finished are the jobs whose outputs are not to be rewritten again.
+	Finished []string `json:"finished,omitempty"`
+	// Settling counts the rounds that only caught up with other writers.
+	Settling int `json:"settling,omitempty"`
+}
+
+// Continues takes note of a finished round, and reports whether to plan another.
+func (o *Order) Continues(round Job) bool {
+	switch {
+	case round.Count(Broken, Rejected) > 0:
+		return false
+	case round.Kind == Manifests:
+		return round.More && round.Count(Committed) > 0
+	case round.Kind != Compaction:
+		return round.More
+	}
+	// These options fix what the groups and commits are, so their results are final.
+	exact := slices.ContainsFunc([]string{"rewrite-all", "max-file-group-size-bytes", "partial-progress.enabled"},
+		func(name string) bool { return o.Options[name] != "" })
+	if exact && !round.More && !round.Sorts {
+		return false
+	}
+	if o.Since = nil; !round.More {
+		if o.Settling++; round.Count(Skipped) == 0 {
+			o.Since = &round.Base
+		}
+	}
+	if exact {
+		o.Finished = append(slices.Clip(o.Finished), round.ID)
+	}
+	return o.Settling <= settleRounds
+}

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"sinter/shared/names"
+	"sinter/shared/prefetch"
+	"sinter/shared/state"
+)
+
+// Two indexes let a page of the console read only the tables that it shows. An entry is written before
+// the table's record and removed after it, so a crash leaves one too many, which readers pass over.
+const (
+	byScore = "by-score"
+	byWord  = "by-word"
+	// Words and their lengths are bounded, so that an id fits DynamoDB's 1,024 bytes.
+	maxWords, wordBytes = 12, 64
+)
+
+// indexEntry names a table. Day makes a daily write renew it, while one left by a crash runs out.
+type indexEntry struct {
+	Table names.Table `json:"table"`
+	Day   string      `json:"day,omitempty"`
+}
+
+func scoreID(t Table) string { return fmt.Sprintf("%03d/%s", t.Figures.Score, t.Name) }
+
+// wordIDs returns the name from the start of each of its words on, in lower case and sorted.
+func wordIDs(name names.Table) (ids []string) {
+	text, inWord := strings.ToLower(strings.Join(name.Parts(), ".")), false
+	for i, r := range text {
+		letter := unicode.IsLetter(r) || unicode.IsDigit(r)
+		if i == 0 || letter && !inWord && len(ids) < maxWords {
+			ids = append(ids, clip(text[i:])+"\t"+string(name))
+		}
+		inWord = letter
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), wordBytes)], "") }
+
+// Index adds the entries that a table's record needs before it changes from before to after.
+func (l Ledger) Index(ctx context.Context, before, after Table) (err error) {
+	if before.Figures.At.IsZero() {
+		for _, id := range wordIDs(after.Name) {
+			err = errors.Join(err, record[indexEntry](l, byWord, id).Set(ctx, indexEntry{Table: after.Name}))
+		}
+	}
+	day := func(t Table) string { return t.Figures.At.UTC().Format(time.DateOnly) }
+	if scoreID(before) == scoreID(after) && day(before) == day(after) {
+		return err
+	}
+	return errors.Join(err, record[indexEntry](l, byScore, scoreID(after)).until(after.Figures.At.Add(Retention)).Set(ctx, indexEntry{after.Name, day(after)}))
+}
+
+// Unindex removes the entry that a table's record no longer needs after such a change.
+func (l Ledger) Unindex(ctx context.Context, before, after Table) error {
+	if before.Figures.At.IsZero() || scoreID(before) == scoreID(after) {
+		return nil
+	}
+	return record[indexEntry](l, byScore, scoreID(before)).Delete(ctx)
+}
+
+func (l Ledger) dropEntries(ctx context.Context, t Table) error {
+	err := record[indexEntry](l, byScore, scoreID(t)).Delete(ctx)
+	for _, id := range wordIDs(t.Name) {
+		err = errors.Join(err, record[indexEntry](l, byWord, id).Delete(ctx))
+	}
+	return err
+}
+
+// Worst returns a page of the tables, by rising score.
+func (l Ledger) Worst(ctx context.Context, after string, limit int) (Page[Table], error) {
+	return l.lookUp(ctx, byScore, "", after, limit, func(id string, t Table) bool { return id == scoreID(t) })
+}
+
+// Search returns a page of the tables that have the text at the start of a word of their full name.
+func (l Ledger) Search(ctx context.Context, text, after string, limit int) (Page[Table], error) {
+	prefix := clip(strings.ToLower(strings.NewReplacer("`", "", `"`, "").Replace(strings.TrimSpace(text))))
+	return l.lookUp(ctx, byWord, prefix, after, limit, func(id string, t Table) bool {
+		ids := wordIDs(t.Name)
+		first, _ := slices.BinarySearch(ids, prefix)
+		return first < len(ids) && ids[first] == id // a name may match twice
+	})
+}
+
+func (l Ledger) lookUp(ctx context.Context, index, prefix, after string, limit int, current func(id string, t Table) bool) (Page[Table], error) {
+	entries, err := l.page(ctx, index, prefix, after, limit)
+	type looked struct {
+		id    string
+		table Table
+		err   error
+	}
+	tables := Page[Table]{Next: entries.Next}
+	for x := range prefetch.Ordered(ctx, slices.Values(entries.Items), 16, func(item state.Item) looked {
+		entry, err := decode[indexEntry](item)
+		if err != nil {
+			return looked{err: err}
+		}
+		t, err := l.Table(entry.Table).Get(ctx)
+		return looked{item.ID, t, err}
+	}) {
+		if err = errors.Join(err, x.err); x.table.Name != "" && current(x.id, x.table) {
+			tables.Items = append(tables.Items, x.table)
+		}
+	}
+	return tables, errors.Join(err, ctx.Err())
+}

@@ -1,0 +1,52 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Change is keys to set, with canonical values, and keys to remove.
+type Change struct {
+	Set    map[string]string `json:"set,omitempty"`
+	Remove []string          `json:"unset,omitempty"`
+}
+
+// Empty reports whether it changes nothing.
+func (c Change) Empty() bool { return len(c.Set)+len(c.Remove) == 0 }
+
+// Overridden returns the change to a level's Iceberg properties that would keep them from beating this one, and a warning for each.
+func (c Change) Overridden(level Level) (props Change, warnings []string) {
+	props.Set = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(level.Properties)) {
+		d, known := PropertyKey(name)
+		if !known {
+			continue
+		}
+		current, err := d.Canonical(level.Properties[name])
+		if value, set := c.Set[string(d.Key)]; set && (err != nil || value != current) {
+			props.Set[name] = value
+		} else if slices.Contains(c.Remove, string(d.Key)) {
+			props.Remove = append(props.Remove, name)
+		} else {
+			continue
+		}
+		warnings = append(warnings, fmt.Sprintf("the %s property %s=%s overrides the stored policy", level.Source, name, level.Properties[name]))
+	}
+	return props, warnings
+}
+
+// Origin names the level in words.
+func (l Level) Origin() string { return Setting{Source: l.Source, Level: l.Name}.Origin() }
+
+// Inherited returns the policy that the last level would have if it set nothing but how it inherits.
+func Inherited(levels ...Level) Policy {
+	last := len(levels) - 1
+	bare := Level{Source: levels[last].Source, Name: levels[last].Name}
+	if own := Resolve(levels[last]).Settings[Inherit]; own.Value == none {
+		bare.Stored = map[string]string{string(Inherit): none}
+	}
+	p := Resolve(append(slices.Clone(levels[:last]), bare)...)
+	p.reset(string(Inherit))
+	return p
+}
