@@ -62,6 +62,7 @@ type rig struct {
 
 	mu      sync.Mutex
 	pending []sent
+	dead    []queue.Message
 	handled map[queue.Name]int
 	// copies says how many times a message is delivered; nil means once.
 	copies func(queue.Name) int
@@ -116,6 +117,10 @@ func (r *rig) create(name names.Table, props map[string]string) *sample.Table {
 func (r *rig) Send(_ context.Context, to queue.Name, m queue.Message, delay time.Duration) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if to == queue.Dead {
+		r.dead = append(r.dead, m)
+		return nil
+	}
 	copies := 1
 	if r.copies != nil {
 		copies = r.copies(to)

@@ -51,9 +51,11 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 		j.Chunks[i].recover(now)
 	}
 	if j.Commit != nil {
-		if j.Commit.recover(now); j.Commit.State == Broken {
-			j.endCommit(func(int) (State, string) { return Broken, j.Commit.Note })
-		}
+		j.Commit.recover(now)
+	}
+	deadLetters := j.relieve()
+	if j.Commit != nil && j.Commit.State == Broken {
+		j.endCommit(func(int) (State, string) { return Broken, j.Commit.Note })
 	}
 	switch {
 	case j.Commit != nil:
@@ -68,7 +70,7 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 	case j.commitDue(now):
 		j.Commit = &Commit{Step: Step{State: Waiting}, SnapshotID: newSnapshotID(), Chunks: j.ready()}
 	}
-	sends := j.dispatch(now)
+	sends := append(j.dispatch(now), deadLetters...)
 	if j.Count(Waiting, Queued, Claimed, Ready) == 0 {
 		j.Status, j.Finished = j.verdict(), now
 	}
@@ -111,7 +113,7 @@ func (s *Step) recover(now time.Time) {
 	case s.State == Queued:
 		s.State = Waiting
 	case s.State == Claimed:
-		s.Fail("its worker stopped without a result: it timed out, ran out of memory or was killed")
+		s.Overload(Vanished)
 	}
 }
 
@@ -156,8 +158,11 @@ func (j *Job) dispatch(now time.Time) (sends []Send) {
 }
 
 func (j *Job) queueOf(c Chunk) queue.Name {
-	if c.Stage == Remove {
+	switch {
+	case c.Stage == Remove:
 		return queue.Commit
+	case c.Large:
+		return queue.CompactLarge
 	}
 	return j.Workers
 }

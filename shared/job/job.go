@@ -98,6 +98,8 @@ type Job struct {
 	Closes time.Time `json:"closes,omitzero"`
 
 	Chunks []Chunk `json:"chunks"`
+	// Splits counts the chunks that were added by halving one.
+	Splits int `json:"splits,omitempty"`
 	// Commit is nil unless one is under way, or its outcome is unknown.
 	Commit *Commit `json:"commit,omitempty"`
 	// Snapshots are the ids of the commits that landed.
@@ -128,6 +130,9 @@ const (
 	Skipped  State = "skipped"
 	Rejected State = "rejected"
 	Broken   State = "failed"
+
+	// overloaded is never stored: the next Advance replaces it.
+	overloaded State = "overloaded"
 )
 
 // Step is work that one invocation at a time should do.
@@ -151,6 +156,10 @@ type Chunk struct {
 	// Seen counts what a stage has looked at, and Found what it found dead or deleted.
 	Seen  int64 `json:"seen,omitempty"`
 	Found Tally `json:"found,omitempty"`
+
+	// Large is set once it has been too much for a worker, and Part if it came of a split.
+	Large bool  `json:"large,omitempty"`
+	Part  *Part `json:"part,omitempty"`
 
 	Partition string `json:"partition,omitempty"`
 	Before    Files  `json:"before"`

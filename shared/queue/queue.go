@@ -27,7 +27,10 @@ const (
 	Purge        Name = "purge"
 )
 
-// Names lists every queue.
+// Dead holds the messages that were given up on. No function reads it.
+const Dead Name = "dead"
+
+// Names lists every queue that a function reads.
 var Names = []Name{Sweep, Evaluate, Compact, CompactLarge, Commit, Expire, Orphans, Purge}
 
 const (
@@ -46,6 +49,8 @@ type Message struct {
 	Chunk   int    `json:"chunk,omitempty"`
 	// Database and Table are where a sweep that was cut short continues.
 	Database names.Database `json:"database,omitempty"`
+	// Queue is where a dead letter came from.
+	Queue Name `json:"queue,omitempty"`
 }
 
 // Encode returns the body of a message.

@@ -48,11 +48,16 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 	}
 
 	leased, stop := r.keepLease(ctx, m, held)
+	defer stop() // or a panic would leave the lease renewing itself
 	metered, meter := usage.Start(leased)
 	record, failure := a.Run(metered, j, owner)
 	stop()
 	used := meter.Read(r.Megabytes)
 	interrupted := errors.Is(ctx.Err(), context.Canceled)
+	overload, overloaded := errors.AsType[job.Overload](failure)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		overload, overloaded = job.TimedOut, true
+	}
 	if failure != nil && !interrupted {
 		r.Log.Warn("attempt failed", "table", m.Table, "job", m.Job, "error", failure)
 	}
@@ -69,6 +74,8 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 			step.Release()
 		case errors.As(failure, new(job.Refusal)):
 			step.Refuse(failure.Error())
+		case overloaded && j.Cleanup == nil:
+			step.Overload(overload)
 		default:
 			step.Fail(failure.Error())
 		}

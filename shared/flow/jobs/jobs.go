@@ -12,6 +12,7 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
+	"sinter/shared/queue"
 	"sinter/shared/work"
 )
 
@@ -39,10 +40,13 @@ func (r Runner) Change(ctx context.Context, table names.Table, id string, change
 		return j, err
 	}
 	for _, send := range sends {
+		if send.To == queue.Dead {
+			err = errors.Join(err, r.quarantine(ctx, j, send.Message))
+		}
 		err = errors.Join(err, r.Queue.Send(ctx, send.To, send.Message, send.Delay))
 	}
 	if j.ID != "" && j.Status != job.Running {
-		return j, r.close(ctx, j)
+		return j, errors.Join(err, r.close(ctx, j))
 	}
 	return j, err
 }

@@ -4,6 +4,7 @@ package compact
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"sinter/shared/flow/jobs"
@@ -26,6 +27,9 @@ type Handler struct {
 
 // Handle runs the chunk that a message names.
 func (h Handler) Handle(ctx context.Context, m queue.Message) error {
+	if m.Trigger == job.TryAgain {
+		return h.Redrive(ctx, m)
+	}
 	return h.Try(ctx, m, jobs.Attempt{
 		Step: func(j *job.Job) *job.Step {
 			if m.Chunk < 0 || m.Chunk >= len(j.Chunks) {
@@ -33,20 +37,26 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 			}
 			return &j.Chunks[m.Chunk].Step
 		},
-		Run: func(ctx context.Context, j job.Job, owner string) (func(*job.Job), error) {
+		Run: func(ctx context.Context, j job.Job, owner string) (_ func(*job.Job), err error) {
+			defer func() {
+				if cause := recover(); cause != nil { // splitting finds the file that does it
+					h.Log.Error("chunk crashed", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "error", cause, "stack", string(debug.Stack()))
+					err = job.Overload(fmt.Sprintf("it crashed (%v)", cause))
+				}
+			}()
+			plan, err := h.PlanOf(ctx, j, m.Chunk)
+			if err != nil {
+				return nil, err
+			}
 			chunk := j.Chunks[m.Chunk]
-			err := h.rewrite(ctx, m, owner, &chunk)
+			err = h.rewrite(ctx, m, owner, plan, &chunk)
 			return func(j *job.Job) { j.Chunks[m.Chunk] = chunk }, err
 		},
 	})
 }
 
 // rewrite merges the chunk's files, and leaves in chunk what is to be recorded.
-func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, chunk *job.Chunk) error {
-	plan, err := h.Work.Plan(m.Job, m.Chunk).Read(ctx)
-	if err != nil {
-		return err
-	}
+func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, plan work.Plan, chunk *job.Chunk) error {
 	store, err := h.Storage(ctx, m.Table)
 	if err != nil {
 		return err
@@ -75,6 +85,12 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, chu
 		// Planning it again would only repeat the work.
 		return h.Ledger.SetAside(ctx, m.Table, attempt+"-no-gain", h.Now(), hopeless(merged))
 	}
+	if chunk.Part != nil && plan.Order != nil {
+		// Halves that were sorted apart overlap, and the next round would put them in one chunk again.
+		if err := h.Ledger.SetAside(ctx, m.Table, attempt+"-half", h.Now(), written(result)); err != nil {
+			return err
+		}
+	}
 	chunk.State, chunk.Note, chunk.Until = job.Ready, "", h.Now()
 	chunk.Before, chunk.After = result.Before(), result.After()
 	h.Log.Info("chunk merged", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "inputs", chunk.Before.Count,
@@ -99,24 +115,25 @@ func improves(plan work.Plan, r work.Rewrite) bool {
 
 // examined returns the files that later rounds of a lifecycle run need not read, whatever their metadata says.
 func examined(plan work.Plan, result work.Result) (names []string) {
-	for _, input := range plan.Inputs {
-		names = append(names, ledger.Examined(input.Path))
-	}
-	for _, output := range result.Outputs {
-		names = append(names, ledger.Examined(output.Path))
+	for _, path := range slices.Concat(jobs.Paths(plan.Inputs), written(result)) {
+		names = append(names, ledger.Examined(path))
 	}
 	return names
 }
 
+func written(result work.Result) (paths []string) {
+	for _, output := range result.Outputs {
+		paths = append(paths, output.Path)
+	}
+	return paths
+}
+
 // hopeless returns the inputs of a chunk that ran whole and still gained nothing.
-func hopeless(merged rewrite.Outcome) (paths []string) {
+func hopeless(merged rewrite.Outcome) []string {
 	if len(merged.Left) > 0 {
 		return nil
 	}
-	for _, input := range merged.Inputs {
-		paths = append(paths, input.Path)
-	}
-	return paths
+	return jobs.Paths(merged.Inputs)
 }
 
 func (h Handler) setAside(ctx context.Context, m queue.Message, attempt string, left []*merge.InputError, chunk *job.Chunk) error {
