@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"sinter/shared/trust"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -20,6 +22,8 @@ import (
 type Account struct {
 	Endpoint, Region                   string
 	AccessKey, SecretKey, SessionToken string
+	// CABundle is as trust.Config takes it.
+	CABundle string
 }
 
 // AccountFrom reads the properties of one service, such as "s3" or "glue",
@@ -28,6 +32,7 @@ func AccountFrom(props map[string]string, service string) Account {
 	account := Account{
 		Endpoint: props[service+".endpoint"],
 		Region:   cmp.Or(props[service+".region"], props["client.region"]),
+		CABundle: props[trust.Property],
 	}
 	if account.Endpoint != "" && !strings.Contains(account.Endpoint, "://") {
 		account.Endpoint = "https://" + account.Endpoint
@@ -51,7 +56,15 @@ var httpClient = awshttp.NewBuildableClient().WithTransportOptions(func(t *http.
 
 // Load returns the SDK configuration for an account. It makes no request.
 func Load(ctx context.Context, account Account) (aws.Config, error) {
-	options := []func(*config.LoadOptions) error{config.WithHTTPClient(httpClient), config.WithRegion(account.Region)}
+	client := httpClient
+	if account.CABundle != "" {
+		secure, err := trust.Config(account.CABundle)
+		if err != nil {
+			return aws.Config{}, err
+		}
+		client = client.WithTransportOptions(func(t *http.Transport) { t.TLSClientConfig = secure })
+	}
+	options := []func(*config.LoadOptions) error{config.WithHTTPClient(client), config.WithRegion(account.Region)}
 	if account.Endpoint != "" {
 		options = append(options, config.WithBaseEndpoint(account.Endpoint))
 	}

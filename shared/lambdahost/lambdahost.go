@@ -42,7 +42,7 @@ func New() Host {
 	}
 	cfg := Must(awsconfig.Load(context.Background(), awsconfig.Account{}))
 	urls := map[queue.Name]string{}
-	for _, name := range queue.Names {
+	for _, name := range append([]queue.Name{queue.Dead}, queue.Names...) {
 		urls[name] = Require("SINTER_QUEUE_" + strings.ToUpper(strings.ReplaceAll(string(name), "-", "_")))
 	}
 	queues := sqsqueue.New(cfg, urls)

@@ -1,6 +1,9 @@
 package ledger
 
 import (
+	"context"
+	"crypto/rand"
+	"errors"
 	"time"
 
 	"sinter/shared/queue"
@@ -8,8 +11,13 @@ import (
 
 // Deployment is how to reach the service that works on this state. Its sweep stores it, without any secret.
 type Deployment struct {
-	Catalog     string `json:"catalog"`
-	CatalogName string `json:"catalog_name"`
+	Catalog     string            `json:"catalog"`
+	CatalogName string            `json:"catalog_name"`
+	Properties  map[string]string `json:"properties,omitempty"`
+	// Secret is where in Secrets Manager the other properties are.
+	Secret string `json:"secret,omitempty"`
+	// Buckets are those that a stack's roles cover. Only a stack has any.
+	Buckets []string `json:"buckets,omitempty"`
 	// Work is the folder of the work files.
 	Work string `json:"work"`
 	// Queues are URLs on SQS. They are absent where the queues are in the state file.
@@ -29,3 +37,25 @@ type Discovery struct {
 
 // Discovery returns the one such record.
 func (l Ledger) Discovery() Record[Discovery] { return record[Discovery](l, "catalog", "discovery") }
+
+// TakeSweepTurn reports whether no process has taken the turn to sweep in the least time before now, and then takes it.
+func (l Ledger) TakeSweepTurn(ctx context.Context, now time.Time, least time.Duration) (ours bool, _ error) {
+	_, err := record[time.Time](l, "catalog", "sweep-turn").Update(ctx, func(last *time.Time) error {
+		if ours = now.Sub(*last).Abs() >= least; !ours {
+			return ErrKeep
+		}
+		*last = now
+		return nil
+	})
+	return ours, err
+}
+
+// Probe tries each kind of call on the store, and leaves nothing behind.
+func (l Ledger) Probe(ctx context.Context) error {
+	r := record[bool](l, "probe", rand.Text()).until(time.Now().Add(time.Hour))
+	if err := r.Set(ctx, true); err != nil {
+		return err
+	}
+	_, err := l.page(ctx, "probe", "", "", 1)
+	return errors.Join(err, r.Delete(ctx))
+}

@@ -119,6 +119,9 @@ func (t *Table) Account(j job.Job, now time.Time) {
 	}
 }
 
+// SweepOverdue is well past the default schedule on both hosts.
+const SweepOverdue = 20 * time.Minute
+
 // Census is the totals of the catalog, as the last finished sweep found them.
 type Census struct {
 	At time.Time `json:"at"`

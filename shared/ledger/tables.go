@@ -51,8 +51,10 @@ type Submission struct {
 	Order     job.Order `json:"order"`
 	// Decision is that of its first round, or of the one that failed.
 	Decision Decision `json:"decision,omitzero"`
-	Jobs     []string `json:"jobs,omitempty"`
-	Done     bool     `json:"done,omitempty"`
+	// Cutoff is lifecycle's.
+	Cutoff time.Time `json:"cutoff,omitzero"`
+	Jobs   []string  `json:"jobs,omitempty"`
+	Done   bool      `json:"done,omitempty"`
 }
 
 // Open reports whether there is a submission that has not ended.

@@ -9,11 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"sinter/infra/sinter/host"
+	"sinter/shared/advice"
 	"sinter/shared/age"
 	"sinter/shared/due"
 	"sinter/shared/handlers/evaluate"
 	"sinter/shared/job"
 	"sinter/shared/levels"
+	"sinter/shared/names"
 	"sinter/shared/policy"
 )
 
@@ -23,7 +25,7 @@ const maxConcurrentDeletes = 64
 type cleanupFlags struct {
 	olderThan, grace, inventory string
 	retainLast, deletes         int
-	dryRun, yes                 bool
+	dryRun, yes, submit         bool
 }
 
 func (a *app) expireCommand() *cobra.Command {
@@ -68,6 +70,8 @@ func (a *app) cleanupCommand(kind job.Kind, short string) (*cobra.Command, *clea
 	}
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what would be done and change nothing")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; required without a terminal")
+	cmd.Flags().BoolVar(&f.submit, "submit", false, submitUsage)
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "submit")
 	cmd.Flags().StringVar(&f.grace, "grace", "0s", "leave dead files for this `AGE`; 'sinter run' or 'serve' then deletes them")
 	cmd.Flags().IntVar(&f.deletes, "max-concurrent-deletes", 0, "delete at most `N` batches of 1,000 files at once (default: policy's max-concurrency)")
 	return cmd, f
@@ -82,55 +86,74 @@ func (a *app) cleanUp(ctx context.Context, kind job.Kind, name string, f cleanup
 	if err != nil {
 		return err
 	}
-	lanes := min(f.deletes, maxConcurrentDeletes)
-	o, err := a.startOneOff(ctx, host.Config{Workers: runtime.GOMAXPROCS(0), Deleters: lanes}, f.dryRun)
+	l, err := a.openLedger(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := levels.Resolve(ctx, l, a.catalog, found.table)
 	if err != nil {
 		return err
 	}
 	request := evaluate.Request{
 		Table: found.table.Name, Mode: due.Manual, Trigger: "manual",
-		Order: job.Order{Grace: &grace, RetainLast: f.retainLast, Inventory: policy.Unquote(f.inventory), Lanes: lanes},
+		Order: job.Order{Grace: &grace, RetainLast: f.retainLast, Inventory: policy.Unquote(f.inventory), Lanes: min(f.deletes, maxConcurrentDeletes)},
 	}
-	if request.OlderThan, err = o.cutoff(ctx, found, f.olderThan); err != nil {
+	if request.OlderThan, err = cutoff(p, f.olderThan); err != nil {
 		return err
 	}
-	what, question := "files", "Deleted files cannot be brought back. Go on?"
-	if kind == job.Lifecycle {
-		what, question = "rows", "Once their snapshots expire, the rows cannot be brought back. Go on?"
+	if request.Confirm, err = a.confirmer(ctx, kind, request.Table, f); err != nil {
+		return err
 	}
-	if kind != job.Manifests {
-		if !f.dryRun && !f.yes && !onTerminal() {
-			return fmt.Errorf("%s deletes %s, and there is no terminal to ask on; look with --dry-run, then pass --yes", kind, what)
-		}
-		// Another state store may hold another retention.
-		state, _ := a.stateURI()
-		a.note("%s: policy is from the table and %s", request.Table, state)
-		request.Confirm = func(plan string) error {
-			if a.note("%s: %s", request.Table, plan); f.yes {
-				return nil
+	if f.submit {
+		if request.Confirm != nil {
+			if err := request.Confirm(advice.Effect(kind, p, request.Order)); err != nil {
+				return err
 			}
-			return a.ask(ctx, question)
 		}
+		return a.submit(ctx, found.table, kind, request.Order)
+	}
+	o, err := a.startOneOff(ctx, host.Config{Workers: runtime.GOMAXPROCS(0), Deleters: request.Lanes}, f.dryRun)
+	if err != nil {
+		return err
 	}
 	return a.finish(o.attend(ctx, kind, request))
 }
 
+// confirmer returns what asks before a task removes anything, or nil for one that removes nothing.
+func (a *app) confirmer(ctx context.Context, kind job.Kind, table names.Table, f cleanupFlags) (func(plan string) error, error) {
+	what, question := "files", "Deleted files cannot be brought back. Go on?"
+	switch kind {
+	case job.Manifests:
+		return nil, nil
+	case job.Lifecycle:
+		what, question = "rows", "Once their snapshots expire, the rows cannot be brought back. Go on?"
+	}
+	if !f.dryRun && !f.yes && !onTerminal() {
+		return nil, fmt.Errorf("%s deletes %s, and there is no terminal to ask on; look with --dry-run, then pass --yes", kind, what)
+	}
+	// Another state store may hold another retention.
+	state, _ := a.stateURI()
+	a.note("%s: policy is from the table and %s", table, state)
+	return func(plan string) error {
+		if a.note("%s: %s", table, plan); f.yes {
+			return nil
+		}
+		return a.ask(ctx, question)
+	}, nil
+}
+
 // cutoff reads --older-than in the table's time zone. It returns zero for no text.
-func (o oneOff) cutoff(ctx context.Context, found target, text string) (time.Time, error) {
+func cutoff(p policy.Policy, text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
-	}
-	p, err := levels.Resolve(ctx, o.Ledger, o.Catalog, found.table)
-	if err != nil {
-		return time.Time{}, err
 	}
 	zone, err := p.Zone()
 	if err != nil {
 		return time.Time{}, err
 	}
-	cutoff, err := age.Cutoff(text, o.Now(), zone)
+	at, err := age.Cutoff(text, time.Now(), zone)
 	if err != nil {
 		err = usagef("--older-than: %w", err)
 	}
-	return cutoff, err
+	return at, err
 }

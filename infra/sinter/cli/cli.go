@@ -12,6 +12,8 @@ import (
 	"slices"
 	"syscall"
 
+	"sinter/shared/state"
+
 	"github.com/spf13/cobra"
 
 	"sinter/shared/catalog/icecatalog"
@@ -35,6 +37,7 @@ type app struct {
 	// started is set once the arguments were accepted; any earlier error is one of usage.
 	started bool
 	catalog *icecatalog.Catalog
+	state   state.Store
 	closers []func() error
 }
 
@@ -72,14 +75,16 @@ func (a *app) root() *cobra.Command {
   sinter compact sales.orders --dry-run
   sinter policy set --database sales written.enable=enable cow-compact-enable=enable
   sinter serve`,
-		SilenceUsage: true, SilenceErrors: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+		Version: describeVersion(), SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if err := cmd.ValidateFlagGroups(); err != nil {
 				return err
 			}
 			a.started = true
-			a.settings, err = loadSettings(a.flags, cmd.Flags().Changed)
-			return err
+			if cmd.Name() == cobra.ShellCompRequestCmd || cmd.Name() == "help" || cmd.Parent() != nil && cmd.Parent().Name() == "completion" {
+				return nil
+			}
+			return a.prepare(cmd.Context(), cmd)
 		},
 	}
 	a.flags.register(root.PersistentFlags())
@@ -87,8 +92,19 @@ func (a *app) root() *cobra.Command {
 		a.lifecycleCommand(), a.checkCommand(),
 		a.pauseCommand("pause", "Hold all work and pending deletions of a table, a database or the catalog", true),
 		a.pauseCommand("resume", "End a pause", false),
-		a.policyCommand(), a.tasksCommand(), a.deletionsCommand())
+		a.policyCommand(), a.tasksCommand(), a.deletionsCommand(), a.consoleCommand(), a.connectCommand(), a.doctorCommand(), a.redriveCommand())
+	a.addCompletions(root)
 	return root
+}
+
+func (a *app) prepare(ctx context.Context, cmd *cobra.Command) (err error) {
+	if a.settings, err = loadSettings(a.flags, cmd.Flags().Changed); err != nil {
+		return err
+	}
+	if err := a.adoptDeployment(ctx); cmd.Name() != "doctor" { // which reports it, with its fix
+		return err
+	}
+	return nil
 }
 
 // logger writes to standard error. A one-off command reports problems in its result, so it logs only when asked.

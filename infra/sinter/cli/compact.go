@@ -21,6 +21,7 @@ import (
 func (a *app) compactCommand() *cobra.Command {
 	request := evaluate.Request{Mode: due.Manual, Trigger: "manual", Order: job.Order{Grace: new(time.Duration(0))}}
 	var options []string
+	var submit bool
 	cmd := &cobra.Command{
 		Use:   "compact DB.TABLE",
 		Short: "Merge a table's small files, apply its deletes and split its oversized files, now",
@@ -43,7 +44,7 @@ func (a *app) compactCommand() *cobra.Command {
 			if request.Branch = strings.Trim(policy.Unquote(request.Branch), "`"); request.Branch == "" && cmd.Flags().Changed("branch") {
 				return usagef("--branch is empty; name a branch, or leave the flag out for main")
 			}
-			return a.compact(cmd.Context(), args[0], request)
+			return a.compact(cmd.Context(), args[0], request, submit)
 		},
 	}
 	cmd.Flags().StringVar(&request.Strategy, "strategy", "", "binpack, sort or zorder (default: policy's strategy)")
@@ -52,6 +53,8 @@ func (a *app) compactCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.Where, "where", "", "rewrite only files that may hold rows matching `EXPR`; no row is dropped")
 	cmd.Flags().StringArrayVar(&options, "option", nil, "an option as `K=V`; repeatable")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "print the plan and change nothing")
+	cmd.Flags().BoolVar(&submit, "submit", false, submitUsage)
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "submit")
 	return cmd
 }
 
@@ -69,10 +72,13 @@ func parseOptions(pairs []string) (map[string]string, error) {
 	return options, err
 }
 
-func (a *app) compact(ctx context.Context, name string, request evaluate.Request) error {
+func (a *app) compact(ctx context.Context, name string, request evaluate.Request, submit bool) error {
 	found, err := a.resolve(ctx, name, aTable)
 	if err != nil {
 		return err
+	}
+	if submit {
+		return a.submit(ctx, found.table, job.Compaction, request.Order)
 	}
 	workers, err := strconv.Atoi(request.Options["max-concurrent-file-group-rewrites"])
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
-	"sinter/shared/objects/anystore"
 	"sinter/shared/objects/filestore"
 	"sinter/shared/queue/sqlitequeue"
 	"sinter/shared/sqlitefile"
@@ -45,18 +44,14 @@ func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) 
 		return oneOff{}, err
 	}
 	config.Ledger, config.Log = ledger.New(store), a.logger(false)
-	file, isFile := store.(*host.StateFile)
-	switch {
-	case dryRun:
+	if dryRun {
 		var scratch *sqlitestate.Store
 		if scratch, err = sqlitestate.New(ctx, db); err == nil {
 			config.Ledger = config.Ledger.Rehearsal(scratch)
 			config.Work, err = a.scratchArea()
 		}
-	case isFile:
-		config.Work, err = file.Work, file.DropExpired(ctx, time.Now()) // there may be no service to do it
-	default:
-		config.Work, err = deployedArea(ctx, config.Ledger)
+	} else {
+		config.Work, err = a.openWork(ctx)
 	}
 	if err != nil {
 		return oneOff{}, err
@@ -78,10 +73,16 @@ func (a *app) scratchArea() (work.Area, error) {
 	return work.Area{Store: filestore.Store{}, Folder: folder}, err
 }
 
-// deployedArea is the work bucket of the functions that use this state, or a local folder if none have run.
-func deployedArea(ctx context.Context, l ledger.Ledger) (work.Area, error) {
-	deployment, err := l.Deployment().Get(ctx)
-	return work.Area{Store: anystore.New(nil), Folder: cmp.Or(deployment.Work, filepath.Join(stateHome(), "work"))}, err
+// openWork returns the work area that goes with the state. DynamoDB state that no service has used has a local one.
+func (a *app) openWork(ctx context.Context) (work.Area, error) {
+	store, err := a.openState(ctx)
+	if file, isFile := store.(*host.StateFile); isFile {
+		return file.Work, file.Tidy(ctx, time.Now()) // there may be no service to do it
+	} else if err != nil {
+		return work.Area{}, err
+	}
+	deployment, err := a.deployment(ctx)
+	return work.Area{Store: a.workStore(deployment), Folder: cmp.Or(deployment.Work, filepath.Join(stateHome(), "work"))}, err
 }
 
 // attend does one task, and returns its result.

@@ -4,31 +4,78 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"sinter/infra/sinter/host"
 	"sinter/shared/awsconfig"
 	"sinter/shared/catalog/icecatalog"
 	"sinter/shared/ledger"
+	"sinter/shared/objects"
+	"sinter/shared/objects/anystore"
 	"sinter/shared/state"
 	"sinter/shared/state/dynamostate"
+	"sinter/shared/trust"
 )
 
+const dynamoScheme = "dynamodb://"
+
+var errNotSwept = errors.New("no service has described itself in this state yet; a new stack does at its first sweep, within five minutes")
+
 func (a *app) requireCatalog() error {
-	if a.settings.Catalog == "" {
-		return usagef("no catalog: pass --catalog, set SINTER_CATALOG, or add %q to .pyiceberg.yaml", a.settings.CatalogName)
+	switch {
+	case a.settings.Catalog != "":
+		return nil
+	case strings.HasPrefix(a.settings.State, dynamoScheme):
+		return fmt.Errorf("%w; until then, pass --catalog", errNotSwept)
+	}
+	return usagef("no catalog: pass --catalog, set SINTER_CATALOG, or add %q to .pyiceberg.yaml", a.settings.CatalogName)
+}
+
+// adoptDeployment takes the catalog from the service that works on DynamoDB state, unless the user named one.
+func (a *app) adoptDeployment(ctx context.Context) error {
+	s := &a.settings
+	if s.named || !strings.HasPrefix(s.State, dynamoScheme) {
+		return nil
+	}
+	d, err := a.deployment(ctx)
+	if d.Catalog == "" {
+		return err
+	}
+	// Those of .pyiceberg.yaml belong to another catalog.
+	props := flatProperties{}
+	maps.Copy(props, d.Properties)
+	maps.Copy(props, s.typedProps)
+	s.Catalog, s.CatalogName, s.CatalogProps = d.Catalog, d.CatalogName, props
+	if s.CatalogSecret == "" && len(s.typedProps) == 0 {
+		s.CatalogSecret = d.Secret
 	}
 	return nil
+}
+
+func (a *app) deployment(ctx context.Context) (ledger.Deployment, error) {
+	l, err := a.openLedger(ctx)
+	if err != nil {
+		return ledger.Deployment{}, err
+	}
+	return l.Deployment().Get(ctx)
 }
 
 func (a *app) openCatalog(ctx context.Context) (_ *icecatalog.Catalog, err error) {
 	if err := a.requireCatalog(); err != nil || a.catalog != nil {
 		return a.catalog, err
 	}
-	if a.catalog, err = icecatalog.Open(ctx, a.settings.catalogConfig()); err == nil {
+	config, err := a.settings.catalogConfig().WithSecret(ctx, a.settings.CatalogSecret)
+	if err != nil {
+		return nil, fmt.Errorf("%w; or pass your own credentials with --catalog-prop", err)
+	}
+	if a.catalog, err = icecatalog.Open(ctx, config); err == nil {
 		a.closers = append(a.closers, a.catalog.Close)
 	}
 	return a.catalog, err
@@ -58,14 +105,34 @@ func stateHome() string {
 	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), expandHome("~/.local/state")), "sinter")
 }
 
+// awsConfig reaches DynamoDB and SQS. The SDK's variables, such as AWS_ENDPOINT_URL_SQS, say where they are.
+func (a *app) awsConfig(ctx context.Context) (aws.Config, error) {
+	cfg, err := awsconfig.Load(ctx, awsconfig.Account{CABundle: a.settings.CatalogProps[trust.Property]})
+	if err == nil && cfg.Region == "" {
+		err = errors.New("DynamoDB state needs a region; set AWS_REGION")
+	}
+	return cfg, err
+}
+
+// workStore reaches a stack's work bucket with the user's AWS credentials, and any other folder as the warehouse is reached.
+func (a *app) workStore(d ledger.Deployment) objects.Store {
+	if d.Buckets != nil {
+		return anystore.New(nil)
+	}
+	return anystore.New(a.settings.CatalogProps)
+}
+
 func (a *app) openState(ctx context.Context) (state.Store, error) {
 	uri, err := a.stateURI()
-	if err != nil {
-		return nil, err
+	if err != nil || a.state != nil {
+		return a.state, err
 	}
-	if table, ok := strings.CutPrefix(uri, "dynamodb://"); ok {
-		cfg, err := awsconfig.Load(ctx, awsconfig.Account{})
-		return dynamostate.New(cfg, table), err
+	if table, ok := strings.CutPrefix(uri, dynamoScheme); ok {
+		cfg, err := a.awsConfig(ctx)
+		if err == nil {
+			a.state = dynamostate.New(cfg, table)
+		}
+		return a.state, err
 	}
 	if strings.Contains(uri, "://") {
 		return nil, usagef("--state takes the path of a SQLite file or dynamodb://TABLE, not %s", uri)
@@ -74,7 +141,7 @@ func (a *app) openState(ctx context.Context) (state.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.closers = append(a.closers, file.Close)
+	a.state, a.closers = file, append(a.closers, file.Close)
 	return file, nil
 }
 

@@ -1,104 +1,164 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"runtime"
+	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
+	"sinter/infra/sinter/console"
 	"sinter/infra/sinter/host"
+	"sinter/shared/bytesize"
 	"sinter/shared/flow"
-	"sinter/shared/ledger"
 )
 
 type serveFlags struct {
-	listen, token           string
-	sweepInterval, debounce time.Duration
-	workers                 int
+	webFlags
+	webhookToken, memory, work     string
+	sweepInterval, debounce, drain time.Duration
+	recheck                        time.Duration
+	workers                        int
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Maintain the catalog until stopped",
-		Long: "Maintain the catalog until stopped. Point the bucket's notifications at POST /events;\n" +
-			"without them, each sweep finds what is due.",
+		Short: "Maintain the catalog until stopped, and serve the console",
+		Long: "Maintain the catalog until stopped, and serve the console. Point the bucket's notifications at POST /events;\n" +
+			"without them, each sweep finds what is due. Each flag also has a variable, such as SINTER_WEBHOOK_TOKEN,\n" +
+			"and a key under serve: in the config file.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if f.workers < 1 || f.sweepInterval < time.Second || f.debounce < 0 {
-				return usagef("--workers must be at least 1, --sweep-interval at least 1s, and --debounce at least 0s")
+			if err := fillFlags(cmd, a.settings.Serve); err != nil {
+				return err
 			}
-			f.token = cmp.Or(f.token, os.Getenv("SINTER_WEBHOOK_TOKEN"))
-			return a.serve(cmd.Context(), f)
+			config, err := f.hostConfig()
+			if err != nil {
+				return err
+			}
+			return a.serve(cmd.Context(), f, config)
 		},
 	}
-	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8420", "`ADDRESS` of the webhook")
-	cmd.Flags().StringVar(&f.token, "webhook-token", "", "bearer `TOKEN` that events must carry; required off loopback (or SINTER_WEBHOOK_TOKEN)")
-	cmd.Flags().DurationVar(&f.sweepInterval, "sweep-interval", time.Minute, "time between walks of the catalog")
-	cmd.Flags().DurationVar(&f.debounce, "debounce", flow.DefaultDebounce, "how long a burst of commits is gathered into one evaluation")
-	cmd.Flags().IntVar(&f.workers, "workers", runtime.GOMAXPROCS(0), "chunks to run at once, at up to 512 MiB each")
+	flags := cmd.Flags()
+	f.register(flags, "127.0.0.1:8420")
+	flags.StringVar(&f.webhookToken, "webhook-token", "", "bearer `TOKEN` that events must carry; required off loopback")
+	flags.DurationVar(&f.sweepInterval, "sweep-interval", time.Minute, "time between walks of the catalog")
+	flags.DurationVar(&f.recheck, "recheck", 0, "how long a table may go unevaluated without an event (default: one sweep, which polls every table)")
+	flags.DurationVar(&f.debounce, "debounce", flow.DefaultDebounce, "how long a burst of commits is gathered into one evaluation")
+	flags.DurationVar(&f.drain, "drain", 20*time.Second, "how long running steps may go on after SIGTERM")
+	flags.IntVar(&f.workers, "workers", runtime.GOMAXPROCS(0), "chunks to run at once, at up to 512 MiB each")
+	flags.StringVar(&f.memory, "memory", "", "total `SIZE`, such as 2GB, that the running steps must fit in (default: no limit)")
+	flags.StringVar(&f.work, "work", "", "with DynamoDB state: the `FOLDER` of work files that all processes share, such as s3://bucket/sinter")
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, f serveFlags) error {
-	c, err := a.openCatalog(ctx)
-	if err != nil {
-		return err
+func (f serveFlags) hostConfig() (config host.Config, err error) {
+	if f.workers < 1 || f.sweepInterval < time.Second || min(f.debounce, f.drain, f.recheck) < 0 {
+		return config, usagef("--workers must be at least 1, --sweep-interval at least 1s, and no time negative")
 	}
-	store, err := a.openState(ctx)
-	if err != nil {
-		return err
+	config = host.Config{Workers: f.workers, Recheck: max(f.recheck, f.sweepInterval/2), Drain: f.drain}
+	if f.memory == "" {
+		return config, nil
 	}
-	file, isFile := store.(*host.StateFile)
-	if !isFile {
-		return usagef("serve keeps its queue in a SQLite state file; DynamoDB state is served by the Lambda functions")
+	if config.Memory, err = bytesize.Parse(f.memory); err != nil || config.Memory < host.LeastMemory {
+		return config, usagef("--memory takes a size of at least %s, such as 2GB", bytesize.Format(host.LeastMemory))
 	}
-	listener, err := listen(f)
-	if err != nil {
-		return err
-	}
-	h := host.New(host.Config{
-		Catalog: c, Ledger: ledger.New(file), Queue: file.Queue, Work: file.Work,
-		Log: a.logger(true), Workers: f.workers, Recheck: f.sweepInterval / 2,
-		Deployment: ledger.Deployment{Catalog: a.settings.catalogConfig().String(), CatalogName: a.settings.CatalogName, Work: file.Work.Folder},
-	})
-	h.Log.Info("serving", "catalog", a.settings.catalogConfig().String(), "state", file.Path, "webhook", "http://"+listener.Addr().String()+"/events")
-	defer h.Log.Info("stopped")
-	defer h.Start(ctx)()
-
-	server := &http.Server{Handler: h.Webhook(f.token, f.debounce), ReadTimeout: 30 * time.Second}
-	service, ctx := errgroup.WithContext(ctx)
-	service.Go(func() error { return server.Serve(listener) })
-	service.Go(func() error {
-		h.SweepEvery(ctx, f.sweepInterval, file.DropExpired)
-		return server.Close()
-	})
-	if err := service.Wait(); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	debug.SetMemoryLimit(config.Memory * 9 / 10)
+	return config, nil
 }
 
-func listen(f serveFlags) (net.Listener, error) {
-	address, err := net.ResolveTCPAddr("tcp", f.listen)
+func (a *app) serve(ctx context.Context, f serveFlags, config host.Config) (err error) {
+	if config.Catalog, err = a.openCatalog(ctx); err != nil {
+		return err
+	}
+	backend, err := a.openBackend(ctx, f.work, &config)
 	if err != nil {
-		return nil, usagef("--listen takes HOST:PORT: %w", err)
+		return err
 	}
-	if f.token == "" && !address.IP.IsLoopback() {
-		return nil, usagef("listening on %s needs --webhook-token, because it is not a loopback address", f.listen)
-	}
-	listener, err := net.ListenTCP("tcp", address)
+	listener, loopback, err := f.open("webhook-token", f.webhookToken)
 	if err != nil {
-		return nil, fmt.Errorf("%w; pick another address with --listen", err)
+		return err
 	}
-	return listener, nil
+	var metricsPage http.Handler
+	config.Log, config.Prices = a.logger(true), a.settings.prices
+	config.Metrics, metricsPage = host.Prometheus()
+	h := host.New(config)
+	if backend.exclusive {
+		if err := h.TakeOver(ctx); err != nil {
+			return errors.Join(err, listener.Close())
+		}
+	}
+
+	routes := h.Webhook(strings.TrimSpace(f.webhookToken), f.debounce)
+	if loopback || f.access().Token != "" {
+		routes.Handle("/", a.console(h.Flow, f.webFlags).Handler(map[string]http.Handler{"GET /metrics": metricsPage}))
+	} else {
+		routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "the console and /metrics are off; on this address they need --console-token", http.StatusForbidden)
+		})
+	}
+	h.Log.Info("serving", "catalog", config.Deployment.Catalog, "state", backend.name, "address", "http://"+listener.Addr().String())
+	defer h.Log.Info("stopped")
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer h.Start(ctx)()
+	go h.SweepEvery(ctx, f.sweepInterval, backend.tidy)
+	return serveHTTP(ctx, listener, routes)
+}
+
+func (a *app) console(f flow.Flow, flags webFlags) console.Console {
+	return console.Console{Flow: f, Name: a.settings.catalogConfig().String(), Catalog: a.catalog, Access: flags.access()}
+}
+
+// serveHTTP returns when ctx has ended and the requests under way have been answered.
+func serveHTTP(ctx context.Context, listener net.Listener, routes http.Handler) error {
+	server, failed := &http.Server{Handler: routes, ReadTimeout: 30 * time.Second}, make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	_ = server.Shutdown(ctx) // a browser's idle connection is no reason to fail
+	return server.Close()
+}
+
+func (a *app) consoleCommand() *cobra.Command {
+	var f webFlags
+	cmd := &cobra.Command{
+		Use:     "console",
+		Short:   "Serve the web console of a stack, or of a service that runs elsewhere",
+		Example: "  sinter --state dynamodb://sinter-StateTable-1A2B3C console",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := fillFlags(cmd, a.settings.Console); err != nil {
+				return err
+			}
+			remote, err := a.openRemote(cmd.Context())
+			if err == nil {
+				_, err = a.openCatalog(cmd.Context())
+			}
+			if err != nil {
+				return err
+			}
+			listener, _, err := f.open("console-token", f.consoleToken)
+			if err != nil {
+				return err
+			}
+			remote.Log = a.logger(true)
+			a.note("The console is at http://%s", listener.Addr())
+			return serveHTTP(cmd.Context(), listener, a.console(remote.Flow, f).Handler(nil))
+		},
+	}
+	f.register(cmd.Flags(), "127.0.0.1:8421")
+	return cmd
 }

@@ -17,19 +17,22 @@ import (
 
 	"sinter/shared/catalog/icecatalog"
 	"sinter/shared/policy"
+	"sinter/shared/trust"
 	"sinter/shared/usage"
 )
 
 type globalFlags struct {
-	catalog, catalogName, state, config, prices string
-	catalogProps                                []string
-	json, verbose                               bool
+	catalog, catalogName, state, config, prices, secret, caBundle string
+	catalogProps                                                  []string
+	json, verbose                                                 bool
 }
 
 func (g *globalFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&g.catalog, "catalog", "", "`URI` of the catalog: http(s)://..., glue, sqlite:///path or postgresql://...")
 	flags.StringVar(&g.catalogName, "catalog-name", "", "`NAME` of the catalog; alone, it picks an entry of .pyiceberg.yaml (default \"default\")")
 	flags.StringArrayVar(&g.catalogProps, "catalog-prop", nil, "an Iceberg property as `K=V`, such as s3.endpoint or warehouse; repeatable")
+	flags.StringVar(&g.secret, "catalog-secret", "", "`ID` of a secret in AWS Secrets Manager: a JSON object of further properties")
+	flags.StringVar(&g.caBundle, "ca-bundle", "", "PEM `FILE` of a private certificate authority to trust as well")
 	flags.StringVar(&g.state, "state", "", "`URI` of the state: a SQLite file or dynamodb://TABLE (default: a file for each catalog, under your state folder)")
 	flags.StringVar(&g.config, "config", "", "YAML `FILE` with these flags as keys (default: sinter/config.yaml in your config folder)")
 	flags.StringVar(&g.prices, "prices", "", "dollars for cost estimates, as `gb-second=N,reads=N,writes=N`, with requests by the thousand (default: AWS's in us-east-1)")
@@ -39,13 +42,22 @@ func (g *globalFlags) register(flags *pflag.FlagSet) {
 
 // settings are the global flags after the environment and the files have filled them in.
 type settings struct {
-	Catalog      string         `yaml:"catalog"`
-	CatalogName  string         `yaml:"catalog-name"`
-	CatalogProps flatProperties `yaml:"catalog-prop"`
-	State        string         `yaml:"state"`
-	JSON         bool           `yaml:"json"`
-	Prices       string         `yaml:"prices"`
-	prices       usage.Prices
+	Catalog       string         `yaml:"catalog"`
+	CatalogName   string         `yaml:"catalog-name"`
+	CatalogProps  flatProperties `yaml:"catalog-prop"`
+	State         string         `yaml:"state"`
+	JSON          bool           `yaml:"json"`
+	Prices        string         `yaml:"prices"`
+	CatalogSecret string         `yaml:"catalog-secret"`
+	CABundle      string         `yaml:"ca-bundle"`
+	// Serve and Console hold the flags of those commands.
+	Serve   flatProperties `yaml:"serve"`
+	Console flatProperties `yaml:"console"`
+
+	prices usage.Prices
+	// named is set if the user chose the catalog, and typedProps are the properties that are not from .pyiceberg.yaml.
+	named      bool
+	typedProps flatProperties
 }
 
 func (s settings) catalogConfig() icecatalog.Config {
@@ -59,6 +71,8 @@ func loadSettings(flags globalFlags, changed func(flag string) bool) (settings, 
 		return s, err
 	}
 	s.Catalog = strings.TrimSpace(cmp.Or(flags.catalog, os.Getenv("SINTER_CATALOG"), s.Catalog))
+	s.named = s.Catalog != ""
+	s.CatalogSecret = cmp.Or(flags.secret, os.Getenv("SINTER_CATALOG_SECRET"), s.CatalogSecret)
 	s.CatalogName = cmp.Or(flags.catalogName, os.Getenv("SINTER_CATALOG_NAME"), s.CatalogName, "default")
 	s.State = expandHome(cmp.Or(flags.state, os.Getenv("SINTER_STATE"), s.State))
 	if text := os.Getenv("SINTER_JSON"); changed("json") {
@@ -85,9 +99,14 @@ func loadSettings(flags globalFlags, changed func(flag string) bool) (settings, 
 			return s, err
 		}
 	}
+	s.typedProps = flatProperties{}
 	for _, stronger := range []map[string]string{s.CatalogProps, fromEnvironment, fromFlags} {
-		maps.Copy(props, stronger)
+		maps.Copy(s.typedProps, stronger)
 	}
+	if bundle := cmp.Or(flags.caBundle, os.Getenv("SINTER_CA_BUNDLE"), s.CABundle); bundle != "" {
+		s.typedProps[trust.Property] = expandHome(bundle)
+	}
+	maps.Copy(props, s.typedProps)
 	s.CatalogProps = props
 	return s, nil
 }
@@ -129,7 +148,7 @@ func readConfig(path string) (s settings, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&s); err != nil && !errors.Is(err, io.EOF) {
-		return s, fmt.Errorf("config file %s: %w; its keys are catalog, catalog-name, catalog-prop, state, json and prices", path, err)
+		return s, fmt.Errorf("config file %s: %w; its keys are the global flags of 'sinter --help', serve and console", path, err)
 	}
 	return s, nil
 }
@@ -173,6 +192,10 @@ func (p *flatProperties) UnmarshalYAML(node *yaml.Node) error {
 		var text string
 		if child.Decode(&text) == nil {
 			(*p)[key] = text
+			continue
+		}
+		if list := []string(nil); child.Decode(&list) == nil {
+			(*p)[key] = strings.Join(list, ",")
 			continue
 		}
 		var nested flatProperties

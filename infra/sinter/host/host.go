@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"sync"
+	"math"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"sinter/shared/catalog"
 	"sinter/shared/flow"
@@ -28,9 +30,6 @@ import (
 )
 
 const (
-	pollInterval = 250 * time.Millisecond
-	// hideFor outlasts most steps. A longer one is delivered twice, which handlers allow for.
-	hideFor = 15 * time.Minute
 	// metadataWorkers is how many tables are evaluated, and how many committed, at once.
 	metadataWorkers = 4
 	deleters        = 8
@@ -49,6 +48,12 @@ type Config struct {
 	Deleters int
 	// Recheck is how long a table may go unevaluated when no event comes.
 	Recheck time.Duration
+	// Memory is the bytes that the running steps must fit in; 0 means any number.
+	Memory int64
+	// Drain is how long running steps may go on when the host stops.
+	Drain time.Duration
+	// IdlePoll is the longest wait before an empty queue is asked again; 0 means a short one.
+	IdlePoll time.Duration
 	// Deployment is what the sweep tells commands elsewhere.
 	Deployment ledger.Deployment
 	Metrics    metrics.Sink
@@ -60,20 +65,15 @@ type Config struct {
 // Host is the handlers and their workers.
 type Host struct {
 	evaluate.Handler
-	queues    queue.Queue
-	consumers map[queue.Name]*consumer
-}
-
-type consumer struct {
-	handle queue.Handler
-	// slots has room for as many messages as may be handled at once.
-	slots chan struct{}
-	wake  chan struct{}
+	queues          queue.Queue
+	consumers       map[queue.Name]*consumer
+	memory          *semaphore.Weighted
+	drain, idlePoll time.Duration
 }
 
 // New wires the handlers. Nothing runs until Start is called.
 func New(c Config) *Host {
-	h := &Host{queues: c.Queue}
+	h := &Host{queues: c.Queue, memory: semaphore.NewWeighted(cmp.Or(c.Memory, math.MaxInt64)), drain: c.Drain, idlePoll: cmp.Or(c.IdlePoll, pollInterval)}
 	runner := jobs.Runner{Flow: flow.Flow{Ledger: c.Ledger, Queue: h, Log: c.Log, Clock: flow.RealClock, Metrics: c.Metrics, Prices: c.Prices}, Work: c.Work}
 	h.Handler = evaluate.Handler{Runner: runner, Catalog: c.Catalog}
 	consume := func(handle queue.Handler, slots chan struct{}) *consumer {
@@ -102,73 +102,11 @@ func New(c Config) *Host {
 // Send queues a message, and wakes its consumer.
 func (h *Host) Send(ctx context.Context, to queue.Name, m queue.Message, delay time.Duration) error {
 	err := h.queues.Send(ctx, to, m, delay)
-	select {
-	case h.consumers[to].wake <- struct{}{}:
-	default:
+	if c := h.consumers[to]; c != nil { // dead letters have none
+		select {
+		case c.wake <- struct{}{}:
+		default:
+		}
 	}
 	return err
-}
-
-// Start handles messages in the background. stop interrupts the handlers and waits for them.
-func (h *Host) Start(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	for name, c := range h.consumers {
-		running.Go(func() {
-			for ctx.Err() == nil {
-				if !h.startNext(ctx, name, c, &running) {
-					select {
-					case <-ctx.Done():
-					case <-c.wake:
-					case <-time.After(pollInterval):
-					}
-				}
-			}
-		})
-	}
-	return func() {
-		cancel()
-		running.Wait()
-	}
-}
-
-// startNext waits for a free slot, and reports whether there was a message for it.
-func (h *Host) startNext(ctx context.Context, from queue.Name, c *consumer, running *sync.WaitGroup) bool {
-	select {
-	case c.slots <- struct{}{}:
-	case <-ctx.Done():
-		return false
-	}
-	// A message taken during shutdown would stay hidden; let deliver hand it back.
-	delivery, err := h.queues.Receive(context.WithoutCancel(ctx), from, hideFor)
-	if delivery == nil {
-		if <-c.slots; err != nil {
-			h.Log.Error("cannot receive", "queue", from, "error", err)
-		}
-		return false
-	}
-	running.Go(func() {
-		defer func() { <-c.slots }()
-		h.deliver(ctx, *delivery, c.handle)
-	})
-	return true
-}
-
-func (h *Host) deliver(ctx context.Context, d queue.Delivery, handle queue.Handler) {
-	failure := d.Handle(ctx, handle)
-	interrupted := ctx.Err() != nil
-	ctx = context.WithoutCancel(ctx)
-	var err error
-	switch {
-	case failure == nil:
-		err = h.queues.Done(ctx, d)
-	case interrupted:
-		err = h.queues.Retry(ctx, d, 0)
-	default:
-		h.ReportFailure(d, failure)
-		err = h.queues.Retry(ctx, d, d.RetryDelay())
-	}
-	if err != nil {
-		h.Log.Error("cannot settle a message", "queue", d.Queue, "error", err)
-	}
 }

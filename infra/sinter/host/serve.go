@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"crypto/subtle"
 	"errors"
 	"io"
@@ -11,17 +10,24 @@ import (
 
 	"sinter/shared/handlers/oncommit"
 	"sinter/shared/notification"
-	"sinter/shared/queue"
 )
 
 const maxEventBytes = 1 << 20
 
-// Webhook returns the HTTP routes of `sinter serve`. An empty token lets anyone post events.
-func (h *Host) Webhook(token string, debounce time.Duration) http.Handler {
+// Webhook returns the webhook and the health endpoints. An empty token lets anyone post events.
+func (h *Host) Webhook(token string, debounce time.Duration) *http.ServeMux {
 	handler := oncommit.Handler{Flow: h.Flow, Debounce: debounce}
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", ok)
+	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := h.Ledger.Census().Get(r.Context()); err != nil {
+			h.Log.Error("not ready", "error", err)
+			http.Error(w, "the state cannot be read; the log has the cause", http.StatusServiceUnavailable)
+			return
+		}
+		ok(w, r)
+	})
 	routes.HandleFunc("HEAD /events", ok) // MinIO checks its target this way
 	routes.HandleFunc("POST /events", func(w http.ResponseWriter, r *http.Request) {
 		offered := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
@@ -47,18 +53,4 @@ func (h *Host) Webhook(token string, debounce time.Duration) http.Handler {
 		http.Error(w, err.Error(), status)
 	})
 	return routes
-}
-
-// SweepEvery starts a sweep now and after each interval, until ctx ends. tidy runs with each.
-func (h *Host) SweepEvery(ctx context.Context, interval time.Duration, tidy func(context.Context, time.Time) error) {
-	for {
-		if err := errors.Join(h.Send(ctx, queue.Sweep, queue.Message{}, 0), tidy(ctx, h.Now())); err != nil && ctx.Err() == nil {
-			h.Log.Error("cannot start the sweep", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
-	}
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"sinter/shared/objects/filestore"
 	"sinter/shared/queue/sqlitequeue"
@@ -21,6 +24,7 @@ type StateFile struct {
 	Work  work.Area
 	Path  string
 	db    *sql.DB
+	lock  *flock.Flock
 }
 
 // OpenStateFile opens a state file, creating it if needed.
@@ -42,5 +46,32 @@ func OpenStateFile(ctx context.Context, path string) (f *StateFile, err error) {
 	return f, nil
 }
 
+// Claim makes this process the file's only service, and takes back the messages of one that was killed.
+// The system ends the claim with the process, however that ends.
+func (f *StateFile) Claim(ctx context.Context) error {
+	path, err := filepath.EvalSymlinks(f.Path)
+	if err != nil {
+		return err
+	}
+	f.lock = flock.New(path + ".lock")
+	switch ours, err := f.lock.TryLock(); {
+	case err != nil:
+		return fmt.Errorf("cannot lock the state file: %w", err)
+	case !ours:
+		return fmt.Errorf("another 'sinter serve' is running on %s; stop it, or share the work through --state dynamodb://TABLE", f.Path)
+	}
+	return f.Queue.Reclaim(ctx)
+}
+
+// Tidy drops the records and dead letters that are past their retention.
+func (f *StateFile) Tidy(ctx context.Context, now time.Time) error {
+	return errors.Join(f.DropExpired(ctx, now), f.Queue.DropDead(ctx))
+}
+
 // Close releases the file.
-func (f *StateFile) Close() error { return f.db.Close() }
+func (f *StateFile) Close() error {
+	if f.lock != nil {
+		defer f.lock.Close()
+	}
+	return f.db.Close()
+}

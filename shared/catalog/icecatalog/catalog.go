@@ -51,7 +51,7 @@ func (c *Catalog) Databases(ctx context.Context) ([]names.Database, error) {
 		// database that we may not look into must not hide the others.
 		leaf := errors.Is(err, rest.ErrBadRequest) || errors.Is(err, rest.ErrForbidden) || isMissing(err)
 		if err != nil && (parents[0] == nil || !leaf) {
-			return nil, fmt.Errorf("list the databases of %s: %w", c.config, err)
+			return nil, fmt.Errorf("list the databases of %s: %w", c.config, c.config.redact(err))
 		}
 		for _, child := range children {
 			if db := names.NewDatabase(child...); !found[db] {
@@ -69,7 +69,7 @@ func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table,
 	var tables []names.Table
 	for id, err := range c.inner.ListTables(ctx, db.Parts()) {
 		if err != nil {
-			return nil, describe("database", string(db), err)
+			return nil, c.describe("database", string(db), err)
 		}
 		tables = append(tables, names.NewTable(id...))
 	}
@@ -80,16 +80,16 @@ func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table,
 // DatabaseProperties implements catalog.Catalog.
 func (c *Catalog) DatabaseProperties(ctx context.Context, db names.Database) (map[string]string, error) {
 	props, err := c.inner.LoadNamespaceProperties(ctx, db.Parts())
-	return props, describe("database", string(db), err)
+	return props, c.describe("database", string(db), err)
 }
 
 // UpdateDatabaseProperties implements catalog.Catalog.
 func (c *Catalog) UpdateDatabaseProperties(ctx context.Context, db names.Database, set map[string]string, remove []string) error {
 	if glue, ok := c.pointer.(gluePointer); ok {
-		return describe("database", string(db), glue.updateDatabase(ctx, db, set, remove))
+		return c.describe("database", string(db), glue.updateDatabase(ctx, db, set, remove))
 	}
 	_, err := c.inner.UpdateNamespaceProperties(ctx, db.Parts(), remove, set)
-	return describe("database", string(db), err)
+	return c.describe("database", string(db), err)
 }
 
 // Load implements catalog.Catalog.
@@ -99,13 +99,13 @@ func (c *Catalog) Load(ctx context.Context, name names.Table) (*catalog.Table, e
 		loaded, err = c.loadByPointer(ctx, name)
 	}
 	if err != nil {
-		return nil, describe("table", string(name), err)
+		return nil, c.describe("table", string(name), err)
 	}
 	t := &catalog.Table{Name: name, Metadata: loaded.Metadata(), MetadataLocation: loaded.MetadataLocation(), Store: c.store}
 	if c.isREST() {
 		t.Store, err = c.vendedStore(ctx, loaded)
 	}
-	return t, describe("table", string(name), err)
+	return t, c.describe("table", string(name), err)
 }
 
 // Storage implements catalog.Catalog.
@@ -128,7 +128,7 @@ func (c *Catalog) Commit(ctx context.Context, base *catalog.Table, requirements 
 	} else {
 		err = commitByPointer(ctx, c.pointer, base, requirements, updates)
 	}
-	return describe("table", string(base.Name), err)
+	return c.describe("table", string(base.Name), err)
 }
 
 func isMissing(err error) bool {
@@ -155,14 +155,14 @@ type unreadable struct{ error }
 
 func (u unreadable) Unwrap() []error { return []error{u.error, catalog.ErrUnreadable} }
 
-func describe(kind, name string, err error) error {
+func (c *Catalog) describe(kind, name string, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case isMissing(err):
 		return fmt.Errorf("%s %s is %w", kind, name, catalog.ErrNotFound)
 	case isUnreadable(err):
-		return unreadable{fmt.Errorf("%s %s: %w", kind, name, err)}
+		return unreadable{fmt.Errorf("%s %s: %w", kind, name, c.config.redact(err))}
 	}
-	return fmt.Errorf("%s %s: %w", kind, name, err)
+	return fmt.Errorf("%s %s: %w", kind, name, c.config.redact(err))
 }

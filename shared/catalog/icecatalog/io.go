@@ -15,6 +15,7 @@ import (
 	"sinter/shared/names"
 	"sinter/shared/objects"
 	"sinter/shared/objects/anystore"
+	"sinter/shared/trust"
 )
 
 // iceberg-go finds storage through a global registry. Ours takes over every
@@ -59,6 +60,7 @@ func (c *Catalog) vendedStore(ctx context.Context, loaded *table.Table) (objects
 			props[key] = c.config.Properties[key]
 		}
 	}
+	props[trust.Property] = c.config.Properties[trust.Property]
 	// Our session token does not belong to a vended key.
 	const accessKey, token = "s3.access-key-id", "s3.session-token"
 	if own := c.config.Properties; props[accessKey] != own[accessKey] && props[token] == own[token] {

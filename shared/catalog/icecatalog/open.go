@@ -16,7 +16,6 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
-	icebergcatalog "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/glue"
 	_ "github.com/apache/iceberg-go/catalog/rest" // registers the type rest
 	sqlcatalog "github.com/apache/iceberg-go/catalog/sql"
@@ -72,7 +71,7 @@ func Open(ctx context.Context, config Config) (*Catalog, error) {
 		err = errors.New("use http(s)://host, glue, sqlite:///path or postgresql://host/db")
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open the catalog %s: %w", config, err), c.Close())
+		return nil, errors.Join(fmt.Errorf("cannot open the catalog %s: %w", config, config.redact(err)), c.Close())
 	}
 	return c, nil
 }
@@ -81,13 +80,6 @@ func Open(ctx context.Context, config Config) (*Catalog, error) {
 func (c *Catalog) properties(defaults iceberg.Properties) iceberg.Properties {
 	maps.Copy(defaults, c.config.Properties)
 	return defaults
-}
-
-func (c *Catalog) openREST(ctx context.Context) (err error) {
-	props := c.properties(iceberg.Properties{"rest.signing-name": "execute-api"})
-	props["type"], props["uri"], props["snapshot-loading-mode"] = "rest", c.config.URI, "all"
-	c.inner, err = icebergcatalog.Load(ctx, c.config.Name, props)
-	return err
 }
 
 func (c *Catalog) openGlue(ctx context.Context) error {

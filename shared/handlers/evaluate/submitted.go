@@ -49,7 +49,7 @@ func (h Handler) endSubmission(ctx context.Context, read ledger.Table, kind job.
 func (e *evaluation) answer(t *ledger.Table) {
 	s := *e.submission
 	if len(s.Jobs) == 0 || e.Decision.Verdict == ledger.Blocked {
-		s.Decision = e.Decision
+		s.Decision, s.Cutoff = e.Decision, e.Cutoff
 	}
 	if s.Done = e.Job.ID == ""; !s.Done {
 		s.Jobs = append(s.Jobs[:len(s.Jobs):len(s.Jobs)], e.Job.ID)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"sinter/shared/catalog"
 	"sinter/shared/catalog/icecatalog"
@@ -35,11 +36,15 @@ func New() Host {
 		Name:       cmp.Or(os.Getenv("SINTER_CATALOG_NAME"), "default"),
 		Properties: lambdahost.Must(icecatalog.ParseProperties(os.Getenv("SINTER_CATALOG_PROP"))),
 	}
+	secret, folder := os.Getenv("SINTER_CATALOG_SECRET"), lambdahost.Require("SINTER_WORK")
 	return Host{
-		Host:       host,
-		Deployment: ledger.Deployment{Catalog: config.String(), CatalogName: config.Name, Work: lambdahost.Require("SINTER_WORK"), Queues: host.QueueURLs},
+		Host: host,
+		Deployment: ledger.Deployment{
+			Catalog: config.String(), CatalogName: config.Name, Properties: config.PublicProperties(), Secret: secret,
+			Buckets: strings.Split(lambdahost.Require("SINTER_BUCKETS"), ","), Work: folder, Queues: host.QueueURLs,
+		},
 		// The work bucket is reached with the function's own role, whatever the catalog's properties say.
-		Runner:  jobs.Runner{Flow: host.Flow, Work: work.Area{Store: anystore.New(nil), Folder: lambdahost.Require("SINTER_WORK")}},
-		Catalog: lambdahost.Must(icecatalog.Open(context.Background(), config)),
+		Runner:  jobs.Runner{Flow: host.Flow, Work: work.Area{Store: anystore.New(nil), Folder: folder}},
+		Catalog: lambdahost.Must(icecatalog.Open(context.Background(), lambdahost.Must(config.WithSecret(context.Background(), secret)))),
 	}
 }

@@ -3,6 +3,7 @@ package anystore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -34,6 +35,14 @@ func New(props map[string]string) objects.Store {
 		}
 		return store, err
 	})}
+}
+
+// S3 returns the S3 side of a store that New made, for what only S3 has.
+func S3(store objects.Store) (*s3store.Store, error) {
+	if r, ok := store.(router); ok {
+		return r.s3()
+	}
+	return nil, errors.ErrUnsupported
 }
 
 type router struct {

@@ -36,7 +36,9 @@ func Run(t *testing.T, q queue.Queue) {
 		d := await(t, queue.Evaluate, time.Hour)
 		got, err := queue.Decode(d.Body)
 		require.NoError(t, err)
-		require.Equal(t, message, got)
+		want := message
+		want.Queue = queue.Evaluate
+		require.Equal(t, want, got)
 		require.Nil(t, poll(t, queue.Evaluate, time.Hour))
 	})
 
@@ -61,5 +63,18 @@ func Run(t *testing.T, q queue.Queue) {
 			require.NoError(t, q.Retry(ctx, await(t, queue.Commit, time.Hour), 0))
 		}
 		require.Nil(t, poll(t, queue.Commit, time.Hour))
+		require.NoError(t, q.Send(ctx, queue.Dead, queue.Message{Queue: queue.Compact}, 0))
+		dead := func(remove bool) (from []queue.Name) {
+			require.NoError(t, queue.EachDead(ctx, q, 10, func(d queue.Delivery) bool {
+				m, err := queue.Decode(d.Body)
+				require.NoError(t, err)
+				from = append(from, m.Queue)
+				return remove
+			}))
+			return from
+		}
+		require.ElementsMatch(t, []queue.Name{queue.Commit, queue.Compact}, dead(false))
+		require.ElementsMatch(t, []queue.Name{queue.Commit, queue.Compact}, dead(true))
+		require.Empty(t, dead(true))
 	})
 }

@@ -40,7 +40,7 @@ func New(ctx context.Context, db *sql.DB, now func() time.Time) (*Queue, error) 
 
 // Send implements queue.Queue.
 func (q *Queue) Send(ctx context.Context, to queue.Name, m queue.Message, delay time.Duration) error {
-	body, err := queue.Encode(m)
+	body, err := queue.Addressed(to, m)
 	if err != nil {
 		return err
 	}
@@ -50,9 +50,13 @@ func (q *Queue) Send(ctx context.Context, to queue.Name, m queue.Message, delay 
 // Receive implements queue.Queue.
 func (q *Queue) Receive(ctx context.Context, from queue.Name, hide time.Duration) (*queue.Delivery, error) {
 	d := queue.Delivery{Queue: from, Receipt: rand.Text()}
+	which := "queue = ? AND visible_ms <= ? AND deliveries < ?"
+	if from == queue.Dead {
+		which = "(queue = ?3 OR deliveries >= ?5) AND visible_ms <= ?4"
+	}
 	err := q.db.QueryRowContext(ctx, `
 		UPDATE messages SET visible_ms = ?, deliveries = deliveries + 1, receipt = ?
-		WHERE id = (SELECT id FROM messages WHERE queue = ? AND visible_ms <= ? AND deliveries < ? ORDER BY visible_ms, id LIMIT 1)
+		WHERE id = (SELECT id FROM messages WHERE `+which+` ORDER BY visible_ms, id LIMIT 1)
 		RETURNING body, deliveries`,
 		q.after(hide), d.Receipt, from, q.after(0), queue.MaxDeliveries).Scan(&d.Body, &d.Count)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -72,6 +76,16 @@ func (q *Queue) Done(ctx context.Context, d queue.Delivery) error {
 // Retry implements queue.Queue.
 func (q *Queue) Retry(ctx context.Context, d queue.Delivery, delay time.Duration) error {
 	return q.exec(ctx, "UPDATE messages SET visible_ms = ? WHERE receipt = ?", q.after(delay), d.Receipt)
+}
+
+// Reclaim shows the messages that a killed process had taken. Only the one consumer may call it, before it starts.
+func (q *Queue) Reclaim(ctx context.Context) error {
+	return q.exec(ctx, "UPDATE messages SET visible_ms = min(visible_ms, ?) WHERE receipt IS NOT NULL", q.after(0))
+}
+
+// DropDead removes the dead letters that have been kept long enough.
+func (q *Queue) DropDead(ctx context.Context) error {
+	return q.exec(ctx, "DELETE FROM messages WHERE (queue = ? OR deliveries >= ?) AND visible_ms < ?", queue.Dead, queue.MaxDeliveries, q.after(-queue.KeepDead))
 }
 
 func (q *Queue) after(delay time.Duration) int64 { return q.now().Add(delay).UnixMilli() }

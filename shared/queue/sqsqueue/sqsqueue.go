@@ -27,7 +27,7 @@ func New(cfg aws.Config, urls map[queue.Name]string) *Queue {
 
 // Send implements queue.Queue.
 func (q *Queue) Send(ctx context.Context, to queue.Name, m queue.Message, delay time.Duration) error {
-	body, err := queue.Encode(m)
+	body, err := queue.Addressed(to, m)
 	if err != nil {
 		return err
 	}

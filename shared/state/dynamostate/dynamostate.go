@@ -19,6 +19,9 @@ import (
 
 type attributes = map[string]types.AttributeValue
 
+// ErrNoTable means that the table does not exist.
+var ErrNoTable = errors.New("it does not exist; check its name and AWS_REGION")
+
 // Store implements state.Store.
 type Store struct {
 	client *dynamodb.Client
@@ -106,6 +109,9 @@ func (s *Store) describe(err error) error {
 	}
 	if _, ok := errors.AsType[*types.ConditionalCheckFailedException](err); ok {
 		return state.ErrChanged
+	}
+	if _, ok := errors.AsType[*types.ResourceNotFoundException](err); ok {
+		err = ErrNoTable
 	}
 	return fmt.Errorf("DynamoDB table %s: %w", *s.table, err)
 }

@@ -1,0 +1,134 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"html/template"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"sinter/shared/bytesize"
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+	"sinter/shared/names"
+	"sinter/shared/usage"
+)
+
+//go:embed static
+var files embed.FS
+
+//go:embed pages
+var pageFiles embed.FS
+
+var pages = template.Must(template.New("").Funcs(template.FuncMap{
+	"bytes": bytesize.Format, "comma": comma, "link": link, "grade": grade, "title": func(kind job.Kind) string { return titles[kind] },
+	"ago":      humanize.Time,
+	"stamp":    func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
+	"table":    func(name names.Table) scope { return scope{name.Database(), name} },
+	"database": func(name names.Database) scope { return scope{Database: name} },
+}).ParseFS(pageFiles, "pages/*.html"))
+
+var titles = map[job.Kind]string{
+	job.Compaction: "Compaction", job.Lifecycle: "Lifecycle", job.Manifests: "Manifest rewrite",
+	job.Expiry: "Snapshot expiry", job.Orphans: "Orphan removal", job.Purge: "Purge",
+}
+
+// notices are what a page says after a change. An address can only choose among them.
+var notices = map[string]string{
+	"saved":     "The policy is saved. Tables follow it from their next commit or sweep.",
+	"submitted": "The task was asked for.",
+	"paused":    "Paused. Running jobs wait after their current step, and nothing is deleted.",
+	"resumed":   "The pause has ended.",
+}
+
+// view is a page to show, or an address to go to.
+type view struct {
+	template, redirect string
+	status             int
+	// live pages load again by themselves.
+	live bool
+
+	Title, Section string
+	Scope          scope
+	Data           any
+	Problem        string
+	// The rest is filled in by render.
+	Catalog, Notice string
+	Pauses          ledger.Pauses
+	prices          usage.Prices
+}
+
+// Cost prints the estimated cost of a usage.
+func (v view) Cost(u usage.Usage) string { return usage.Dollars(v.prices.Cost(u)) }
+
+// Holding says which pause holds the page's scope.
+func (v view) Holding() string { return v.Pauses.Holding(v.Scope.Name()) }
+
+// PausedHere reports whether the scope has a pause of its own.
+func (v view) PausedHere() bool { return !v.Pauses[v.Scope.Name()].IsZero() }
+
+// Paused reports whether any pause holds a table.
+func (v view) Paused(name names.Table) bool { return v.Pauses.Holding(string(name)) != "" }
+
+func (c Console) render(handle func(*http.Request) (view, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v, err := handle(r)
+		if err == nil && v.redirect != "" {
+			http.Redirect(w, r, v.redirect, http.StatusSeeOther)
+			return
+		}
+		if err == nil {
+			v.Pauses, err = c.Ledger.Pauses().Get(r.Context())
+		}
+		if err != nil {
+			v = view{template: "problem", status: statusOf(err), Title: http.StatusText(statusOf(err)), Problem: err.Error()}
+		}
+		if v.live {
+			w.Header().Set("Refresh", "2")
+		}
+		v.Catalog, v.Notice, v.prices = c.Name, notices[r.URL.Query().Get("done")], c.Prices
+		c.write(w, v)
+	})
+}
+
+func (c Console) write(w http.ResponseWriter, v view) {
+	var page bytes.Buffer
+	if err := pages.ExecuteTemplate(&page, v.template+".html", v); err != nil {
+		c.Log.Error("cannot render a page", "page", v.template, "error", err)
+		http.Error(w, "internal error; the log has the cause", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(cmp.Or(v.status, http.StatusOK))
+	_, _ = page.WriteTo(w)
+}
+
+func comma(number any) string {
+	if n, ok := number.(int); ok {
+		return humanize.Comma(int64(n))
+	}
+	return humanize.Comma(number.(int64))
+}
+
+func grade(score int) string {
+	switch {
+	case score < ledger.Unhealthy:
+		return "bad"
+	case score < ledger.Healthy:
+		return "fair"
+	}
+	return "good"
+}
+
+// Crumbs are the databases above the page's scope.
+func (v view) Crumbs() (crumbs []struct{ Text, Link string }) {
+	for _, db := range v.Scope.Database.Lineage() {
+		text := strings.TrimPrefix(strings.TrimPrefix(string(db), string(names.Table(db).Database())), ".")
+		crumbs = append(crumbs, struct{ Text, Link string }{text, scope{Database: db}.Home()})
+	}
+	return crumbs
+}

@@ -1,0 +1,107 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"sinter/shared/advice"
+	"sinter/shared/catalog"
+	"sinter/shared/checkup"
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+)
+
+// catalogWait lets the stored half of a page show while the catalog or the storage hangs.
+const catalogWait = 15 * time.Second
+
+type span struct {
+	Name   string
+	length time.Duration
+}
+
+var spans = []span{{"24h", 24 * time.Hour}, {"7d", 7 * 24 * time.Hour}, {"30d", 30 * 24 * time.Hour}}
+
+type tablePage struct {
+	Figures ledger.Figures
+	Record  *ledger.Table
+	Report  advice.Report
+	Sizes   histogram
+	Spans   []span
+	Span    span
+	Charts  []chart
+	Tasks   []taskRow
+	Jobs    []jobRow
+	Now     time.Time
+}
+
+type taskRow struct {
+	Kind job.Kind
+	*ledger.Task
+	Submission ledger.Submission
+}
+
+func (c Console) table(r *http.Request) (view, error) {
+	ctx := r.Context()
+	s, err := tableOf(r)
+	if err != nil {
+		return view{}, err
+	}
+	record, err := c.Ledger.Table(s.Table).Get(ctx)
+	if err != nil {
+		return view{}, err
+	}
+	p := &tablePage{Figures: record.Figures, Record: &record, Spans: spans, Span: spans[0], Now: c.Now()}
+	for _, span := range spans {
+		if span.Name == r.FormValue("span") {
+			p.Span = span
+		}
+	}
+	v := view{template: "table", Title: s.Name(), Section: "databases", Scope: s, Data: p, live: record.Asked()}
+	if err := c.examine(ctx, s, p); errors.Is(err, catalog.ErrNotFound) && record.Name == "" {
+		return v, err
+	} else if err != nil {
+		v.Problem = err.Error()
+	}
+	for _, kind := range job.Tasks {
+		p.Tasks = append(p.Tasks, taskRow{kind, record.Task(kind), record.Submitted[kind]})
+	}
+	since := p.Now.Add(-p.Span.length)
+	// A day more, for the value that the chart starts with.
+	samples, err := c.Ledger.Samples(ctx, s.Table, since.Add(-25*time.Hour))
+	if !p.Figures.At.IsZero() {
+		p.Charts = charts(append(samples, p.Figures), since, p.Now)
+	}
+	jobs, jobsErr := c.Ledger.FindJobs(ctx, ledger.JobFilter{Table: s.Table}, ledger.JobPage{Limit: 10, Effort: historyEffort}, p.Now)
+	p.Jobs = jobRows(jobs.Items, p.Now)
+	return v, cmp.Or(err, jobsErr)
+}
+
+// examine fills in what only the table itself can tell.
+func (c Console) examine(ctx context.Context, s scope, p *tablePage) error {
+	ctx, cancel := context.WithTimeout(ctx, catalogWait)
+	defer cancel()
+	t, err := c.find(ctx, s)
+	if err != nil {
+		return err
+	}
+	if p.Report, err = (checkup.Examiner{Catalog: c.Catalog, Ledger: c.Ledger, Now: p.Now}).ExamineLoaded(ctx, t); err != nil {
+		return err
+	}
+	p.Figures = checkup.FiguresOf(p.Report, p.Now)
+	head := t.Metadata.CurrentSnapshot()
+	if head == nil {
+		return nil
+	}
+	sizes, counted := c.sizes.Get(head.ManifestList)
+	if !counted {
+		if sizes, err = checkup.FileSizes(ctx, t); err != nil {
+			return err
+		}
+		c.sizes.Add(head.ManifestList, sizes)
+	}
+	p.Sizes = histogramOf(sizes)
+	return nil
+}

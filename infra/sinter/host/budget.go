@@ -1,0 +1,25 @@
+package host
+
+import "sinter/shared/queue"
+
+// The memory that a step is counted at, from docs/performance.md. A table with a very large metadata.json takes more.
+const (
+	chunkBytes = 512 << 20
+	stageBytes = 256 << 20
+	otherBytes = 64 << 20
+
+	// LeastMemory lets one chunk run.
+	LeastMemory = chunkBytes
+)
+
+func memoryOf(step queue.Name) int64 {
+	switch step {
+	case queue.Compact, queue.CompactLarge:
+		return chunkBytes
+	case queue.Expire, queue.Orphans:
+		return stageBytes
+	case queue.Sweep: // it is what revives the others
+		return 0
+	}
+	return otherBytes
+}
