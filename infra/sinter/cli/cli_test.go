@@ -38,7 +38,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"create": create, "append": appendRows, "plant": plant, "files": files, "damage": damage, "exits": exits,
+			"create": create, "append": appendRows, "plant": plant, "files": files, "damage": damage, "exits": exits, "port": port, "fetch": fetch,
 		},
 	})
 }

@@ -1,0 +1,103 @@
+package handlers_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"sinter/infra/local/sample"
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+	"sinter/shared/metrics"
+	"sinter/shared/policy"
+	"sinter/shared/queue"
+)
+
+func (r *rig) submit(t *sample.Table, kind job.Kind, order job.Order) error {
+	uuid := must(t.Load(r.ctx)).Metadata().TableUUID().String()
+	_, err := r.Submit(r.ctx, t.Name, kind, ledger.Submission{Trigger: "console", TableUUID: uuid, Order: order})
+	return err
+}
+
+func (r *rig) record(t *sample.Table) *ledger.Table {
+	return new(must(r.Ledger.Table(t.Name).Get(r.ctx)))
+}
+
+func TestASubmittedTaskIgnoresTheSwitchesAndRunsOnceDespiteLostAndDoubledMessages(t *testing.T) {
+	for _, copies := range []int{0, 2} {
+		r := newRig(t)
+		r.set(policy.WrittenEnable, "disable")
+		orders := r.create("db.orders", nil)
+		r.copies = func(queue.Name) int { return copies }
+		require.NoError(t, r.submit(orders, job.Compaction, job.Order{Options: map[string]string{"rewrite-all": "true"}}))
+		require.ErrorContains(t, r.submit(orders, job.Compaction, job.Order{}), "asked for already")
+		r.drain()
+		r.copies, r.now = nil, r.now.Add(11*time.Minute)
+		r.sweep()
+		r.requireCompactedOnce(orders)
+		require.False(t, r.record(orders).Asked())
+		require.Equal(t, "console", r.jobs(orders)[0].Trigger)
+	}
+}
+
+func TestASubmittedTaskWaitsForItsRival(t *testing.T) {
+	r := newRig(t)
+	orders := r.create("db.orders", nil)
+	r.notify(orders)
+	r.drainUntil(queue.Commit)
+	require.NoError(t, r.submit(orders, job.Compaction, job.Order{}))
+	r.drain()
+	r.requireCompactedOnce(orders)
+	require.Contains(t, r.record(orders).Submitted[job.Compaction].Decision.Reason, "nothing to merge")
+}
+
+func TestASubmittedExpirySparesALaterTableOfTheSameName(t *testing.T) {
+	r := newRig(t)
+	r.set(policy.WrittenEnable, "disable")
+	orders := r.create("db.orders", nil)
+	require.NoError(t, r.submit(orders, job.Expiry, job.Order{OlderThan: r.now.Add(time.Hour), RetainLast: 1}))
+	require.NoError(t, r.lake.DropTable(r.ctx, orders.Name.Parts()))
+	orders = r.create("db.orders", nil)
+	require.NoError(t, orders.Append(r.ctx, 1, 4))
+	r.drain()
+	require.Empty(t, r.jobs(orders))
+	require.Contains(t, r.record(orders).Submitted[job.Expiry].Decision.Reason, "dropped and created again")
+}
+
+func TestFiguresHistoryAndMetricsFollowAJob(t *testing.T) {
+	r := newRig(t)
+	measured := metrics.Values{}
+	r.Metrics = func(_ metrics.About, values metrics.Values) {
+		for m, value := range values {
+			measured[m] += value
+		}
+	}
+	orders := r.create("db.orders", nil)
+	r.sweep()
+	r.now = r.now.Add(2 * time.Hour)
+	r.sweep()
+
+	samples := must(r.Ledger.Samples(r.ctx, orders.Name, time.Time{}))
+	require.Equal(t, [2]int64{20, 4}, [2]int64{samples[0].DataFiles, samples[1].DataFiles})
+	require.Less(t, samples[0].Score, samples[1].Score)
+	require.Len(t, must(r.Ledger.Worst(r.ctx, "", 1)).Items, 1, "the entry of the old score is gone")
+	require.EqualValues(t, 4, must(r.Ledger.Census().Get(r.ctx)).DataFiles)
+
+	j := r.jobs(orders)[0]
+	require.Equal(t, job.Setting{Value: "enable", From: "catalog"}, j.Policy[string(policy.CowCompact)])
+	require.Greater(t, j.Usage.Reads, int64(20))
+	require.Greater(t, j.Usage.Writes, int64(4))
+	require.Equal(t, j.ID, r.record(orders).Compaction.Last.Job)
+	require.Equal(t, [3]float64{1, 20, 2}, [3]float64{measured[metrics.Jobs], measured[metrics.FilesRewritten], measured[metrics.Sweeps]})
+
+	find := func(now time.Time) []job.Job {
+		return must(r.Ledger.FindJobs(r.ctx, ledger.JobFilter{Statuses: []job.Status{job.Succeeded}}, ledger.JobPage{Limit: 5}, now)).Items
+	}
+	require.Len(t, find(r.now), 1)
+	require.Empty(t, find(r.now.Add(ledger.Retention)))
+
+	require.NoError(t, r.lake.DropTable(r.ctx, orders.Name.Parts()))
+	r.sweep()
+	require.Equal(t, ledger.Page[ledger.Table]{}, must(r.Ledger.Search(r.ctx, "orders", "", 1)))
+}
