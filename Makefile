@@ -1,21 +1,29 @@
-# `make build`, `demo` and `test` need only Go. The other targets install their
+# `make build`, `install`, `demo` and `test` need only Go. The other targets install their
 # pinned tools into .tools/; docs/development.md lists what those need.
 
 export CGO_ENABLED := 0
 TOOLS := $(CURDIR)/.tools
 FUNCTIONS := $(notdir $(wildcard functions/*))
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+STAMP := -X sinter/infra/sinter/cli.version=$(VERSION)
+PREFIX ?= $(HOME)/.local
+export SAM_CLI_TELEMETRY := 0
 
 # Nothing that these targets start may reach a real account.
-test demo integration bench: export AWS_EC2_METADATA_DISABLED := true
-test demo integration bench: export AWS_ACCESS_KEY_ID := dummyaccess
-test demo integration bench: export AWS_SECRET_ACCESS_KEY := dummysecret
-test demo integration bench: export AWS_REGION := us-east-1
+test demo sam invoke browser integration bench: export AWS_EC2_METADATA_DISABLED := true
+test demo sam invoke browser integration bench: export AWS_ACCESS_KEY_ID := dummyaccess
+test demo sam invoke browser integration bench: export AWS_SECRET_ACCESS_KEY := dummysecret
+test demo sam invoke browser integration bench: export AWS_REGION := us-east-1
 unexport AWS_PROFILE AWS_SESSION_TOKEN
 
-.PHONY: build functions demo test lint integration trino bench bench-spark clean
+.PHONY: build install functions demo test lint sam invoke browser integration trino bench bench-spark clean
 
 build:
-	go build -o bin/sinter ./infra/sinter
+	go build -ldflags '$(STAMP)' -o bin/sinter ./infra/sinter
+
+install: build
+	install -d '$(PREFIX)/bin'
+	install bin/sinter '$(PREFIX)/bin/sinter'
 
 # For this machine, to run under the Lambda emulator. `sam build` makes the arm64 ones.
 functions:
@@ -32,11 +40,24 @@ lint: $(TOOLS)/lint/installed $(TOOLS)/conda/installed
 	go vet -tags integration ./...
 	$(TOOLS)/conda/bin/golangci-lint run
 	$(TOOLS)/lint/bin/cfn-lint template.yaml
+	$(TOOLS)/conda/bin/actionlint .github/workflows/*.yml
 	$(TOOLS)/lint/bin/ruff check integration
 	$(TOOLS)/lint/bin/ruff format --check integration
 
+sam: $(TOOLS)/sam/installed
+	$(TOOLS)/sam/bin/sam validate --lint
+	$(TOOLS)/sam/bin/sam build
+
+# F=evaluate picks one function's samples.
+invoke: functions $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/sam/installed $(TOOLS)/bin/aws-lambda-rie
+	$(TOOLS)/python/bin/python integration/invoke.py $(F)
+
+# SCREENSHOTS=folder saves a picture of each page.
+browser:
+	go test -count=1 -tags integration ./integration/browser
+
 # PYTEST='-k merge -x' picks tests.
-integration: build functions $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed $(TOOLS)/bin/aws-lambda-rie
+integration: build functions $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/postgresql/installed $(TOOLS)/jars/installed $(TOOLS)/bin/aws-lambda-rie
 	$(TOOLS)/python/bin/pytest integration $(PYTEST)
 
 trino: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed $(TOOLS)/trino/installed
@@ -50,6 +71,6 @@ bench: build
 	bin/bench $(BENCH)
 
 clean:
-	rm -rf bin .aws-sam
+	rm -rf bin dist .aws-sam
 
-include infra/local/tools.mk
+include infra/local/tools.mk infra/dist.mk

@@ -3,13 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import boto3
 import pytest
 from botocore.client import BaseClient
-from botocore.exceptions import ClientError
 from pyspark.sql import SparkSession
 
 import servers
@@ -17,14 +16,8 @@ from harness import Sinter, SparkTable
 
 WEBHOOK_TOKEN = "dummy-token"
 
-for variable in [name for name in os.environ if name.startswith(("AWS_", "SINTER_"))]:
-    del os.environ[variable]
+servers.isolate_environment()
 os.environ.update(
-    AWS_EC2_METADATA_DISABLED="true",
-    AWS_ACCESS_KEY_ID=servers.ACCESS_KEY,
-    AWS_SECRET_ACCESS_KEY=servers.SECRET_KEY,
-    AWS_REGION=servers.REGION,
-    AWS_DEFAULT_REGION=servers.REGION,
     SINTER_WEBHOOK_TOKEN=WEBHOOK_TOKEN,
     SPARK_LOCAL_IP="127.0.0.1",
     PYSPARK_PYTHON=sys.executable,
@@ -40,14 +33,6 @@ def webhook_port() -> int:
 def minio(tmp_path_factory: pytest.TempPathFactory, webhook_port: int) -> Iterator[str]:
     webhook = servers.url(webhook_port) + "/events"
     with servers.minio(tmp_path_factory.mktemp("minio"), webhook, WEBHOOK_TOKEN) as endpoint:
-
-        def bucket_created() -> bool:
-            try:
-                return bool(boto3.client("s3", endpoint_url=endpoint).create_bucket(Bucket=servers.BUCKET))
-            except ClientError:  # it listens before it is ready
-                return False
-
-        servers.wait_for("MinIO", bucket_created)
         yield endpoint
 
 
@@ -130,3 +115,8 @@ def notifications(s3: BaseClient) -> Iterator[None]:
     configure(Bucket=servers.BUCKET, NotificationConfiguration={"QueueConfigurations": [rule]})
     yield
     configure(Bucket=servers.BUCKET, NotificationConfiguration={})
+
+
+@pytest.fixture
+def restart(minio: str, rest: str) -> dict[str, Callable[[], None]]:
+    return {"minio": servers.restarts[minio], "rest": servers.restarts[rest]}

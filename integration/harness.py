@@ -25,12 +25,13 @@ ENABLED = {
 
 @dataclass
 class Sinter:
-    catalog: str
+    catalog: str | None
     state: str | Path
     flags: tuple[str, ...] = ()
 
     def command(self, *arguments: str) -> list[str | Path]:
-        return [ROOT / "bin/sinter", "--catalog", self.catalog, "--state", self.state, *self.flags, *arguments]
+        catalog = ["--catalog", self.catalog] if self.catalog else []
+        return [ROOT / "bin/sinter", *catalog, "--state", self.state, *self.flags, *arguments]
 
     def run(self, *arguments: str, exit_code: int = 0) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=300)

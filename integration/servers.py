@@ -1,8 +1,11 @@
 """Starts and stops the local servers. All of them listen on loopback only."""
 
+import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -12,6 +15,9 @@ from os import environ
 from pathlib import Path
 from threading import Event, Thread
 from typing import TypeVar
+
+import boto3
+from botocore.exceptions import ClientError
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / ".tools"
@@ -39,42 +45,101 @@ def wait_for(what: str, probe: Callable[[], T], seconds: float = 180) -> T:
     return found
 
 
+def isolate_environment() -> None:
+    """Keeps this process and its children away from any real account."""
+    for variable in [name for name in environ if name.startswith(("AWS_", "SINTER_"))]:
+        del environ[variable]
+    environ.update(
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_ACCESS_KEY_ID=ACCESS_KEY,
+        AWS_SECRET_ACCESS_KEY=SECRET_KEY,
+        AWS_REGION=REGION,
+        AWS_DEFAULT_REGION=REGION,
+        SAM_CLI_TELEMETRY="0",
+    )
+
+
+# Kills the server at a URL and starts it again.
+restarts: dict[str, Callable[[], None]] = {}
+
+
 @contextmanager
-def running(command: list[str | Path], port: int, log: Path, env: dict[str, str] | None = None) -> Iterator[str]:
+def running(
+    command: list[str | Path], port: int, log: Path, env: dict[str, str] | None = None, user: str | None = None
+) -> Iterator[str]:
     """Runs a server until the block ends, and yields its URL once it accepts connections."""
-    with log.open("ab") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output, env={**environ, **(env or {})})
+    processes: list[subprocess.Popen[bytes]] = []
 
     def listening() -> bool:
-        assert process.poll() is None, f"{command[0]} ended:\n{log.read_text()[-3000:]}"
+        assert processes[-1].poll() is None, f"{command[0]} ended:\n{log.read_text()[-3000:]}"
         with socket.socket() as s:
             return s.connect_ex(("127.0.0.1", port)) == 0
 
-    try:
+    def start() -> None:
+        for earlier in processes:
+            earlier.kill()
+            earlier.wait()
+        with log.open("ab") as out:
+            processes.append(subprocess.Popen(command, stdout=out, stderr=out, env=environ | (env or {}), user=user))
         wait_for(str(command[0]), listening)
+
+    try:
+        start()
+        restarts[url(port)] = start
         yield url(port)
     finally:
-        process.terminate()
-        try:
-            process.wait(20)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
+        for process in processes:
+            process.terminate()
+            try:
+                process.wait(30)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
 
 
-def minio(folder: Path, webhook: str, token: str) -> AbstractContextManager[str]:
+@contextmanager
+def minio(folder: Path, webhook: str = "", token: str = "") -> Iterator[str]:
+    """Yields the URL of a MinIO that has the warehouse bucket."""
     port = free_port()
     env = {
         "MINIO_ROOT_USER": ACCESS_KEY,
         "MINIO_ROOT_PASSWORD": SECRET_KEY,
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
-        "MINIO_NOTIFY_WEBHOOK_ENABLE_SINTER": "on",
+        "MINIO_NOTIFY_WEBHOOK_ENABLE_SINTER": "on" if webhook else "off",
         "MINIO_NOTIFY_WEBHOOK_ENDPOINT_SINTER": webhook,
         "MINIO_NOTIFY_WEBHOOK_AUTH_TOKEN_SINTER": token,
     }
+
+    def bucket_created() -> bool:
+        try:
+            return bool(boto3.client("s3", endpoint_url=url(port)).create_bucket(Bucket=BUCKET))
+        except ClientError:  # it listens before it is ready
+            return False
+
     command = [TOOLS / "conda/bin/minio", "server", "--address", f"127.0.0.1:{port}", "--certs-dir", folder / "certs"]
-    return running([*command, folder / "data"], port, folder / "minio.log", env)
+    with running([*command, folder / "data"], port, folder / "minio.log", env) as endpoint:
+        wait_for("MinIO", bucket_created)
+        yield endpoint
+
+
+@contextmanager
+def postgresql(log: Path) -> Iterator[str]:
+    """Yields the URI of an empty database. PostgreSQL refuses root, and another user may not reach the checkout."""
+    port, user = free_port(), "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as name:
+        folder, programs = Path(name), TOOLS / "postgresql"
+        if user:
+            shutil.chown(folder, user)
+            programs = shutil.copytree(programs, folder / "programs", symlinks=True)
+        (folder / "password").write_text(SECRET_KEY)
+        create = [programs / "bin/initdb", "--username=sinter", "--auth=scram-sha-256", "--no-sync", "--no-locale"]
+        create += [f"--pwfile={folder}/password", folder / "data"]
+        subprocess.run(create, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+        command = [programs / "bin/postgres", "-D", folder / "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        with running(command, port, log, user=user):
+            wait_for("PostgreSQL", lambda: "ready to accept connections" in log.read_text())
+            yield f"postgresql+psycopg2://sinter:{SECRET_KEY}@127.0.0.1:{port}/postgres"
 
 
 def rest_catalog(folder: Path, storage: dict[str, str]) -> AbstractContextManager[str]:

@@ -69,7 +69,7 @@ def test_serve_compacts_on_notifications_alone(table, sinter, notifications, web
 
 @pytest.fixture
 def stack(moto, minio, rest, webhook_port, tmp_path):
-    with lambdas.deployed(moto, minio, rest, webhook_port, tmp_path) as deployed:
+    with lambdas.deployed(lambdas.Stack(moto, minio, Catalog=rest), webhook_port, tmp_path) as deployed:
         yield deployed
 
 
@@ -77,7 +77,7 @@ def test_lambdas_compact_on_notifications_alone(table, stack, notifications, res
     monkeypatch.setenv("AWS_ENDPOINT_URL_DYNAMODB", moto)
     stream_and_check(table, Sinter(rest, stack.state))
     assert not stack.failures
-    assert set(stack.invocations) == {function.name for function in (servers.ROOT / "functions").iterdir()}
+    assert set(stack.invocations) == set(stack.functions) - {"CompactLargeFunction"}
     time.sleep(5)  # for the events of the last commit
     before = stack.invocations.copy()
     time.sleep(3)
@@ -87,11 +87,11 @@ def test_lambdas_compact_on_notifications_alone(table, stack, notifications, res
 def test_lambdas_take_every_sample_event_and_name_a_malformed_one(stack):
     samples = sorted((servers.ROOT / "events").glob("*.json"))
     for sample in samples:
-        assert stack.trigger(sample.stem.split("-")[0], sample.read_bytes()), (sample.name, stack.failures)
+        assert stack.trigger(stack.function_for(sample), sample.read_bytes()), (sample.name, stack.failures)
     assert {sample.stem.split("-")[0] for sample in samples} == {f.name for f in (servers.ROOT / "functions").iterdir()}
 
-    for function in ("oncommit", "evaluate"):
+    for function in ("OnCommitFunction", "EvaluateFunction"):
         assert "malformed event" in stack.invoke(function, b'{"hello": 1}')["errorMessage"]
     good = '{"messageId": "good", "body": "{\\"format\\": 1, \\"data\\": {\\"table\\": \\"no.such\\"}}"}'
     batch = '{"Records": [{"messageId": "bad", "body": "{"}, ' + good + "]}"
-    assert stack.invoke("evaluate", batch.encode()) == {"batchItemFailures": [{"itemIdentifier": "bad"}]}
+    assert stack.invoke("EvaluateFunction", batch.encode()) == {"batchItemFailures": [{"itemIdentifier": "bad"}]}

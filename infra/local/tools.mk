@@ -4,15 +4,17 @@ RIE_VERSION := v0.0.0-20261030222936-bef5c4ba774d
 
 $(TOOLS)/python/installed: integration/requirements.txt
 $(TOOLS)/lint/installed: infra/local/requirements-lint.txt
-$(TOOLS)/python/installed $(TOOLS)/lint/installed:
+$(TOOLS)/sam/installed: infra/local/requirements-sam.txt
+$(TOOLS)/python/installed $(TOOLS)/lint/installed $(TOOLS)/sam/installed:
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
 $(TOOLS)/conda/installed: infra/local/conda-packages.txt
 $(TOOLS)/trino/installed: infra/local/conda-trino.txt
-$(TOOLS)/conda/installed $(TOOLS)/trino/installed:
-	@command -v micromamba >/dev/null || { echo "MinIO, Trino and golangci-lint come from conda-forge: install micromamba first"; exit 1; }
+$(TOOLS)/postgresql/installed: infra/local/conda-postgresql.txt
+$(TOOLS)/conda/installed $(TOOLS)/trino/installed $(TOOLS)/postgresql/installed:
+	@command -v micromamba >/dev/null || { echo "MinIO, PostgreSQL, Trino and golangci-lint come from conda-forge: install micromamba first"; exit 1; }
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge --file $<
 	touch $@

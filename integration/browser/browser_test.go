@@ -18,7 +18,9 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
+	"sinter/shared/ledger"
 	"sinter/shared/policy"
+	"sinter/shared/queue"
 )
 
 type browser struct {
@@ -102,14 +104,22 @@ func TestAnOperatorsVisit(t *testing.T) {
 	b.follow("#edit-policy")
 	b.fill(string(policy.TargetFileSize), "lots")
 	b.fill(string(policy.RetainLast), "20")
+	b.fill(string(policy.WrittenEnable), "enable")
+	later := time.Now().UTC().Add(3 * time.Hour)
+	b.fill(string(policy.CompactWindow), later.Format("15:00-")+later.Add(4*time.Hour).Format("15:00"))
 	require.Equal(t, 422, b.follow("#save"))
 	require.Contains(t, b.text(row(policy.TargetFileSize)), `invalid value "lots"`)
 	b.fill(string(policy.TargetFileSize), "256 mb")
 	require.Equal(t, 200, b.follow("#save"))
 	require.Empty(t, b.text(row(policy.LifecycleEnable)), "lifecycle is for tables")
 
+	require.NoError(t, s.Send(t.Context(), queue.Sweep, queue.Message{}, 0))
+	require.Eventually(t, func() bool {
+		return must(s.Ledger.Table("sales.orders").Get(t.Context())).Orphans.Decision.Verdict == ledger.Wait
+	}, 2*time.Minute, 100*time.Millisecond)
 	b.link("sales")
 	b.link("sales.orders")
+	require.Contains(t, b.text("#task-compact"), "outside the window")
 	b.look("table")
 	b.follow("#edit-policy")
 	require.Regexp(t, `256 MiB\s+database sales`, b.text(row(policy.TargetFileSize)+" .inherited"))
@@ -140,6 +150,7 @@ func TestAnOperatorsVisit(t *testing.T) {
 	b.link("Tasks")
 	b.look("tasks")
 	b.fill("status", "failed")
+	b.fill("kind", "compact")
 	b.follow(".filters button")
 	b.follow("#jobs a.job-failed")
 	require.Regexp(t, `data file .* is missing`, b.text("#notes"))

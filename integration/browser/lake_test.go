@@ -89,6 +89,10 @@ func (s service) liveADay(t *testing.T) {
 }
 
 func (s service) compact(t *testing.T, name names.Table) {
+	must(s.Ledger.Table(name).Update(t.Context(), func(record *ledger.Table) error {
+		record.Sampled.At = time.Now() // keeps the present off a chart of the past
+		return nil
+	}))
 	must(s.Attend(t.Context(), job.Compaction, evaluate.Request{Table: name, Mode: due.Manual, Trigger: "manual"}, func(string) {}))
 }
 

@@ -1,0 +1,95 @@
+"""sinter is killed, and the store and the catalog restart, under a live Spark writer. Spark judges."""
+
+import random
+import subprocess
+import threading
+import time
+
+import pytest
+
+import servers
+from harness import ENABLED, MERGE_ON_READ, NO_SHUFFLE
+
+EAGER = {
+    "smart-optimizer.written.advance.min-input-files": "2",
+    "smart-optimizer.written.advance.expired-snapshots-interval-min": "1",
+    "history.expire.max-snapshot-age-ms": "20000",
+    "history.expire.min-snapshots-to-keep": "3",
+    "sinter.delete-grace-min": "0",
+}
+
+
+class Service:
+    def __init__(self, sinter, log):
+        self.command = sinter.command("serve", "--listen=127.0.0.1:0", "--sweep-interval=1s")
+        self.log, self.kills = log, 0
+        self.start()
+
+    def start(self):
+        with self.log.open("ab") as output:
+            self.read, self.process = output.tell(), subprocess.Popen(self.command, stderr=output)
+
+    def kill_at(self, text, stop):
+        """Kills it just after it has logged some text, so that the kill lands inside a job."""
+        deadline = time.monotonic() + 10
+        while text not in self.log.read_bytes()[self.read :] and time.monotonic() < deadline and not stop.wait(0.005):
+            assert self.process.poll() is None, self.log.read_text()[-2000:]
+        self.kills += text in self.log.read_bytes()[self.read :]
+        time.sleep(random.uniform(0, 0.08))
+        self.process.kill()
+        self.process.wait()
+        self.start()
+
+
+@pytest.mark.parametrize("version", ["2", "3"])
+def test_no_row_is_lost_to_kills_and_restarts(table, sinter, version, restart, tmp_path):
+    properties = {"format-version": version, **ENABLED, **EAGER, **MERGE_ON_READ, **NO_SHUFFLE}
+    table.create("id BIGINT, part INT, round INT", "part", properties)
+    service, stop, model = Service(sinter, tmp_path / "serve.log"), threading.Event(), {}
+
+    def keep_killing():
+        while not stop.is_set():
+            service.kill_at(random.choice([b"verdict=run", b"chunk merged"]), stop)
+
+    def write(n):
+        """A MERGE can be repeated, whether or not the attempt that failed had landed."""
+        changed, gone = range(40 * n - 15, 40 * n + 40), f"s.id < {40 * n} AND pmod(s.id, 5) = 0"
+        source = f"SELECT id, CAST(pmod(id, 3) AS INT) part, {n} round FROM range({changed.start}, {changed.stop})"
+        merge = f"MERGE INTO {{t}} t USING ({source}) s ON t.id = s.id WHEN MATCHED AND {gone} THEN DELETE"
+        for attempts_left in reversed(range(30)):
+            try:
+                table.sql(merge + f" WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED AND NOT ({gone}) THEN INSERT *")
+                break
+            except Exception:
+                if not attempts_left:
+                    raise
+                time.sleep(1)
+        model.update({i: n if i >= 40 * n or i % 5 else None for i in changed})
+
+    killer = threading.Thread(target=keep_killing)
+    killer.start()
+    try:
+        restarts, n = [], 0
+        while n < 16 or service.kills < 12:
+            assert (n := n + 1) < 80, "the kills missed the jobs"
+            if server := {5: "minio", 10: "rest"}.get(n):
+                restarts.append(threading.Timer(random.uniform(0, 1), restart[server]))
+                restarts[-1].start()
+            write(n)
+        for timer in restarts:
+            timer.join()
+        stop.set()
+        killer.join()
+
+        assert sinter.json("compact", table.name, "--submit", "--option=rewrite-all=true")["status"] == "succeeded"
+        expired = sinter.json("expire", table.name, "--submit", "--older-than=0s", "--retain-last=1", "--yes")
+        assert expired["status"] == "succeeded" and expired["deleted"]["files"]
+        servers.wait_for("the jobs to end", lambda: not sinter.json("tasks", "--status=running")["jobs"])
+    finally:
+        stop.set()
+        killer.join()
+        service.process.terminate()
+        assert service.process.wait() == 0
+
+    assert sorted(map(tuple, table.sql("SELECT id, round FROM {t}"))) == sorted(row for row in model.items() if row[1])
+    assert len(table.files()) == 3 and not table.delete_files()
