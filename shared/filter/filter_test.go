@@ -72,7 +72,7 @@ func TestAMistakeIsNamed(t *testing.T) {
 		"id = 'x'": `"x" is not a value of id`, "id = 3000000000": "not a value of id", "ts > 'yesterday'": "not a value of ts",
 		"id = null": "use IS NULL", "to = 1": "nested column", "region like '%u'": "a prefix", "id": "expected a comparison",
 		"(id = 1": "expected )", "id = 1 id = 2": "expected AND, OR or the end", "id in ()": "expected a value", "not": "expected a column",
-		strings.Repeat("(", maxLength+1): "longer than",
+		strings.Repeat("(", 101): "limit of 100 levels",
 	} {
 		_, err := Parse(text, schema, specs)
 		require.ErrorContains(t, err, want)

@@ -8,10 +8,9 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"sinter/shared/limits"
 	"sinter/shared/names"
 )
-
-const maxLength = 64 << 10
 
 // A token is a quoted text, a number, a word or a symbol.
 var tokenPattern = regexp.MustCompile("^(?:" +
@@ -28,12 +27,13 @@ var comparisons = map[string]iceberg.Operation{
 type parser struct {
 	schema *iceberg.Schema
 	tokens []string
+	depth  int
 	err    error
 }
 
 func parse(text string, schema *iceberg.Schema) (node, error) {
-	if len(text) > maxLength {
-		return nil, fmt.Errorf("it is longer than %d bytes", maxLength)
+	if err := limits.Check(limits.Expression, len(text)); err != nil {
+		return nil, err
 	}
 	p := parser{schema: schema}
 	for text = strings.TrimSpace(text); text != ""; {
@@ -103,6 +103,11 @@ func (p *parser) series(word string, operand func() node) node {
 }
 
 func (p *parser) term() node {
+	if err := limits.Check(limits.ExpressionDepth, p.depth); err != nil {
+		p.fail(err)
+	}
+	p.depth++
+	defer func() { p.depth-- }()
 	switch {
 	case p.accept("NOT"):
 		return p.term().negate()

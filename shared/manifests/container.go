@@ -2,19 +2,22 @@ package manifests
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
+
+	"sinter/shared/limits"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 )
-
-const maxBlockBytes = 256 << 20
 
 var (
 	errCutShort = errors.New("it is cut short")
@@ -35,11 +38,13 @@ type projection[T any] struct {
 	// reader returns the schema to read with, given the writer's.
 	reader   func(writer *avro.Schema) string
 	resolved *lru.Cache[string, *avro.Schema]
+	// held is set where readers keep all the records, so that their number and size are limited.
+	held bool
 }
 
-func newProjection[T any](reader func(writer *avro.Schema) string) projection[T] {
+func newProjection[T any](held bool, reader func(writer *avro.Schema) string) projection[T] {
 	resolved, _ := lru.New[string, *avro.Schema](64)
-	return projection[T]{reader, resolved}
+	return projection[T]{reader, resolved, held}
 }
 
 func (p projection[T]) resolve(text string) (*avro.Schema, error) {
@@ -64,6 +69,9 @@ func (p projection[T]) resolve(text string) (*avro.Schema, error) {
 
 // each decodes the records of a whole file.
 func (p projection[T]) each(data []byte, visit func(T)) error {
+	if err := limits.Check(limits.Manifest, len(data)); err != nil {
+		return err
+	}
 	var header struct {
 		Magic [4]byte           `avro:"magic"`
 		Meta  map[string][]byte `avro:"meta"`
@@ -79,6 +87,7 @@ func (p projection[T]) each(data []byte, visit func(T)) error {
 	}
 	inflater := inflaters.Get().(*inflater)
 	defer inflaters.Put(inflater)
+	var records, inflated int64
 	for record := new(T); len(data) > 0; {
 		var count int64
 		var block []byte
@@ -86,7 +95,15 @@ func (p projection[T]) each(data []byte, visit func(T)) error {
 			return err
 		}
 		if block, err = inflater.decompress(string(header.Meta["avro.codec"]), block); err != nil {
-			return err
+			return blockRefusal(err)
+		}
+		if count > int64(len(block)) {
+			return errCutShort
+		}
+		if records, inflated = records+count, inflated+int64(len(block)); p.held {
+			if err := cmp.Or(limits.Check(limits.Manifests, records), limits.Check(limits.Manifest, inflated)); err != nil {
+				return err
+			}
 		}
 		for range count {
 			*record = *new(T)
@@ -116,6 +133,14 @@ func nextBlock(data, marker []byte) (count int64, block, rest []byte, err error)
 	return count, block, rest, nil
 }
 
+// blockRefusal restates the Avro library's refusal of a block, which advises a Go option. Its default is the same limit.
+func blockRefusal(err error) error {
+	if strings.Contains(err.Error(), "BlockBytes)") || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return limits.AvroBlock.Refusal()
+	}
+	return err
+}
+
 // inflater reuses its tables and its buffer.
 type inflater struct {
 	reader io.ReadCloser
@@ -125,18 +150,18 @@ type inflater struct {
 func (f *inflater) decompress(codec string, block []byte) ([]byte, error) {
 	switch codec {
 	case "", "null":
-		return block, nil
+		return block, limits.Check(limits.AvroBlock, len(block))
 	case "snappy":
-		return ocf.SnappyCodec().(ocf.BoundedDecompressor).DecompressBounded(block, maxBlockBytes)
+		return ocf.SnappyCodec().(ocf.BoundedDecompressor).DecompressBounded(block, limits.AvroBlock.Most)
 	case "zstandard":
-		return zstdCodec().(ocf.BoundedDecompressor).DecompressBounded(block, maxBlockBytes)
+		return zstdCodec().(ocf.BoundedDecompressor).DecompressBounded(block, limits.AvroBlock.Most)
 	case "deflate":
 		f.buffer.Reset()
 		if err := f.reader.(flate.Resetter).Reset(bytes.NewReader(block), nil); err != nil {
 			return nil, err
 		}
-		_, err := f.buffer.ReadFrom(io.LimitReader(f.reader, maxBlockBytes))
-		return f.buffer.Bytes(), err
+		n, err := f.buffer.ReadFrom(io.LimitReader(f.reader, limits.AvroBlock.Most+1))
+		return f.buffer.Bytes(), cmp.Or(err, limits.Check(limits.AvroBlock, n))
 	}
 	return nil, fmt.Errorf("its codec %q is not supported", codec)
 }

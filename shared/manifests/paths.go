@@ -27,7 +27,7 @@ type listRecord struct {
 	Deleted  *int32 `avro:"deleted_files_count"`
 }
 
-var listProjection = newProjection[listRecord](func(writer *avro.Schema) string {
+var listProjection = newProjection[listRecord](true, func(writer *avro.Schema) string {
 	return fmt.Sprintf(`{"type": "record", "name": %q, "fields": [
 		{"name": "manifest_path", "type": "string"},
 		{"name": "manifest_length", "type": "long"},
@@ -62,7 +62,7 @@ type pathRecord struct {
 	} `avro:"data_file"`
 }
 
-var pathProjection = newProjection[pathRecord](func(writer *avro.Schema) string {
+var pathProjection = newProjection[pathRecord](false, func(writer *avro.Schema) string {
 	root, fileRecord := writer.Root(), "r2"
 	for _, field := range root.Fields {
 		if field.Name == "data_file" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"sinter/shared/limits"
 	"sinter/shared/objects"
 	"sinter/shared/prefetch"
 )
@@ -39,19 +40,6 @@ type Reader struct {
 	mu     sync.Mutex
 	cache  map[string][]byte
 	cached int
-}
-
-// List returns the manifests of a manifest list.
-func List(ctx context.Context, store objects.Store, location string) ([]iceberg.ManifestFile, error) {
-	data, err := store.Get(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	list, err := iceberg.ReadManifestList(bytes.NewReader(data))
-	if err != nil {
-		return nil, fmt.Errorf("manifest list %s is unreadable: %w", location, err)
-	}
-	return list, nil
 }
 
 // VerifyList checks that a new manifest list reads back with all that decides which manifests a query opens.
@@ -87,6 +75,9 @@ func (r *Reader) Each(ctx context.Context, store objects.Store, list []iceberg.M
 		err      error
 	}
 	for f := range prefetch.Ordered(ctx, slices.Values(list), concurrentFetches, func(m iceberg.ManifestFile) fetched {
+		if err := limits.Check(limits.Manifest, m.Length()); err != nil {
+			return fetched{err: fmt.Errorf("manifest %s is unreadable: %w", m.FilePath(), err)}
+		}
 		data, err := r.get(ctx, store, m.FilePath())
 		return fetched{m, data, err}
 	}) {
@@ -134,7 +125,7 @@ func Decode(manifest iceberg.ManifestFile, data []byte, detail Detail, visit Vis
 			break
 		}
 		if err != nil {
-			return unreadable(err)
+			return unreadable(blockRefusal(err))
 		}
 		if err := visit(manifest, entry); err != nil {
 			return err
@@ -148,6 +139,9 @@ func Decode(manifest iceberg.ManifestFile, data []byte, detail Detail, visit Vis
 }
 
 func newEntryReader(manifest iceberg.ManifestFile, data []byte, detail Detail) (*iceberg.ManifestReader, error) {
+	if err := limits.Check(limits.Manifest, len(data)); err != nil {
+		return nil, err
+	}
 	if detail == Whole {
 		return iceberg.NewManifestReader(manifest, bytes.NewReader(data))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"sinter/shared/limits"
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
 	"sinter/shared/objects"
@@ -20,8 +21,9 @@ const (
 	windowBytes   = 8 << 20
 	tailBytes     = 512 << 10
 
-	maxFooterBytes = 256 << 20
-	trailerBytes   = 8 // the footer's length and the magic
+	// maxBloomBytes is twice what Parquet's writers allow.
+	maxBloomBytes = 256 << 20
+	trailerBytes  = 8 // the footer's length and the magic
 )
 
 // storageError is a failure that says nothing about the file, so a retry may succeed.
@@ -63,8 +65,11 @@ func openFile(ctx context.Context, store objects.Store, path string, size int64,
 		return nil, err
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer))
-	if string(trailer[4:]) != footer.Magic || length > maxFooterBytes {
+	if string(trailer[4:]) != footer.Magic || length > size-trailerBytes {
 		return nil, errors.New("it does not end with a Parquet footer")
+	}
+	if err := limits.Check(limits.Footer, length); err != nil {
+		return nil, err
 	}
 	raw, err := f.read(size-trailerBytes-length, length)
 	if err != nil {
@@ -179,6 +184,9 @@ func (f *file) bloom(decoder *footer.Decoder, meta *footer.Column) ([]byte, erro
 			return nil, fmt.Errorf("its bloom filter is unreadable: %w", err)
 		}
 		length = int64(n) + int64(header.NumBytes)
+	}
+	if length < 0 || length > maxBloomBytes {
+		return nil, errors.New("its bloom filter has an impossible size")
 	}
 	return f.read(offset, length)
 }

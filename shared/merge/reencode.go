@@ -2,7 +2,10 @@ package merge
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 
@@ -95,12 +98,20 @@ func (g *openGroup) writeTo(ctx context.Context, out *output) error {
 	return out.endGroup(rows)
 }
 
+// ErrCrashed is a panic in one of the engine's own goroutines.
+var ErrCrashed = errors.New("the Parquet engine crashed")
+
 // eachColumn spreads work over the cores.
 func eachColumn(ctx context.Context, columns int, work func(i int) error) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range columns {
-		workers.Go(func() error {
+		workers.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil { // or one file would end the whole process
+					err = fmt.Errorf("%w: %v\n%s", ErrCrashed, cause, debug.Stack())
+				}
+			}()
 			if err := ctx.Err(); err != nil {
 				return err
 			}

@@ -10,12 +10,10 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"sinter/shared/limits"
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
 )
-
-// maxDepth keeps levels within a byte, and a corrupt schema from exhausting the stack.
-const maxDepth = 100
 
 // schema is a Parquet schema, as stored and as a tree.
 type schema struct {
@@ -42,12 +40,15 @@ func parseSchema(elements []footer.Element) (*schema, error) {
 	s, next := &schema{elements: elements}, 0
 	var parse func(parent *node) (*node, error)
 	parse = func(parent *node) (*node, error) {
-		if next == len(elements) || parent != nil && len(parent.path) == maxDepth {
-			return nil, errors.New("its schema is cut short or nested too deeply")
+		if next == len(elements) {
+			return nil, errors.New("its schema is cut short")
 		}
 		n := &node{Element: &elements[next]}
 		if next++; parent != nil {
 			n.inherit(parent)
+		}
+		if err := limits.Check(limits.SchemaDepth, len(n.path)); err != nil { // which keeps levels within a byte
+			return nil, err
 		}
 		if n.NumChildren.V <= 0 && n.isLeaf() {
 			n.leaf, s.leaves = len(s.leaves), append(s.leaves, n)

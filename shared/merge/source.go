@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"sinter/shared/limits"
 	"sinter/shared/merge/column"
 	"sinter/shared/objects"
 	"sinter/shared/prefetch"
@@ -41,8 +42,10 @@ func (e *InputError) Error() string {
 
 func (e *InputError) Unwrap() error { return e.Err }
 
-// Unsupported reports whether the file is sound, and only beyond this version.
-func (e *InputError) Unsupported() bool { return errors.Is(e.Err, column.ErrUnsupported) }
+// Unsupported reports whether the file is sound, and only beyond this version or its limits.
+func (e *InputError) Unsupported() bool {
+	return errors.Is(e.Err, column.ErrUnsupported) || errors.Is(e.Err, limits.ErrExceeded)
+}
 
 // blame attributes an error to an input, unless storage was at fault.
 func blame(path string, err error) error {

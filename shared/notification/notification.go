@@ -9,9 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
+	"sinter/shared/limits"
 	"sinter/shared/names"
 	"sinter/shared/objects"
 )
@@ -54,16 +54,32 @@ type s3Object struct {
 // Parse returns the distinct hints in a payload. Objects other than metadata
 // files give none. With an error it still returns those of the readable records.
 func Parse(payload []byte) ([]Hint, error) {
-	var p parser
+	if err := limits.Check(limits.Event, len(payload)); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	p := parser{seen: map[string]bool{}}
 	if err := p.event(payload); err != nil {
 		return p.hints, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	return p.hints, nil
 }
 
-type parser struct{ hints []Hint }
+// maxProblems keeps the error of a payload short, however many of its records are bad.
+const maxProblems = 10
+
+type parser struct {
+	hints []Hint
+	seen  map[string]bool
+	// depth counts the envelopes around the event that is being read.
+	depth int
+}
 
 func (p *parser) event(payload []byte) error {
+	if err := limits.Check(limits.Envelopes, p.depth); err != nil {
+		return err
+	}
+	p.depth++
+	defer func() { p.depth-- }()
 	var e event
 	if err := json.Unmarshal(bytes.TrimPrefix(payload, []byte("\uFEFF")), &e); err != nil {
 		return fmt.Errorf("%.80q is not an event in JSON (%w)", payload, err)
@@ -72,7 +88,7 @@ func (p *parser) event(payload []byte) error {
 	case e.Records != nil:
 		var problems []error
 		for i, r := range e.Records {
-			if err := p.record(r); err != nil {
+			if err := p.record(r); err != nil && len(problems) < maxProblems {
 				problems = append(problems, fmt.Errorf("record %d: %w", i+1, err))
 			}
 		}
@@ -102,7 +118,7 @@ func (p *parser) record(r record) error {
 	}
 	key, err := url.QueryUnescape(r.S3.Object.Key)
 	if err != nil {
-		return fmt.Errorf("the key %q is not form-encoded", r.S3.Object.Key)
+		return fmt.Errorf("the key %.200q is not form-encoded", r.S3.Object.Key)
 	}
 	return p.object(r.S3.Bucket.Name, key)
 }
@@ -158,8 +174,8 @@ func (p *parser) object(bucket string, keys ...string) error {
 }
 
 func (p *parser) add(hint Hint) {
-	if !slices.ContainsFunc(p.hints, func(h Hint) bool { return h.Table == hint.Table && slices.Equal(h.Folders, hint.Folders) }) {
-		p.hints = append(p.hints, hint)
+	if key := fmt.Sprintf("%q", hint); !p.seen[key] {
+		p.hints, p.seen[key] = append(p.hints, hint), true
 	}
 }
 

@@ -3,16 +3,18 @@ package prefetch
 
 import (
 	"context"
+	"fmt"
 	"iter"
+	"runtime/debug"
 )
 
 // Ordered runs fetch on up to about ahead items at once, and yields the results
 // in the items' order. If ctx ends it stops early, so the caller checks ctx
-// before it trusts that it saw every item.
+// before it trusts that it saw every item. A panic in fetch is raised in the loop, where it can be recovered.
 func Ordered[In, Out any](ctx context.Context, items iter.Seq[In], ahead int, fetch func(In) Out) iter.Seq[Out] {
 	return func(yield func(Out) bool) {
 		ctx, stop := context.WithCancel(ctx)
-		results := make(chan chan Out, ahead)
+		results := make(chan chan func() Out, ahead)
 		defer func() {
 			stop()
 			for range results { // items must have stopped before the caller goes on
@@ -25,19 +27,31 @@ func Ordered[In, Out any](ctx context.Context, items iter.Seq[In], ahead int, fe
 				if ctx.Err() != nil {
 					return
 				}
-				result := make(chan Out, 1)
+				result := make(chan func() Out, 1)
 				select {
 				case results <- result:
-					go func() { result <- fetch(item) }()
+					go func() { result <- settle(fetch, item) }()
 				case <-ctx.Done():
 					return
 				}
 			}
 		}()
 		for result := range results {
-			if !yield(<-result) {
+			if !yield((<-result)()) {
 				return
 			}
 		}
 	}
+}
+
+// settle runs fetch, and returns a function that ends as it did.
+func settle[In, Out any](fetch func(In) Out, item In) (outcome func() Out) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			stack := debug.Stack()
+			outcome = func() Out { panic(fmt.Sprintf("%v\n%s", cause, stack)) }
+		}
+	}()
+	out := fetch(item)
+	return func() Out { return out }
 }

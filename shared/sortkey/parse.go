@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"sinter/shared/limits"
 	"sinter/shared/names"
 )
 
@@ -21,6 +22,9 @@ var (
 
 // parse reads an order as Spark spells it: id DESC NULLS LAST, bucket(16, name), or zorder(a, b).
 func parse(text string, schema *iceberg.Schema) (o Order, _ error) {
+	if err := limits.Check(limits.Expression, len(text)); err != nil {
+		return o, err
+	}
 	if m := zorderPattern.FindStringSubmatch(text); m != nil {
 		text, o.Z = m[1], true
 	}

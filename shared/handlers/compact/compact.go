@@ -3,6 +3,7 @@ package compact
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -64,6 +65,9 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, pla
 	// The attempt is part of every name, so no file is ever overwritten.
 	attempt := fmt.Sprintf("%s-%d-%s", m.Job, m.Chunk, owner)
 	merged, err := rewrite.Runner{Store: store, Name: attempt}.Run(ctx, plan)
+	if errors.Is(err, merge.ErrCrashed) {
+		return job.Overload(err.Error())
+	}
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (e *evaluation) manifests(ctx context.Context, t *catalog.Table, facts due.
 		e.idle(notWorthIt)
 		return nil
 	}
-	list, err := manifests.List(ctx, t.Store, head.ManifestList)
+	list, err := manifests.WholeList(ctx, t.Store, m, head)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package column
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go"
@@ -16,6 +15,8 @@ var errValueCount = errors.New("a page holds another number of values than its l
 type valueDecoder struct {
 	hybrid hybrid
 	values Values
+	// prefixes and suffixes are the lengths of delta-encoded byte arrays.
+	prefixes, suffixes []int32
 }
 
 // decode returns exactly n values, which may point into src.
@@ -79,45 +80,6 @@ func (d *valueDecoder) plainByteArrays(src []byte, n int) error {
 	}
 	d.values = Values{data, offsets}
 	return nil
-}
-
-func (d *valueDecoder) delta(t Type, encoding format.Encoding, src []byte, n int) (err error) {
-	out := &d.values
-	switch {
-	case encoding < format.DeltaBinaryPacked || encoding > format.DeltaByteArray:
-		return fmt.Errorf("the %v encoding is %w", encoding, ErrUnsupported)
-	case deltaCount(src) != uint64(n): // parquet-go allocates whatever the stream claims
-		return errValueCount
-	case encoding == format.DeltaBinaryPacked && t.Physical == format.Int32:
-		values, err := parquet.DeltaBinaryPacked.DecodeInt32(unsafecast.Slice[int32](out.Data), src)
-		out.Data = unsafecast.Slice[byte](values)
-		return err
-	case encoding == format.DeltaBinaryPacked && t.Physical == format.Int64:
-		values, err := parquet.DeltaBinaryPacked.DecodeInt64(unsafecast.Slice[int64](out.Data), src)
-		out.Data = unsafecast.Slice[byte](values)
-		return err
-	case encoding == format.DeltaByteArray && t.Physical == format.FixedLenByteArray:
-		out.Data, err = parquet.DeltaByteArray.DecodeFixedLenByteArray(out.Data, src, t.Width)
-	case encoding == format.DeltaByteArray && t.Width == 0:
-		out.Data, out.Offsets, err = parquet.DeltaByteArray.DecodeByteArray(out.Data, src, out.Offsets)
-	case encoding == format.DeltaLengthByteArray && t.Width == 0:
-		out.Data, out.Offsets, err = parquet.DeltaLengthByteArray.DecodeByteArray(out.Data, src, out.Offsets)
-	default:
-		err = fmt.Errorf("the %v encoding does not apply to %v", encoding, t.Physical)
-	}
-	return err
-}
-
-// deltaCount reads the third number of a delta stream's header.
-func deltaCount(src []byte) (count uint64) {
-	for range 3 {
-		var n int
-		if count, n = binary.Uvarint(src); n <= 0 {
-			return 0
-		}
-		src = src[n:]
-	}
-	return count
 }
 
 // gather sets dst to the dictionary's values at these indexes, which are in range.

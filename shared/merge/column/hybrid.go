@@ -3,6 +3,7 @@ package column
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/bits"
 
 	"github.com/parquet-go/bitpack"
@@ -29,7 +30,7 @@ func (h *hybrid) decode(dst []int32, src []byte, width uint) error {
 	}
 	for len(dst) > 0 {
 		header, n := binary.Uvarint(src)
-		if n <= 0 || header>>1 > maxPageEntries {
+		if n <= 0 || header>>1 > math.MaxInt32 {
 			return errBadRuns
 		}
 		src = src[n:]

@@ -5,16 +5,11 @@ import (
 	"fmt"
 	"hash/crc32"
 
+	"sinter/shared/limits"
 	"sinter/shared/merge/footer"
 )
 
-const (
-	// A page past these limits is taken for corrupt, before it is allocated.
-	maxPageBytes   = 1 << 30
-	maxPageEntries = 1 << 27
-
-	maxHeaderBytes = 16 << 20
-)
+const maxHeaderBytes = 16 << 20
 
 // Fetch returns at least need and at most limit bytes of a file, from offset.
 type Fetch func(offset, need, limit int64) ([]byte, error)
@@ -54,9 +49,11 @@ func (p *Pages) Next() (*Page, error) {
 	}
 	h := &p.page.Header
 	size, entries := int64(headerSize)+int64(h.CompressedSize), h.Entries()
-	if h.CompressedSize < 0 || size > p.end-p.offset || h.UncompressedSize < 0 || h.UncompressedSize > maxPageBytes ||
-		entries < 0 || entries > maxPageEntries || int64(entries) > p.entriesLeft {
+	if h.CompressedSize < 0 || size > p.end-p.offset || h.UncompressedSize < 0 || entries < 0 || int64(entries) > p.entriesLeft {
 		return nil, fmt.Errorf("the page at byte %d has impossible sizes", p.offset)
+	}
+	if err := limits.Check(limits.Page, size); err != nil {
+		return nil, err
 	}
 	if err := p.fill(size); err != nil {
 		return nil, err

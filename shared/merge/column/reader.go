@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 
+	"sinter/shared/limits"
 	"sinter/shared/merge/footer"
 )
 
@@ -129,14 +130,20 @@ func inflate(buffer *[]byte, codec format.CompressionCodec, body []byte, size in
 	if size == 0 {
 		return nil, nil
 	}
+	if err := limits.CheckPage(int64(len(body)), int64(size)); err != nil {
+		return nil, err
+	}
 	*buffer = sized(*buffer, size+decodeSlack)[:size]
 	return *buffer, decompress(codec, *buffer, body)
 }
 
 func (r *Reader) readDictionary(page *Page) error {
 	n := int(page.Header.Dictionary.V.NumValues)
-	if n < 0 || n > maxPageEntries {
+	if n < 0 {
 		return errValueCount
+	}
+	if err := limits.Check(limits.PageValues, n); err != nil {
+		return err
 	}
 	data, err := inflate(&r.dictionaryPage, r.codec, page.Body, int(page.Header.UncompressedSize))
 	if err != nil {
@@ -201,8 +208,8 @@ func (r *Reader) readDataV2(page *Page) error {
 
 func (r *Reader) decodePage(entries int, rep, def []byte, encoding format.Encoding, data []byte) (err error) {
 	page := Vector{Entries: entries}
-	if entries == 0 {
-		return nil
+	if err := limits.Check(limits.PageValues, entries); err != nil || entries == 0 {
+		return err
 	}
 	if r.t.MaxRep > 0 {
 		r.rep = sized(r.rep, entries)

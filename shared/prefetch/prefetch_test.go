@@ -1,0 +1,20 @@
+package prefetch
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAPanicInAFetchReachesTheLoopInItsTurn(t *testing.T) {
+	var got []int
+	defer func() {
+		require.Contains(t, fmt.Sprint(recover()), "divide by zero")
+		require.Equal(t, []int{2, 3, 6}, got)
+	}()
+	for n := range Ordered(t.Context(), slices.Values([]int{3, 2, 1, 0, -1}), 4, func(n int) int { return 6 / n }) {
+		got = append(got, n)
+	}
+}
