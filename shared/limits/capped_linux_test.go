@@ -1,9 +1,11 @@
 package limits_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,14 +24,19 @@ const (
 // inChild runs the calling test again in a process that dies if it takes more memory than this.
 func inChild(t *testing.T, bytes uint64, body func()) (output string, err error) {
 	if os.Getenv(childVariable) != "" {
-		require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: bytes, Max: bytes}))
+		// Go reserves much address space at its start, so the cap is on what it adds.
+		var pages uint64
+		must(fmt.Sscan(string(must(os.ReadFile("/proc/self/statm"))), &pages))
+		most := pages*uint64(os.Getpagesize()) + bytes
+		require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: most, Max: most}))
+		debug.SetMemoryLimit(int64(bytes) / 2) // so that garbage does not decide the test
 		body()
 		return "", nil
 	}
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", pattern)
-	// Each thread's stack counts against the cap.
-	child.Env = append(os.Environ(), childVariable+"=1", "GOMAXPROCS=2")
+	// Under cgo, each thread would take a stack and an arena from the cap.
+	child.Env = append(os.Environ(), childVariable+"=1", "GOMAXPROCS=2", "MALLOC_ARENA_MAX=1")
 	printed, err := child.CombinedOutput()
 	if err == nil {
 		require.Contains(t, string(printed), "--- PASS: "+t.Name())
@@ -64,7 +71,7 @@ func must[T any](value T, err error) T {
 var hoard []byte
 
 func TestTheCapHolds(t *testing.T) {
-	output, err := inChild(t, memoryCap, func() { hoard = make([]byte, memoryCap) })
+	output, err := inChild(t, memoryCap, func() { hoard = make([]byte, memoryCap+1<<20) })
 	require.Error(t, err)
-	require.Regexp(t, "out of memory|cannot allocate memory", output)
+	require.Contains(t, output, "out of memory")
 }

@@ -27,7 +27,6 @@ var (
 		{"name": "meta", "type": {"type": "map", "values": "bytes"}},
 		{"name": "sync", "type": {"type": "fixed", "name": "sync", "size": 16}}]}`)
 
-	zstdCodec = sync.OnceValue(func() ocf.Codec { return ocf.MustZstdCodec(nil, nil) })
 	inflaters = sync.Pool{New: func() any { return &inflater{reader: flate.NewReader(nil)} }}
 )
 
@@ -144,24 +143,35 @@ func blockRefusal(err error) error {
 // inflater reuses its tables and its buffer.
 type inflater struct {
 	reader io.ReadCloser
+	// zstd is nil until it is needed.
+	zstd   *zstd.Decoder
 	buffer bytes.Buffer
 }
 
-func (f *inflater) decompress(codec string, block []byte) ([]byte, error) {
+func (f *inflater) decompress(codec string, block []byte) (_ []byte, err error) {
 	switch codec {
 	case "", "null":
 		return block, limits.Check(limits.AvroBlock, len(block))
 	case "snappy":
 		return ocf.SnappyCodec().(ocf.BoundedDecompressor).DecompressBounded(block, limits.AvroBlock.Most)
 	case "zstandard":
-		return zstdCodec().(ocf.BoundedDecompressor).DecompressBounded(block, limits.AvroBlock.Most)
-	case "deflate":
-		f.buffer.Reset()
-		if err := f.reader.(flate.Resetter).Reset(bytes.NewReader(block), nil); err != nil {
-			return nil, err
+		if f.zstd == nil {
+			if f.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(limits.AvroBlock.Most))); err != nil {
+				return nil, err
+			}
 		}
-		n, err := f.buffer.ReadFrom(io.LimitReader(f.reader, limits.AvroBlock.Most+1))
-		return f.buffer.Bytes(), cmp.Or(err, limits.Check(limits.AvroBlock, n))
+		return f.drain(f.zstd, f.zstd.Reset(bytes.NewReader(block)))
+	case "deflate":
+		return f.drain(f.reader, f.reader.(flate.Resetter).Reset(bytes.NewReader(block), nil))
 	}
 	return nil, fmt.Errorf("its codec %q is not supported", codec)
+}
+
+// drain reads all of a decompressor, unless it could not be started.
+func (f *inflater) drain(r io.Reader, startErr error) ([]byte, error) {
+	if f.buffer.Reset(); startErr != nil {
+		return nil, startErr
+	}
+	n, err := f.buffer.ReadFrom(io.LimitReader(r, limits.AvroBlock.Most+1))
+	return f.buffer.Bytes(), cmp.Or(err, limits.Check(limits.AvroBlock, n))
 }

@@ -19,7 +19,7 @@ var briefList = avro.MustParse(`{"type": "record", "name": "manifest_file", "fie
 
 // FuzzContainer holds our reader of Avro files to the library's: what we accept, it reads the same.
 func FuzzContainer(f *testing.F) {
-	for _, options := range [][]ocf.WriterOpt{{}, {ocf.WithCodec(ocf.DeflateCodec(1))}, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(zstdCodec())}} {
+	for _, options := range [][]ocf.WriterOpt{{}, {ocf.WithCodec(ocf.DeflateCodec(1))}, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(ocf.MustZstdCodec(nil, nil))}} {
 		var file bytes.Buffer
 		w, err := ocf.NewWriter(&file, briefList, options...)
 		require.NoError(f, err)
