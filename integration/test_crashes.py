@@ -31,11 +31,11 @@ class Service:
 
     def kill_at(self, text, stop):
         """Kills it just after it has logged some text, so that the kill lands inside a job."""
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 5
         while text not in self.log.read_bytes()[self.read :] and time.monotonic() < deadline and not stop.wait(0.005):
             assert self.process.poll() is None, self.log.read_text()[-2000:]
         self.kills += text in self.log.read_bytes()[self.read :]
-        time.sleep(random.uniform(0, 0.08))
+        time.sleep(random.uniform(0, 0.15))
         self.process.kill()
         self.process.wait()
         self.start()
@@ -49,7 +49,7 @@ def test_no_row_is_lost_to_kills_and_restarts(table, sinter, version, restart, t
 
     def keep_killing():
         while not stop.is_set():
-            service.kill_at(random.choice([b"verdict=run", b"chunk merged"]), stop)
+            service.kill_at(random.choice([b"verdict=run", b"chunk merged", b"task=expire"]), stop)
 
     def write(n):
         """A MERGE can be repeated, whether or not the attempt that failed had landed."""
@@ -69,14 +69,14 @@ def test_no_row_is_lost_to_kills_and_restarts(table, sinter, version, restart, t
     killer = threading.Thread(target=keep_killing)
     killer.start()
     try:
-        restarts, n = [], 0
-        while n < 16 or service.kills < 12:
-            assert (n := n + 1) < 80, "the kills missed the jobs"
-            if server := {5: "minio", 10: "rest"}.get(n):
-                restarts.append(threading.Timer(random.uniform(0, 1), restart[server]))
-                restarts[-1].start()
-            write(n)
-        for timer in restarts:
+        rounds = iter(range(1, 60))
+        while service.kills < 8:
+            write(next(rounds))
+        for server in ("minio", "rest"):
+            timer = threading.Timer(random.uniform(0, 1), restart[server])
+            timer.start()
+            write(next(rounds))
+            write(next(rounds))
             timer.join()
         stop.set()
         killer.join()

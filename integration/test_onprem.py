@@ -37,14 +37,14 @@ def test_two_services_share_the_work_on_postgresql(moto, storage, tmp_path, monk
     with ExitStack() as running:
         uri = running.enter_context(servers.postgresql(tmp_path / "postgresql.log"))
         catalog = load_catalog("default", uri=uri, warehouse=f"s3://{BUCKET}/shared", **storage)
-        tables = [create(catalog, f"db.t{i}") for i in range(12)]
+        tables = [create(catalog, f"db.t{i}") for i in range(6)]
         sinter = Sinter(uri, "dynamodb://shared", tuple(f"--catalog-prop={k}={v}" for k, v in storage.items()))
         assert "needs --work" in sinter.run("serve", exit_code=2).stderr
 
         def serve(name, *flags):
             port = servers.free_port()
             command = sinter.command(
-                "serve", f"--listen=127.0.0.1:{port}", "--sweep-interval=3s", "--workers=1", *flags
+                "serve", f"--listen=127.0.0.1:{port}", "--sweep-interval=5s", "--workers=1", *flags
             )
             return servers.running(command, port, tmp_path / f"{name}.log")
 

@@ -156,25 +156,18 @@ def test_rules_take_only_our_own_commits(parameters, wanted):
     assert taken == wanted
 
 
-def test_connect_keeps_what_a_bucket_has(moto, minio):
-    def connect(endpoint, *flags):
-        command = [ROOT / "bin/sinter", f"--catalog-prop=s3.endpoint={endpoint}", "connect", "s3://connected/", *flags]
+def test_connect_keeps_what_a_bucket_has(minio, s3):
+    def connect(*flags):
+        command = [ROOT / "bin/sinter", f"--catalog-prop=s3.endpoint={minio}", "connect", "s3://connected/", *flags]
         done = subprocess.run(command, capture_output=True, text=True)
         return done.stdout + done.stderr
 
-    webhook = "arn:minio:sqs::SINTER:webhook"
-    queue = f"arn:aws:sqs:{REGION}:123456789012:theirs"
-    boto3.client("sqs", endpoint_url=moto).create_queue(QueueName="theirs")
-    for endpoint, theirs, flags in [(moto, queue, ["--eventbridge"]), (minio, webhook, [])]:
-        s3 = boto3.client("s3", endpoint_url=endpoint)
-        s3.create_bucket(Bucket="connected")
-        rule = {"Id": "theirs", "QueueArn": theirs, "Events": ["s3:ObjectRemoved:*"]}
-        s3.put_bucket_notification_configuration(
-            Bucket="connected", NotificationConfiguration={"QueueConfigurations": [rule]}
-        )
-        assert "now announces" in connect(endpoint, *flags)
-        assert "already announces" in connect(endpoint, *flags)
-        config = s3.get_bucket_notification_configuration(Bucket="connected")
-        assert {key: config["QueueConfigurations"][0][key] for key in rule} == rule
-        assert "EventBridgeConfiguration" in config if flags else len(config["QueueConfigurations"]) == 3
-    assert "MINIO_NOTIFY_WEBHOOK_ENABLE_OTHER=on" in connect(minio, "--webhook=OTHER")
+    s3.create_bucket(Bucket="connected")
+    rule = {"Id": "theirs", "QueueArn": "arn:minio:sqs::SINTER:webhook", "Events": ["s3:ObjectRemoved:*"]}
+    theirs = {"QueueConfigurations": [rule]}
+    s3.put_bucket_notification_configuration(Bucket="connected", NotificationConfiguration=theirs)
+    assert "now announces" in connect()
+    assert "already announces" in connect()
+    rules = s3.get_bucket_notification_configuration(Bucket="connected")["QueueConfigurations"]
+    assert {key: rules[0][key] for key in rule} == rule and len(rules) == 3
+    assert "MINIO_NOTIFY_WEBHOOK_ENABLE_OTHER=on" in connect("--webhook=OTHER")

@@ -43,7 +43,6 @@ services:
     ports: ["127.0.0.1:8181:8181"]
     depends_on: [minio]
 
-  # Both start again until the servers before them answer.
   sinter:
     <<: *sinter
     restart: unless-stopped
@@ -52,6 +51,7 @@ services:
     volumes: ["state:/var/lib/sinter"]
     depends_on: [catalog]
 
+  # It runs again until MinIO answers.
   connect:
     <<: *sinter
     command: [connect, warehouse]

@@ -39,9 +39,15 @@ type Discovery struct {
 func (l Ledger) Discovery() Record[Discovery] { return record[Discovery](l, "catalog", "discovery") }
 
 // TakeSweepTurn reports whether no process has taken the turn to sweep in the least time before now, and then takes it.
+// While the last sweep has not ended it waits ten times as long, so that sweeps do not pile up.
 func (l Ledger) TakeSweepTurn(ctx context.Context, now time.Time, least time.Duration) (ours bool, _ error) {
-	_, err := record[time.Time](l, "catalog", "sweep-turn").Update(ctx, func(last *time.Time) error {
-		if ours = now.Sub(*last).Abs() >= least; !ours {
+	census, err := l.Census().Get(ctx)
+	if err != nil {
+		return false, err
+	}
+	_, err = record[time.Time](l, "catalog", "sweep-turn").Update(ctx, func(last *time.Time) error {
+		waited := now.Sub(*last).Abs()
+		if ours = waited >= least && census.At.After(*last) || waited >= 10*least; !ours {
 			return ErrKeep
 		}
 		*last = now

@@ -38,7 +38,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"create": create, "append": appendRows, "plant": plant, "files": files, "damage": damage, "exits": exits, "port": port, "fetch": fetch,
+			"create": create, "append": appendRows, "plant": plant, "files": files, "damage": damage, "exits": exits, "port": port, "fetch": fetch, "recipe": recipe,
 		},
 	})
 }
@@ -100,4 +100,14 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if !ok || strconv.Itoa(failure.ExitCode()) != args[0] {
 		ts.Fatalf("want exit code %s, got %v", args[0], failure)
 	}
+}
+
+// recipe N runs the shell block of the Nth section of docs/recipes.md.
+func recipe(ts *testscript.TestScript, _ bool, args []string) {
+	doc, err := os.ReadFile("../../../docs/recipes.md")
+	ts.Check(err)
+	_, section, _ := strings.Cut(string(doc), "\n## "+args[0]+".")
+	_, block, _ := strings.Cut(section, "```sh\n")
+	block, _, _ = strings.Cut(block, "```")
+	ts.Check(ts.Exec("sh", "-ec", block))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"net/http"
 	"runtime"
@@ -15,6 +16,8 @@ import (
 	"sinter/infra/sinter/console"
 	"sinter/infra/sinter/host"
 	"sinter/shared/bytesize"
+	"sinter/shared/catalog"
+	"sinter/shared/catalog/icecatalog"
 	"sinter/shared/flow"
 )
 
@@ -75,7 +78,10 @@ func (f serveFlags) hostConfig() (config host.Config, err error) {
 }
 
 func (a *app) serve(ctx context.Context, f serveFlags, config host.Config) (err error) {
-	if config.Catalog, err = a.openCatalog(ctx); err != nil {
+	config.Log, config.Prices = a.logger(true), a.settings.prices
+	if config.Catalog, err = a.awaitCatalog(ctx, config.Log); ctx.Err() != nil {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	backend, err := a.openBackend(ctx, f.work, &config)
@@ -87,7 +93,6 @@ func (a *app) serve(ctx context.Context, f serveFlags, config host.Config) (err 
 		return err
 	}
 	var metricsPage http.Handler
-	config.Log, config.Prices = a.logger(true), a.settings.prices
 	config.Metrics, metricsPage = host.Prometheus()
 	h := host.New(config)
 	if backend.exclusive {
@@ -111,6 +116,19 @@ func (a *app) serve(ctx context.Context, f serveFlags, config host.Config) (err 
 	defer h.Start(ctx)()
 	go h.SweepEvery(ctx, f.sweepInterval, backend.tidy)
 	return serveHTTP(ctx, listener, routes)
+}
+
+// awaitCatalog outlasts a catalog that is down, as when both start together. Any other failure is the user's to mend.
+func (a *app) awaitCatalog(ctx context.Context, log *slog.Logger) (catalog.Catalog, error) {
+	for wait := time.Second; ; wait = min(2*wait, 30*time.Second) {
+		c, err := a.openCatalog(ctx)
+		if !icecatalog.IsDown(err) {
+			return c, err
+		}
+		if log.Warn("waiting for the catalog", "error", err); flow.RealClock.Sleep(ctx, wait) != nil {
+			return nil, err
+		}
+	}
 }
 
 func (a *app) console(f flow.Flow, flags webFlags) console.Console {

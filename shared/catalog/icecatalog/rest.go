@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -53,4 +55,10 @@ func restTransport(secure *tls.Config) http.RoundTripper {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig, transport.ResponseHeaderTimeout, transport.MaxIdleConnsPerHost = secure, answerWithin, 16
 	return transport
+}
+
+// IsDown reports whether an error means that a server could not be reached, or is not ready.
+func IsDown(err error) bool {
+	_, unreachable := errors.AsType[*net.OpError](err)
+	return unreachable || errors.Is(err, io.EOF) || errors.Is(err, rest.ErrServerError) || errors.Is(err, rest.ErrServiceUnavailable)
 }
