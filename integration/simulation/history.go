@@ -1,0 +1,171 @@
+// Package simulation runs sinter's handlers against random writers and random faults, on a clock and in
+// an order that a seed decides, and has an oracle judge every step. docs/simulation.md says what it models.
+package simulation
+
+import (
+	"io"
+	"log"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"testing/cryptotest"
+	"testing/synctest"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"sinter/integration/simulation/memory"
+	"sinter/integration/simulation/oracle"
+	"sinter/integration/simulation/writers"
+	"sinter/shared/ledger"
+	"sinter/shared/names"
+)
+
+// Outcome is how a history went.
+type Outcome struct {
+	// Failure is the first invariant that was broken, or nil.
+	Failure error
+	// Digest stands for every call, in order, with its fault.
+	Digest uint64
+	Tally  Tally
+}
+
+// world is everything in one history. One goroutine at a time has a turn, and only that one changes it.
+type world struct {
+	random  *rand.Rand
+	store   *memory.Store
+	state   *memory.State
+	queues  memory.Queue
+	catalog *memory.Catalog
+	// ledger is the state without turns or faults, for the simulation's own use.
+	ledger ledger.Ledger
+	oracle *oracle.Oracle
+	names  []names.Table
+	tables map[names.Table]*lakeTable
+
+	weather
+	// lasting is when a store stops being throttled, or a disk full.
+	lasting map[fault]time.Time
+	// intrusions is how many more writers may get in a handler's way.
+	intrusions int
+
+	actors                  []*actor
+	current                 *actor
+	agenda                  []appointment
+	spawned, steps, commits int
+	// landed has sinter's snapshots by their job.
+	landed map[string][]landing
+
+	trace   io.Writer
+	digest  xxh3.Hasher
+	tally   Tally
+	failure error
+}
+
+// weather is what makes one history unlike another. Each leaves out some faults, so that the rest get further.
+type weather struct {
+	hazards           []hazard
+	skewed, deadlines bool
+	// These are the chances that a step goes to another actor, that it takes a second, and that a turn is cut short.
+	switching, ticking, hurried float64
+}
+
+// Run plays the history of a seed. trace may be nil.
+func Run(t *testing.T, seed uint64, trace io.Writer) (outcome Outcome) {
+	synctest.Test(t, func(t *testing.T) {
+		cryptotest.SetGlobalRandom(t, seed)
+		w := newWorld(seed, trace)
+		w.storm()
+		w.converge()
+		for _, a := range w.actors {
+			a.kill()
+		}
+		time.Sleep(time.Minute) // for those that are asleep
+		w.tally["steps"] = w.steps
+		outcome = Outcome{w.failure, w.digest.Sum64(), w.tally}
+	})
+	return outcome
+}
+
+func newWorld(seed uint64, trace io.Writer) *world {
+	w := &world{
+		random: rand.New(rand.NewPCG(seed, 0)), store: memory.NewStore(), state: memory.NewState(), trace: trace,
+		tables: map[names.Table]*lakeTable{}, lasting: map[fault]time.Time{}, landed: map[string][]landing{}, tally: Tally{},
+	}
+	w.ledger, w.catalog = ledger.New(w.state), memory.NewCatalog(w.store)
+	w.catalog.Rebases, w.store.PageSize = w.chance(0.5), pick(w.random, 10, 1000)
+	w.weather = weather{
+		skewed: w.chance(0.4), deadlines: w.chance(0.5),
+		switching: pick(w.random, 0.02, 0.1, 0.5), ticking: pick(w.random, 0.01, 0.05), hurried: pick(w.random, 0, 0, 0.5),
+	}
+	for len(w.hazards) == 0 {
+		w.hazards = slices.DeleteFunc(slices.Clone(hazards), func(hazard) bool { return w.chance(0.4) })
+	}
+	promises := oracle.Promises{
+		RetainLast: 1 + w.random.IntN(3), SnapshotAge: pick(w.random, 0, 0, 24*time.Hour), Grace: pick(w.random, 0, 15*time.Minute, time.Hour),
+		OrphanAge: 24 * time.Hour, RowDays: pick(w.random, 0, 0, writers.RowDays), DayField: writers.DayField, Skew: time.Second,
+	}
+	if w.skewed {
+		promises.Skew += maxSkew
+		w.store.Skew = pick(w.random, -maxSkew, maxSkew)
+	}
+	w.oracle = oracle.New(w.store.Peek, promises)
+	w.names = []names.Table{"db.orders"}
+	if w.chance(0.1) {
+		w.names = append(w.names, "db.orders_2")
+	}
+	w.trail("%+v, rebasing catalog: %t, %+v", promises, w.catalog.Rebases, w.weather)
+	return w
+}
+
+// storm has bursts of commits, with pauses between them that are long enough for every timer of sinter's.
+func (w *world) storm() {
+	w.setPolicy(w.promisedPolicy())
+	w.setPolicy(w.randomPolicy())
+	for _, name := range w.names {
+		w.fail(w.create(name, lakeBucket+"db/"+name.Parts()[1]))
+		w.write(name, writers.Append)
+	}
+	var at time.Duration
+	for range 3 + w.random.IntN(3) {
+		w.later(at, func() { w.intrusions = 3 })
+		for range 2 + w.random.IntN(3) {
+			at += pick(w.random, 0, time.Second, time.Second, 12*time.Second)
+			w.later(at, func() {
+				name := pick(w.random, w.names...)
+				w.write(name, w.tables[name].writer.Choose())
+			})
+		}
+		if w.chance(0.6) {
+			w.later(at+pick(w.random, 0, 11*time.Second), w.operate)
+		}
+		pause := pick(w.random, 15*time.Second, 3*time.Minute, 10*time.Minute, 70*time.Minute, 26*time.Hour)
+		for _, tick := range []time.Duration{2 * time.Minute, 8 * time.Minute, pause - 5*time.Second} {
+			if tick < pause {
+				w.later(at+tick, w.sweep)
+			}
+		}
+		at += pause
+	}
+	// Jobs that are under way at this point must end by themselves.
+	w.later(at, func() { w.hazards, w.skewed, w.hurried, w.intrusions = nil, false, 0, 0 })
+	w.run()
+}
+
+// fail ends the history, if err is not nil.
+func (w *world) fail(err error) {
+	if w.failure == nil {
+		w.failure = err
+	}
+}
+
+// trail adds a remark to the trace. It is not part of the digest.
+func (w *world) trail(format string, args ...any) {
+	if w.trace != nil {
+		log.New(w.trace, "    ", 0).Printf(format, args...)
+	}
+}
+
+func (w *world) chance(p float64) bool { return w.random.Float64() < p }
+
+func pick[T any](random *rand.Rand, among ...T) T { return among[random.IntN(len(among))] }

@@ -1,0 +1,114 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sinter/integration/simulation/format"
+	"sinter/integration/simulation/oracle"
+	"sinter/shared/job"
+	"sinter/shared/names"
+	"sinter/shared/queue"
+	"sinter/shared/state"
+	"sinter/shared/versioned"
+)
+
+// landing is a snapshot that sinter committed.
+type landing struct {
+	by *actor
+	// spawned is how many actors there had been. Every later one can see the snapshot.
+	spawned  int
+	table    *oracle.Table
+	snapshot format.Snapshot
+}
+
+// judgeCommit shows the oracle the commit that an invocation has just made.
+func (a *actor) judgeCommit(name names.Table) {
+	loaded, _ := a.catalog.Load(context.Background(), name)
+	if a.commits++; a.role != string(queue.Commit) {
+		a.fail(fmt.Errorf("%s changed the table, which only commit may", a.role))
+	}
+	if a.catalog.Rebases {
+		a.announce(loaded.MetadataLocation)
+	}
+	t := a.tables[name].Table
+	change, err := a.oracle.Maintained(t, loaded.MetadataLocation)
+	if a.note(a, "committed", loaded.MetadataLocation); err != nil {
+		a.fail(fmt.Errorf("sinter's commit %s: %w", loaded.MetadataLocation, err))
+		return
+	}
+	a.tally["removed: snapshots"] += change.ExpiredSnapshots
+	a.tally["removed: refs"] += change.ExpiredRefs
+	a.tally["removed: rows past their age"] += change.ExpiredRows
+	if change.Snapshot == nil {
+		a.tally["commit: expiry"]++
+		return
+	}
+	a.trail("%+v", *change.Snapshot)
+	id := change.Snapshot.Summary["sinter.job-id"]
+	a.landed[id] = append(a.landed[id], landing{a, a.spawned, t, *change.Snapshot})
+	a.count(name, t, change)
+}
+
+// count tallies what a snapshot of sinter's exercised.
+func (w *world) count(name names.Table, t *oracle.Table, c oracle.Change) {
+	summary := c.Snapshot.Summary
+	j, _ := w.ledger.Job(name, summary["sinter.job-id"]).Get(context.Background())
+	kind := map[job.Kind]string{job.Compaction: "bin-pack", job.Lifecycle: "lifecycle", job.Manifests: "manifests"}[j.Kind]
+	if j.Sorts {
+		kind = "sort"
+	}
+	w.tally["commit: "+kind]++
+	w.tally[fmt.Sprint("commit: on version ", t.Version)]++
+	for _, what := range []string{"position-delete-files", "equality-delete-files", "dvs"} {
+		n, _ := strconv.Atoi(summary["removed-"+what])
+		w.tally["removed: "+what] += n
+	}
+	isNew := func(e *format.Entry) bool { return e.Snapshot == c.Snapshot.ID }
+	for what, happened := range map[string]bool{
+		"on a branch":                t.Head("main").ID != c.Snapshot.ID,
+		"on a head newer than plan":  j.Base != c.Snapshot.Parent,
+		"carried position deletes":   slices.ContainsFunc(c.After.Gone, func(r oracle.Row) bool { return isNew(r.File) && r.ByPosition && t.Version == 2 }),
+		"carried vectors":            slices.ContainsFunc(c.After.Gone, func(r oracle.Row) bool { return isNew(r.File) && r.ByPosition && t.Version == 3 }),
+		"under new equality deletes": slices.ContainsFunc(c.After.Gone, func(r oracle.Row) bool { return isNew(r.File) && !r.ByPosition }),
+		"merged position deletes":    slices.ContainsFunc(c.After.Deletes, func(e *format.Entry) bool { return isNew(e) && e.Sequence < c.Snapshot.Sequence }),
+	} {
+		if happened {
+			w.tally["commit: "+what]++
+		}
+	}
+}
+
+// judgeRecord holds what a commit handler records of its chunks against what landed.
+func (a *actor) judgeRecord(before, after state.Item) {
+	if a.role != string(queue.Commit) || !strings.HasPrefix(after.Collection, "jobs/") || before.Value == nil {
+		return
+	}
+	was, _ := versioned.Unmarshal[job.Job](before.Value)
+	if was.Commit == nil {
+		return
+	}
+	is, _ := versioned.Unmarshal[job.Job](after.Value)
+	for _, n := range was.Commit.Chunks {
+		i := slices.IndexFunc(a.landed[is.ID], func(l landing) bool {
+			return is.Kind == job.Manifests || slices.Contains(strings.Split(l.snapshot.Summary["sinter.chunks"], ","), strconv.Itoa(n))
+		})
+		switch chunk := is.Chunks[n]; {
+		case chunk.State == job.Committed && i < 0:
+			a.fail(fmt.Errorf("job %s records chunk %d as committed, and no snapshot has it", is.ID, n))
+		case chunk.State != job.Rejected && chunk.State != job.Skipped:
+		case i >= 0 && a.landed[is.ID][i].isKnownTo(a):
+			a.fail(fmt.Errorf("job %s records chunk %d as %s (%s), and its commit landed", is.ID, n, chunk.State, chunk.Note))
+		case chunk.State == job.Rejected:
+			a.tally["chunk: rejected for a conflict"]++
+		}
+	}
+}
+
+// isKnownTo reports whether an invocation that loads the table is sure to find the snapshot.
+func (l landing) isKnownTo(a *actor) bool {
+	return (l.by == a && !a.hasLateCommit || a.id > l.spawned) && !l.table.Dropped && l.table.Snapshot(l.snapshot.ID) != nil
+}

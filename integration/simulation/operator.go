@@ -1,0 +1,94 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+	"sinter/shared/policy"
+)
+
+// setPolicy stores keys for the whole catalog.
+func (w *world) setPolicy(settings map[policy.Key]string) {
+	set := map[string]string{}
+	for key, value := range settings {
+		set[string(key)] = value
+	}
+	w.trail("policy %v", set)
+	w.fail(w.ledger.ChangePolicy(context.Background(), policy.FromCatalog, "", set, nil, time.Now()))
+}
+
+// promisedPolicy stays the same for a whole history, because the oracle holds sinter to it.
+func (w *world) promisedPolicy() map[policy.Key]string {
+	p := w.oracle.Promises
+	return map[policy.Key]string{
+		policy.WrittenEnable: "enable", policy.CowCompact: "enable",
+		policy.RetainLast: strconv.Itoa(p.RetainLast), policy.BeforeDays: fmt.Sprint(p.SnapshotAge.Hours() / 24),
+		policy.DeleteGrace: fmt.Sprint(p.Grace.Minutes()), policy.OrphanMinAge: fmt.Sprint(p.OrphanAge.Hours()),
+	}
+}
+
+func (w *world) randomPolicy() map[policy.Key]string {
+	one := func(values ...string) string { return pick(w.random, values...) }
+	mostly := func(usual, rare string) string { return one(append(slices.Repeat([]string{usual}, 11), rare)...) }
+	return map[policy.Key]string{
+		policy.CompactEnable: mostly("enable", "disable"), policy.DeleteEnable: mostly("enable", "disable"), policy.DryRun: mostly("disable", "enable"),
+		policy.MinInputFiles: one("2", "3", "5"), policy.TargetFileSize: one("1024", "2048", "4096", "1048576", "1048576"),
+		policy.Strategy: one("binpack", "binpack", "binpack", "sort", "zorder"), policy.SortOrder: one("id", "region, id", "day, id"),
+		policy.MaxConcurrency: one("1", "2", "5"), policy.CompactInterval: one("0", "0", "5"), policy.WorkerSize: mostly("standard", "large"),
+		policy.DeleteFileThreshold: one("1", "2", "10"), policy.DeleteRatioThreshold: one("0.1", "0.3", "1"), policy.MaxDeleteAge: one("0", "24", "24"),
+		policy.PartitionDeleteFiles: one("2", "20"), policy.PartitionEqualityDeletes: one("3", "1000"),
+		policy.CompactWindow: mostly("always", "00:00-03:00"), policy.MaxRequestsPerSec: mostly("none", "2"),
+		policy.ExpireInterval: one("60", "600"), policy.OrphanInterval: one("600", "1440"),
+	}
+}
+
+// operate does something that a person might.
+func (w *world) operate() {
+	switch w.random.IntN(10) {
+	case 0, 1:
+		w.setPolicy(w.randomPolicy())
+	case 2:
+		w.setPaused(true)
+		w.later(pick(w.random, 30*time.Second, 10*time.Minute), func() { w.setPaused(false) })
+	default:
+		w.submit()
+	}
+}
+
+func (w *world) setPaused(paused bool) {
+	_, err := w.ledger.SetPaused(context.Background(), "", paused, time.Now())
+	w.fail(err)
+}
+
+// submit asks for a task, as the console does.
+func (w *world) submit() {
+	name := pick(w.random, w.names...)
+	t, kind := w.tables[name], pick(w.random, job.Compaction, job.Compaction, job.Compaction, job.Manifests, job.Manifests, job.Expiry, job.Orphans, job.Lifecycle)
+	s := ledger.Submission{Trigger: "console", TableUUID: t.UUID}
+	if kind == job.Compaction {
+		s.Order.Options = pick(w.random,
+			nil,
+			map[string]string{"rewrite-all": "true"},
+			map[string]string{"delete-file-threshold": "1"},
+			map[string]string{"rewrite-all": "true", "partial-progress.enabled": "false", "max-file-group-size-bytes": "3000"},
+			map[string]string{"rewrite-all": "true", "partial-progress.enabled": "true", "max-file-group-size-bytes": "3000"},
+		)
+		s.Order.Where = pick(w.random, "", "", "", "region = 'eu'", "id < 20")
+		for _, ref := range slices.Sorted(maps.Keys(t.Refs)) {
+			if ref != "main" && t.Refs[ref].Type == "branch" && w.chance(0.7) {
+				s.Order.Branch = ref
+			}
+		}
+	}
+	w.spawn("console", func(ctx context.Context, a *actor) {
+		if _, err := a.flow().Submit(ctx, name, kind, s); err == nil {
+			w.tally["submitted: "+string(kind)]++
+		}
+	})
+}

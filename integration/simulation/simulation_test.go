@@ -1,0 +1,60 @@
+package simulation_test
+
+import (
+	"flag"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"sinter/integration/simulation"
+)
+
+var (
+	first     = flag.Uint64("seed", 1, "the first seed")
+	histories = flag.Uint64("histories", 100, "how many seeds to play")
+	trace     = flag.Bool("trace", false, "print every step")
+	keepGoing = flag.Bool("keep-going", false, "go on after a history has failed")
+)
+
+// enoughForEverything is how many histories must between them exercise all that the simulation models.
+const enoughForEverything = 100
+
+func TestMain(m *testing.M) {
+	// The engine sizes its pools by this, and a seed must give the same history on every machine.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(1000) // a history keeps little, and allocates much
+	os.Exit(m.Run())
+}
+
+func TestHistories(t *testing.T) {
+	var steps io.Writer
+	if *trace {
+		steps = os.Stdout
+	}
+	total := simulation.Tally{}
+	for seed := *first; seed < *first+*histories && (*keepGoing || !t.Failed()); seed++ {
+		outcome := simulation.Run(t, seed, steps)
+		if total.Add(outcome.Tally); outcome.Failure != nil {
+			t.Errorf("seed %d: %v\nreplay it with: make replay SEED=%d", seed, outcome.Failure, seed)
+		}
+		total["histories"]++
+	}
+	t.Logf("exercised:\n%s", total)
+	if total["histories"] >= enoughForEverything {
+		require.Empty(t, total.Missing(), "these never happened")
+	}
+}
+
+func TestASeedGivesTheSameHistory(t *testing.T) {
+	seen := map[uint64]bool{}
+	for seed := *first; seed < *first+*histories/10; seed++ {
+		once, again := simulation.Run(t, seed, nil), simulation.Run(t, seed, nil)
+		require.Equal(t, once, again, "seed %d", seed)
+		require.False(t, seen[once.Digest], "seed %d repeats another's history", seed)
+		seen[once.Digest] = true
+	}
+}

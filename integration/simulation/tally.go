@@ -1,0 +1,53 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sinter/integration/simulation/writers"
+	"sinter/shared/job"
+)
+
+// Tally counts what histories exercised.
+type Tally map[string]int
+
+// Add adds another tally to this one.
+func (t Tally) Add(other Tally) {
+	for what, n := range other {
+		t[what] += n
+	}
+}
+
+// Missing returns what never happened. A run that lacks any of it has proved less than it seems to.
+func (t Tally) Missing() []string {
+	expected := []string{
+		"commit: bin-pack", "commit: sort", "commit: lifecycle", "commit: manifests", "commit: expiry", "commit: lost a race",
+		"commit: on version 1", "commit: on version 2", "commit: on version 3", "commit: on a branch", "commit: on a head newer than plan",
+		"commit: carried position deletes", "commit: carried vectors", "commit: under new equality deletes", "commit: merged position deletes",
+		"chunk: rejected for a conflict",
+		"removed: snapshots", "removed: refs", "removed: rows past their age",
+		"removed: position-delete-files", "removed: equality-delete-files", "removed: dvs",
+		"purged: .parquet files", "purged: .puffin files", "purged: .avro files", "purged: .json files", "purged: .stats files", "purged: uploads",
+		"fault: clock skew", "writer: drop and create again",
+	}
+	for _, h := range hazards {
+		expected = append(expected, "fault: "+string(h.fault))
+	}
+	for _, kind := range writers.Kinds {
+		expected = append(expected, "writer: "+kind.Name)
+	}
+	for _, kind := range job.Tasks {
+		expected = append(expected, "submitted: "+string(kind))
+	}
+	return slices.DeleteFunc(expected, func(what string) bool { return t[what] > 0 })
+}
+
+func (t Tally) String() string {
+	var text strings.Builder
+	for _, what := range slices.Sorted(maps.Keys(t)) {
+		fmt.Fprintf(&text, "%12d  %s\n", t[what], what)
+	}
+	return text.String()
+}

@@ -1,0 +1,167 @@
+// Package writers stands in for the engines that change a table while it is maintained.
+// A writer only drafts a commit; the simulation stores its files and makes it.
+package writers
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/integration/simulation/format"
+	"sinter/integration/simulation/oracle"
+)
+
+// The columns that every table starts with.
+const (
+	idField = iota + 1
+	regionField
+	// DayField is the date that lifecycle goes by.
+	DayField
+	amountField
+	noteField
+)
+
+// Draft is a commit that is ready to be made.
+type Draft struct {
+	Files   []File
+	Updates []table.Update
+	// Snapshot is the id of the snapshot that it adds, or 0, and Rows are what that must hold.
+	Snapshot int64
+	Rows     []format.Values
+	// Reuses is an old file that it brings back.
+	Reuses string
+	// CreatesRef is set if it makes a branch or a tag.
+	CreatesRef bool
+}
+
+// File is a file to store.
+type File struct {
+	Location string
+	Data     []byte
+}
+
+// Kind is a kind of commit.
+type Kind struct {
+	Name   string
+	weight int
+	// draft adds no updates if the table does not allow the commit.
+	draft func(*drafter)
+}
+
+// Kinds lists them all.
+var Kinds = []Kind{
+	{"append", 24, (*drafter).appendRows},
+	{"upsert", 14, (*drafter).upsert},
+	{"delete by equality", 6, (*drafter).deleteByEquality},
+	{"delete by position", 18, (*drafter).deleteByPosition},
+	{"overwrite", 5, (*drafter).overwrite},
+	{"import", 1, (*drafter).importFile},
+	{"add a file again", 6, (*drafter).addAgain},
+	{"stage", 1, (*drafter).stage},
+	{"evolve the schema", 5, (*drafter).evolveSchema},
+	{"evolve the spec", 3, (*drafter).evolveSpec},
+	{"tag", 2, (*drafter).tag},
+	{"branch", 2, (*drafter).branch},
+	{"drop a ref", 1, (*drafter).dropRef},
+	{"roll back", 3, (*drafter).rollBack},
+	{"upgrade", 3, (*drafter).upgrade},
+	{"add statistics", 1, (*drafter).addStatistics},
+	{"expire", 1, (*drafter).expire},
+	{"switch gc.enabled", 1, (*drafter).switchGC},
+}
+
+// Append is the kind that any table allows, and Collect sets gc.enabled.
+var (
+	Append  = Kinds[0]
+	Collect = Kind{Name: "switch gc.enabled", draft: func(d *drafter) { d.setGC(true) }}
+)
+
+// Writer is the engines of one table.
+type Writer struct {
+	random *rand.Rand
+	reader *oracle.Reader
+	// Aliases spells data files with s3a, and Terse leaves the totals out of summaries.
+	aliases, terse bool
+	lastID         int64
+	appended       []format.Entry
+}
+
+// New returns a writer that reads tables through reader.
+func New(random *rand.Rand, reader *oracle.Reader) *Writer {
+	return &Writer{random: random, reader: reader, aliases: random.IntN(8) == 0, terse: random.IntN(8) == 0}
+}
+
+// Create returns the metadata of a new table.
+func (w *Writer) Create(location string, props iceberg.Properties) (table.Metadata, error) {
+	props["format-version"] = strconv.Itoa(pick(w.random, 1, 2, 2, 2, 3, 3))
+	schema := toIceberg(format.Schema{Fields: []format.Field{
+		{ID: idField, Name: "id", Type: "long", Required: true}, {ID: regionField, Name: "region", Type: "string"},
+		{ID: DayField, Name: "day", Type: "date"}, {ID: amountField, Name: "amount", Type: "int"}, {ID: noteField, Name: "note", Type: "string"},
+	}})
+	spec := *iceberg.UnpartitionedSpec
+	if w.random.IntN(2) == 0 {
+		field := pick(w.random, partitionFields...)
+		field.FieldID = iceberg.PartitionDataIDStart
+		spec = iceberg.NewPartitionSpec(field)
+	}
+	return table.NewMetadata(schema, &spec, table.UnsortedSortOrder, location, props)
+}
+
+// Choose picks a kind of commit.
+func (w *Writer) Choose() Kind {
+	var total int
+	for _, kind := range Kinds {
+		total += kind.weight
+	}
+	for i, n := 0, w.random.IntN(total); ; i++ {
+		if n -= Kinds[i].weight; n < 0 {
+			return Kinds[i]
+		}
+	}
+}
+
+// Draft prepares a commit on the table as it is. It returns nil if the table does not allow that kind.
+func (w *Writer) Draft(kind Kind, t *oracle.Table) (*Draft, error) {
+	d := &drafter{Writer: w, table: t, ref: table.MainBranch}
+	if branches := d.refs("branch"); len(branches) > 0 && w.random.IntN(4) == 0 {
+		d.ref = pick(w.random, branches...)
+	}
+	if d.head, d.err = w.reader.View(t.Metadata, t.Head(d.ref)); d.err == nil {
+		kind.draft(d)
+	}
+	if d.err != nil || d.Updates == nil {
+		return nil, d.err
+	}
+	return &d.Draft, nil
+}
+
+// drafter is a draft in the making.
+type drafter struct {
+	*Writer
+	Draft
+	table *oracle.Table
+	// ref is the branch that gets a new snapshot, and head what it holds.
+	ref  string
+	head *oracle.View
+	// added and removed are the files of the new snapshot.
+	added, removed []*format.Entry
+	// err is the first failure to encode a file.
+	err error
+}
+
+func (d *drafter) newLocation(folder, ending string) string {
+	return fmt.Sprintf("%s/%s/%016x%s", d.table.Location, folder, d.random.Uint64(), ending)
+}
+
+func (d *drafter) store(location string, data []byte, err error) {
+	if d.Files = append(d.Files, File{location, data}); d.err == nil {
+		d.err = err
+	}
+}
+
+func (d *drafter) oneIn(n int) bool { return d.random.IntN(n) == 0 }
+
+func pick[T any](random *rand.Rand, among ...T) T { return among[random.IntN(len(among))] }
