@@ -32,6 +32,7 @@ type Sample struct {
 
 // Extend marks what the roots reach and is not marked yet, and reports whether it reached the end.
 func (m *Marks) Extend(ctx context.Context, w Walker, roots Roots, own layout.Prefixes) (complete bool, err error) {
+	w.marking = true
 	return w.Walk(ctx, roots, &m.Visited, func(f File) error {
 		fingerprint := Fingerprint(f.Location)
 		if m.Count++; !f.Current || !own.Hold(f.Location) {

@@ -66,3 +66,13 @@ func TestASummaryThatHasLongBeenWrongIsNotTakenForAShortList(t *testing.T) {
 	require.ErrorContains(t, walk(1), f.Head().ManifestList+" may be cut short")
 	require.NoError(t, walk(2))
 }
+
+func TestAShortReadOfAListStopsTheMarkingOfATableWithoutTotals(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	f.Append(1)
+	roots := Live(f.Load(), nil)
+	roots.Snapshots[0].dataFiles = 0
+	walker := Walker{Store: snapshottest.Short{Store: f.Load().Store, Location: f.Head().ManifestList}, Shelf: newShelf(t)}
+	_, err := new(Marks).Extend(t.Context(), walker, roots, nil)
+	require.ErrorContains(t, err, f.Head().ManifestList+": the store sent")
+}

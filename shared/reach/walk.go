@@ -12,6 +12,7 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/manifests"
 	"sinter/shared/objects"
+	"sinter/shared/objects/wholeread"
 	"sinter/shared/prefetch"
 	"sinter/shared/work"
 )
@@ -92,6 +93,9 @@ type Walker struct {
 	Shelf work.Shelf
 	// Spent reports whether it is time to stop and save. It may be nil.
 	Spent func() bool
+
+	// marking is set if a file that the walk misses could be deleted, which is worth a second request for each list.
+	marking bool
 }
 
 // item is a manifest to read or, with done set, the end of a list.
@@ -217,7 +221,11 @@ func (w Walker) readList(ctx context.Context, s Snapshot) list {
 		}
 		return l
 	}
-	data, err := w.Store.Get(ctx, s.List)
+	store := w.Store
+	if w.marking {
+		store = wholeread.Store{Store: store}
+	}
+	data, err := store.Get(ctx, s.List)
 	if l.size, l.err = int64(len(data)), err; err != nil {
 		return l
 	}

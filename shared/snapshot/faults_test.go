@@ -139,3 +139,17 @@ func TestChunksThatShareAnInputAreAnError(t *testing.T) {
 	_, err := watch(t, f).commit(r)
 	require.ErrorContains(t, err, "two chunks rewrote")
 }
+
+func TestNoCommitBuildsOnAShortReadOfTheManifestList(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	f.Append(1)
+	f.Append(1)
+	r, w := f.Merge(""), watch(t, f)
+	w.store.Store = snapshottest.Short{Store: w.store.Store, Location: f.Head().ManifestList}
+
+	_, err := w.commit(r)
+	require.ErrorContains(t, err, "the store sent")
+	_, err = snapshot.Producer{Catalog: w, Now: time.Now}.Regroup(t.Context(), snapshot.Regroup{ID: 1, Table: f.Name, TableUUID: r.Base.TableUUID})
+	require.ErrorContains(t, err, "the store sent")
+	require.Zero(t, w.commits)
+}

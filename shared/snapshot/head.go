@@ -93,7 +93,7 @@ func (c *commit) readHead(ctx context.Context, t *catalog.Table) (_ *head, err e
 	m := t.Metadata
 	c.specs = partition.NewSpecs(m.PartitionSpecs(), m.CurrentSchema())
 	h := &head{Table: t, snapshot: health.Head(m, c.branch()), deletes: deletes.NewIndex(deletes.NewTable(c.specs, m.CurrentSchema(), m.Schemas()))}
-	if h.manifests, err = manifests.List(ctx, t.Store, h.snapshot.ManifestList); err != nil {
+	if h.manifests, err = listOf(ctx, t, h.snapshot); err != nil {
 		return nil, err
 	}
 	if err := c.readDeletes(ctx, h); err != nil {

@@ -88,7 +88,7 @@ func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.M
 	if g.outcome.Skipped != "" {
 		return nil, nil
 	}
-	head, err := manifests.List(ctx, t.Store, m.CurrentSnapshot().ManifestList)
+	head, err := listOf(ctx, t, m.CurrentSnapshot())
 	if err != nil {
 		return nil, err
 	}

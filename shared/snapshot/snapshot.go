@@ -23,6 +23,7 @@ import (
 	"sinter/shared/manifests"
 	"sinter/shared/names"
 	"sinter/shared/objects"
+	"sinter/shared/objects/wholeread"
 )
 
 const (
@@ -97,6 +98,11 @@ func onHead(t *catalog.Table, branch string) []table.Requirement {
 		head = &current.SnapshotID
 	}
 	return []table.Requirement{table.AssertRefSnapshotID(branch, head)}
+}
+
+// listOf returns the manifests that a commit builds on. Any that a short read left out would be lost for good.
+func listOf(ctx context.Context, t *catalog.Table, s *table.Snapshot) ([]iceberg.ManifestFile, error) {
+	return manifests.List(ctx, wholeread.Store{Store: t.Store}, s.ManifestList)
 }
 
 // addSnapshot writes a manifest list on the head of a branch, and returns the updates that commit it.

@@ -229,3 +229,19 @@ func (s *Spy) Delete(ctx context.Context, location string) error {
 	s.Deleted = append(s.Deleted, location)
 	return s.Store.Delete(ctx, location)
 }
+
+// Short is a store that sends only the Avro header of one file, which then reads as valid and empty.
+type Short struct {
+	objects.Store
+	Location string
+}
+
+// Get implements objects.Store.
+func (s Short) Get(ctx context.Context, location string) ([]byte, error) {
+	data, err := s.Store.Get(ctx, location)
+	if err != nil || location != s.Location {
+		return data, err
+	}
+	const markerBytes = 16 // one ends the header, and each block
+	return data[:bytes.Index(data, data[len(data)-markerBytes:])+markerBytes], nil
+}
