@@ -24,7 +24,9 @@ func (w *world) converge() {
 	w.trail("the faults have stopped")
 	w.setPolicy(map[policy.Key]string{
 		policy.CompactEnable: "enable", policy.DeleteEnable: "enable", policy.DryRun: "disable", policy.CompactWindow: "always",
-		policy.ExpireInterval: "600", policy.OrphanInterval: "1440",
+		policy.ExpireInterval: "600", policy.OrphanInterval: "1440", policy.MaxDeleteAge: "0",
+		// Under the targets of a few kilobytes, a footer alone can make a file too large, and it is tried again every day.
+		policy.TargetFileSize: "1048576",
 	})
 	for _, name := range w.names {
 		w.fail(w.clearObstacles(name))
@@ -86,7 +88,7 @@ func (w *world) undone(by time.Time) error {
 				return fmt.Errorf("%s has leaked", file.Location)
 			}
 		}
-		if err := errors.Join(w.stuck(ctx, name), w.uncompacted(ctx, t)); err != nil {
+		if err := errors.Join(w.stuck(ctx, name), w.uncompacted(t)); err != nil {
 			return err
 		}
 	}
@@ -112,11 +114,7 @@ func (w *world) stuck(ctx context.Context, name names.Table) error {
 }
 
 // uncompacted looks for deletes, all of which are past their age by now, and for partitions with too many small files.
-func (w *world) uncompacted(ctx context.Context, t *lakeTable) error {
-	stored, err := w.ledger.StoredPolicy(ctx, policy.FromCatalog, "")
-	if err != nil {
-		return err
-	}
+func (w *world) uncompacted(t *lakeTable) error {
 	head, err := w.oracle.View(t.Metadata, t.Head("main"))
 	if err != nil {
 		return err
@@ -127,7 +125,7 @@ func (w *world) uncompacted(ctx context.Context, t *lakeTable) error {
 	const mostInputFiles = 5
 	for _, file := range head.Data {
 		beside := slices.DeleteFunc(slices.Clone(head.Data), func(other *format.Entry) bool { return !file.Beside(other) })
-		if stored[string(policy.TargetFileSize)] == "1048576" && len(beside) >= mostInputFiles {
+		if len(beside) >= mostInputFiles {
 			return fmt.Errorf("the partition %v still has %d small files", file.Partition, len(beside))
 		}
 	}

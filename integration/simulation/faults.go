@@ -54,12 +54,12 @@ const (
 // stalls outlast a lease. With a job's 12 hours and the skew, they stay under the least age of an orphan.
 var stalls = []time.Duration{2 * time.Minute, 2 * time.Minute, 7 * time.Minute, 20 * time.Minute, 3 * time.Hour}
 
-// hazard is how often a fault meets the calls of some kinds whose keys have some ending.
+// hazard is how often a fault meets the calls of some kinds whose keys hold one of some words.
 type hazard struct {
-	fault   fault
-	rate    float64
-	ops     []op
-	endings []string
+	fault fault
+	rate  float64
+	ops   []op
+	words []string
 }
 
 // Calls that are rare and dangerous have hazards of their own. No ops means all.
@@ -75,7 +75,8 @@ var hazards = []hazard{
 	{replyLost, 0.12, []op{opCommit}, nil},
 	{falseConflict, 0.12, []op{opCommit}, nil},
 	{landsLate, 0.1, []op{opCommit}, nil},
-	{shortRead, 0.015, []op{opRead}, nil},
+	{shortRead, 0.01, []op{opRead}, nil},
+	{shortRead, 0.04, []op{opRead}, []string{"-list.avro", "/snap-"}},
 	{corrupted, 0.08, []op{opWrite}, []string{".parquet", ".puffin"}},
 	{partly, 0.2, []op{opDelete}, nil},
 	{lost, 0.03, []op{opSend}, nil},
@@ -85,7 +86,7 @@ var hazards = []hazard{
 
 func (h hazard) meets(c *call) bool {
 	return (h.ops == nil || slices.Contains(h.ops, c.op)) &&
-		(h.endings == nil || slices.ContainsFunc(h.endings, func(ending string) bool { return strings.HasSuffix(c.key, ending) }))
+		(h.words == nil || slices.ContainsFunc(h.words, func(word string) bool { return strings.Contains(c.key, word) }))
 }
 
 // drawFault decides what goes wrong with a call. Writers are only ever killed or stalled.

@@ -19,6 +19,7 @@ import (
 	"sinter/integration/simulation/writers"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
+	"sinter/shared/policy"
 )
 
 // Outcome is how a history went.
@@ -122,15 +123,19 @@ func newWorld(seed uint64, trace io.Writer) *world {
 func (w *world) storm() {
 	w.setPolicy(w.promisedPolicy())
 	w.setPolicy(w.randomPolicy())
+	w.setPolicy(map[policy.Key]string{policy.DeleteEnable: "disable"}) // a new table has nothing to clean up
 	for _, name := range w.names {
 		w.fail(w.create(name, lakeBucket+"db/"+name.Parts()[1]))
 		w.write(name, writers.Append)
 	}
 	var at time.Duration
-	for range 3 + w.random.IntN(3) {
-		w.later(at, func() { w.intrusions = 3 })
-		for range 2 + w.random.IntN(3) {
-			at += pick(w.random, 0, time.Second, time.Second, 12*time.Second)
+	for burst := range 2 + w.random.IntN(2) {
+		w.later(at, func() { w.intrusions = 4 })
+		if burst == 1 {
+			w.later(at, func() { w.setPolicy(map[policy.Key]string{policy.DeleteEnable: "enable"}) })
+		}
+		for range 2 + w.random.IntN(4) {
+			at += pick(w.random, 0, time.Second, time.Second, time.Second, 12*time.Second)
 			w.later(at, func() {
 				name := pick(w.random, w.names...)
 				w.write(name, w.tables[name].writer.Choose())

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -38,11 +39,26 @@ func (a *actor) flow() flow.Flow {
 	}
 	// No two steps of a real system happen at the same instant.
 	now := func() time.Time { return time.Now().Add(skew + time.Duration(a.steps)*time.Microsecond) }
-	log := slog.DiscardHandler
+	var log slog.Handler = crashWatch{slog.DiscardHandler, a.world}
 	if a.trace != nil {
-		log = slog.NewTextHandler(a.trace, nil)
+		log = slog.NewMultiHandler(log, slog.NewTextHandler(a.trace, nil))
 	}
 	return flow.Flow{Ledger: ledger.New(records{a}), Queue: sender{a}, Log: slog.New(log), Clock: flow.Clock{Now: now, Sleep: flow.RealClock.Sleep}}
+}
+
+// crashWatch fails the history for a panic that the compact handler has survived.
+type crashWatch struct {
+	slog.Handler
+	world *world
+}
+
+func (crashWatch) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
+
+func (c crashWatch) Handle(_ context.Context, r slog.Record) error {
+	if r.Message == "chunk crashed" {
+		c.world.fail(errors.New("a chunk panicked; the trace has its stack"))
+	}
+	return nil
 }
 
 func (a *actor) handler(of queue.Name) queue.Handler {

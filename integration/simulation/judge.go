@@ -67,6 +67,9 @@ func (w *world) count(name names.Table, t *oracle.Table, c oracle.Change) {
 		n, _ := strconv.Atoi(summary["removed-"+what])
 		w.tally["removed: "+what] += n
 	}
+	if j.Splits > 0 {
+		w.tally["commit: of a split chunk"]++
+	}
 	isNew := func(e *format.Entry) bool { return e.Snapshot == c.Snapshot.ID }
 	for what, happened := range map[string]bool{
 		"on a branch":                t.Head("main").ID != c.Snapshot.ID,

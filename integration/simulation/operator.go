@@ -36,7 +36,7 @@ func (w *world) promisedPolicy() map[policy.Key]string {
 func (w *world) randomPolicy() map[policy.Key]string {
 	one := func(values ...string) string { return pick(w.random, values...) }
 	mostly := func(usual, rare string) string { return one(append(slices.Repeat([]string{usual}, 11), rare)...) }
-	return map[policy.Key]string{
+	settings := map[policy.Key]string{
 		policy.CompactEnable: mostly("enable", "disable"), policy.DeleteEnable: mostly("enable", "disable"), policy.DryRun: mostly("disable", "enable"),
 		policy.MinInputFiles: one("2", "3", "5"), policy.TargetFileSize: one("1024", "2048", "4096", "1048576", "1048576"),
 		policy.Strategy: one("binpack", "binpack", "binpack", "sort", "zorder"), policy.SortOrder: one("id", "region, id", "day, id"),
@@ -46,6 +46,13 @@ func (w *world) randomPolicy() map[policy.Key]string {
 		policy.CompactWindow: mostly("always", "00:00-03:00"), policy.MaxRequestsPerSec: mostly("none", "2"),
 		policy.ExpireInterval: one("60", "600"), policy.OrphanInterval: one("600", "1440"),
 	}
+	if w.chance(0.2) { // files stay as they are, and their deletes are merged
+		maps.Copy(settings, map[policy.Key]string{
+			policy.TargetFileSize: "1024", policy.Strategy: "binpack", policy.PartitionDeleteFiles: "2",
+			policy.DeleteFileThreshold: "10", policy.DeleteRatioThreshold: "1", policy.MaxDeleteAge: "24",
+		})
+	}
+	return settings
 }
 
 // operate does something that a person might.

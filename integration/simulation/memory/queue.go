@@ -11,7 +11,7 @@ import (
 	"sinter/shared/queue"
 )
 
-// Queue implements queue.Queue. It drops dead letters. Its zero value is ready to use.
+// Queue implements queue.Queue. Its zero value is ready to use.
 type Queue struct {
 	mu       sync.Mutex
 	messages []*message
@@ -25,7 +25,7 @@ type message struct {
 
 // Send implements queue.Queue.
 func (q *Queue) Send(_ context.Context, to queue.Name, m queue.Message, delay time.Duration) error {
-	body, err := queue.Encode(m)
+	body, err := queue.Addressed(to, m)
 	if err != nil {
 		return fmt.Errorf("send to %s: %w", to, err)
 	}
@@ -40,16 +40,17 @@ func (q *Queue) Receive(_ context.Context, from queue.Name, hide time.Duration) 
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := time.Now()
-	for i, m := range q.messages {
+	for _, m := range q.messages {
 		if m.Queue != from || m.visible.After(now) {
 			continue
 		}
 		q.receipts++
 		m.Count, m.Receipt, m.visible = m.Count+1, strconv.Itoa(q.receipts), now.Add(hide)
+		delivery := m.Delivery
 		if m.Count == queue.MaxDeliveries {
-			q.messages = slices.Delete(q.messages, i, i+1)
+			m.Queue = queue.Dead // unless it is done by the time that it shows again
 		}
-		return new(m.Delivery), nil
+		return &delivery, nil
 	}
 	return nil, nil
 }
@@ -74,12 +75,12 @@ func (q *Queue) Retry(_ context.Context, d queue.Delivery, delay time.Duration) 
 	return nil
 }
 
-// Next returns where and when the next message shows. The name is empty if all queues are.
+// Next returns where and when the next message that is not dead shows. The name is empty if there is none.
 func (q *Queue) Next() (in queue.Name, at time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, m := range q.messages {
-		if in == "" || m.visible.Before(at) {
+		if m.Queue != queue.Dead && (in == "" || m.visible.Before(at)) {
 			in, at = m.Queue, m.visible
 		}
 	}

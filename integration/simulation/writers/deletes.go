@@ -57,6 +57,9 @@ func (d *drafter) deleteByEquality() {
 		return
 	}
 	keys := []format.Field{pick(d.random, fields[DayField:]...)}
+	if dropped := d.droppedFields(); dropped != nil && d.oneIn(2) { // a stream that began before still has the column
+		keys[0] = pick(d.random, dropped...)
+	}
 	if d.oneIn(2) {
 		keys = append(keys, pick(d.random, fields[:DayField]...))
 	}
@@ -82,7 +85,7 @@ func (d *drafter) addEqualityDeletes(victims []oracle.Row, keys []format.Field) 
 		}
 		var rows []format.Values
 		for _, victim := range group {
-			rows = append(rows, d.project(victim.Values))
+			rows = append(rows, d.project(victim.Values, keys))
 		}
 		d.addFile(file, keys, rows)
 		matchers = append(matchers, func(row oracle.Row) bool {

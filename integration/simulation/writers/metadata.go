@@ -32,17 +32,19 @@ func toIceberg(schema format.Schema) *iceberg.Schema {
 	return iceberg.NewSchema(schema.ID, fields...)
 }
 
-// evolveSchema adds a column, or drops, promotes or renames one of those after the date.
+// evolveSchema adds a column, or drops, brings back, promotes or renames one of those after the date.
 func (d *drafter) evolveSchema() {
 	fields, id := slices.Clone(d.table.Schema().Fields), d.table.LastColumnID+1
-	switch i := DayField + d.random.IntN(len(fields)-DayField); {
+	switch i, dropped := DayField+d.random.IntN(len(fields)-DayField), d.droppedFields(); {
+	case dropped != nil && d.oneIn(3):
+		fields = append(fields, pick(d.random, dropped...))
 	case d.oneIn(3):
 		added := format.Field{ID: id, Name: fmt.Sprint("added_", id), Type: pick(d.random, "int", "string")}
 		if added.Type == "string" && d.table.Version >= 3 {
 			added.Default = "ab"
 		}
 		fields = append(fields, added)
-	case d.oneIn(2) && len(fields) > DayField+1:
+	case !d.oneIn(3) && len(fields) > DayField+1:
 		fields = slices.Delete(fields, i, i+1)
 	case fields[i].Type == "int":
 		fields[i].Type = "long"
@@ -52,6 +54,22 @@ func (d *drafter) evolveSchema() {
 	d.Updates = []table.Update{
 		table.NewAddSchemaUpdate(toIceberg(format.Schema{ID: len(d.table.Schemas), Fields: fields})), table.NewSetCurrentSchemaUpdate(-1),
 	}
+}
+
+// droppedFields returns the columns that the current schema lacks, as they last were.
+func (d *drafter) droppedFields() (dropped []format.Field) {
+	for id := 1; id <= d.table.LastColumnID; id++ {
+		var last format.Field
+		for _, schema := range d.table.Schemas {
+			if field, has := schema.Field(id); has && last.Type != "long" {
+				last = field
+			}
+		}
+		if _, current := d.table.Schema().Field(id); !current {
+			dropped = append(dropped, last)
+		}
+	}
+	return dropped
 }
 
 // evolveSpec partitions by up to two fields. Version 1 can only go from none to one.

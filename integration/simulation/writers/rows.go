@@ -67,7 +67,7 @@ func (d *drafter) overwrite() {
 	var kept []format.Values
 	for _, row := range d.head.Rows {
 		if row.File == file && !d.oneIn(3) {
-			kept = append(kept, d.project(row.Values))
+			kept = append(kept, d.project(row.Values, d.table.Schema().Fields))
 		}
 	}
 	d.removed = append(d.removed, file)
@@ -82,9 +82,9 @@ func (d *drafter) overwrite() {
 
 func keepAll(oracle.Row) bool { return true }
 
-func (d *drafter) project(row format.Values) format.Values {
+func (d *drafter) project(row format.Values, fields []format.Field) format.Values {
 	projected := format.Values{}
-	for _, field := range d.table.Schema().Fields {
+	for _, field := range fields {
 		projected[field.ID] = d.table.Value(row, field.ID)
 	}
 	return projected

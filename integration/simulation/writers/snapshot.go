@@ -57,7 +57,7 @@ func (d *drafter) manifests(s format.Snapshot) (list []format.Manifest) {
 		entries = append(entries, &e)
 	}
 	var kept []format.Manifest
-	merge := d.oneIn(6)
+	merge := d.oneIn(4)
 	for _, manifest := range d.head.Manifests {
 		if manifest.Files[format.Added]+manifest.Files[format.Existing] == 0 {
 			continue

@@ -61,10 +61,10 @@ var Kinds = []Kind{
 	{"import", 1, (*drafter).importFile},
 	{"add a file again", 6, (*drafter).addAgain},
 	{"stage", 1, (*drafter).stage},
-	{"evolve the schema", 5, (*drafter).evolveSchema},
+	{"evolve the schema", 7, (*drafter).evolveSchema},
 	{"evolve the spec", 3, (*drafter).evolveSpec},
 	{"tag", 2, (*drafter).tag},
-	{"branch", 2, (*drafter).branch},
+	{"branch", 3, (*drafter).branch},
 	{"drop a ref", 1, (*drafter).dropRef},
 	{"roll back", 3, (*drafter).rollBack},
 	{"upgrade", 3, (*drafter).upgrade},
@@ -83,7 +83,9 @@ var (
 type Writer struct {
 	random *rand.Rand
 	reader *oracle.Reader
-	// Aliases spells data files with s3a, and Terse leaves the totals out of summaries.
+	// habit is a kind that it makes far more often than others do.
+	habit Kind
+	// aliases spells data files with s3a, and terse leaves the totals out of summaries.
 	aliases, terse bool
 	lastID         int64
 	appended       []format.Entry
@@ -91,7 +93,9 @@ type Writer struct {
 
 // New returns a writer that reads tables through reader.
 func New(random *rand.Rand, reader *oracle.Reader) *Writer {
-	return &Writer{random: random, reader: reader, aliases: random.IntN(8) == 0, terse: random.IntN(8) == 0}
+	w := &Writer{random: random, reader: reader, aliases: random.IntN(8) == 0, terse: random.IntN(8) == 0}
+	w.habit = w.byWeight()
+	return w
 }
 
 // Create returns the metadata of a new table.
@@ -112,6 +116,13 @@ func (w *Writer) Create(location string, props iceberg.Properties) (table.Metada
 
 // Choose picks a kind of commit.
 func (w *Writer) Choose() Kind {
+	if w.random.IntN(3) == 0 {
+		return w.habit
+	}
+	return w.byWeight()
+}
+
+func (w *Writer) byWeight() Kind {
 	var total int
 	for _, kind := range Kinds {
 		total += kind.weight

@@ -1,0 +1,58 @@
+package main
+
+// guard is a check in the product, and how to turn it off.
+type guard struct {
+	name string
+	// file must hold on exactly once. The mutant has off in its place.
+	file, on, off string
+	// symptoms is a pattern for the failures that the guard prevents. Any other failure proves nothing about it.
+	symptoms string
+}
+
+const (
+	changedRows  = `the row .* (appeared|is lost)`
+	neededIsGone = `was deleted, and the table still needs it`
+)
+
+var guards = []guard{
+	{
+		"position deletes since the planning snapshot", "shared/snapshot/carry.go",
+		`case len(open) == 0:`, `case len(open) >= 0:`, changedRows,
+	},
+	{
+		"equality deletes since the planning snapshot", "shared/snapshot/validate.go",
+		`if !rewrite.Unread && slices.ContainsFunc(missed,`, `if false && slices.ContainsFunc(missed,`, changedRows,
+	},
+	{
+		"building on the head, not on the planning snapshot", "shared/snapshot/head.go",
+		`snapshot: health.Head(m, c.branch()),`, `snapshot: m.SnapshotByID(c.Base.SnapshotID + 0*health.Head(m, c.branch()).SnapshotID),`, changedRows,
+	},
+	{
+		"the planning snapshot's sequence number", "shared/snapshot/write.go",
+		`&c.ID, &c.Base.Sequence, nil,`, `&c.ID, nil, nil,`, changedRows,
+	},
+	{
+		"the dead-delete proof, for files that stay", "shared/snapshot/retire.go",
+		`for f := range found.needs {`, `for f := range map[*deletes.File]bool{} { _ = found`, changedRows,
+	},
+	{
+		"the dead-delete proof, for the outputs", "shared/snapshot/retire.go",
+		`f.Kind == deletes.Equality && f.Sequence > c.Base.Sequence &&`, `false &&`, changedRows,
+	},
+	{
+		"the check before purging", "shared/handlers/purge/purge.go",
+		`if marked[i] ||`, `if false && marked[i] ||`, neededIsGone,
+	},
+	{
+		"commit reconciliation", "shared/snapshot/replace.go",
+		`landed != nil {`, `false {`, `and its commit landed`,
+	},
+	{
+		"output verification", "shared/merge/verify.go",
+		`if err := verifyFile(ctx, store, out); err != nil {`, `if err := verifyFile(ctx, store, out); false {`, `it is unreadable|outside the bounds|` + changedRows,
+	},
+	{
+		"the length of a manifest list", "shared/objects/wholeread/wholeread.go",
+		`size != int64(len(data))`, `size < 0`, neededIsGone + `|the manifests add up to|` + changedRows,
+	},
+}
