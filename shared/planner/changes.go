@@ -23,7 +23,7 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 	if recent != nil && len(recent) == 0 && !aging {
 		return nil, nil
 	}
-	if list, err = manifests.List(ctx, s.table.Store, s.head.ManifestList); err != nil {
+	if list, err = manifests.WholeList(ctx, s.table.Store, s.table.Metadata, s.head); err != nil {
 		return nil, err
 	}
 	if recent != nil {

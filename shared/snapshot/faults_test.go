@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
@@ -151,5 +152,17 @@ func TestNoCommitBuildsOnAShortReadOfTheManifestList(t *testing.T) {
 	require.ErrorContains(t, err, "the store sent")
 	_, err = snapshot.Producer{Catalog: w, Now: time.Now}.Regroup(t.Context(), snapshot.Regroup{ID: 1, Table: f.Name, TableUUID: r.Base.TableUUID})
 	require.ErrorContains(t, err, "the store sent")
+	require.Zero(t, w.commits)
+}
+
+func TestNoCommitBuildsOnAManifestListThatIsStoredCutShort(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	f.Append(2)
+	r, w := f.Merge(""), watch(t, f)
+	f.Append(1)
+	f.SetManifests(slices.DeleteFunc(f.Manifests(), func(m iceberg.ManifestFile) bool { return m.SnapshotID() == f.Head().SnapshotID }))
+
+	_, err := w.commit(r)
+	require.ErrorContains(t, err, "may be cut short")
 	require.Zero(t, w.commits)
 }

@@ -102,7 +102,7 @@ func onHead(t *catalog.Table, branch string) []table.Requirement {
 
 // listOf returns the manifests that a commit builds on. Any that a short read left out would be lost for good.
 func listOf(ctx context.Context, t *catalog.Table, s *table.Snapshot) ([]iceberg.ManifestFile, error) {
-	return manifests.List(ctx, wholeread.Store{Store: t.Store}, s.ManifestList)
+	return manifests.WholeList(ctx, wholeread.Store{Store: t.Store}, t.Metadata, s)
 }
 
 // addSnapshot writes a manifest list on the head of a branch, and returns the updates that commit it.
