@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go"
 
@@ -70,6 +71,9 @@ func (w *world) tableProperties() iceberg.Properties {
 // recreate drops a table and makes another of its name, at the same location or a new one.
 func (w *world) recreate(name names.Table) {
 	old := w.tables[name]
+	if old.Dropped {
+		return
+	}
 	old.Dropped = true
 	w.catalog.Drop(name)
 	location := old.Location
@@ -77,8 +81,11 @@ func (w *world) recreate(name names.Table) {
 		location += "-again"
 	}
 	w.tally["writer: drop and create again"]++
-	w.trail("%s is dropped, and created again at %s", name, location)
-	w.fail(w.create(name, location))
+	w.trail("%s is dropped, to be created again at %s", name, location)
+	w.later(pick(w.random, 0, 0, 15*time.Second, 5*time.Minute), func() {
+		w.fail(w.create(name, location))
+		w.write(name, writers.Append)
+	})
 }
 
 // write starts another engine's commit. It tries again if it loses a race, and leaves the files of that attempt behind.

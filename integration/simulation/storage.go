@@ -13,6 +13,8 @@ import (
 const (
 	lakeBucket = "s3://lake/"
 	workFolder = "s3://work/jobs"
+	// damagedBytes is longer than a page header, which verification parses and does not checksum.
+	damagedBytes = 48
 )
 
 // storage is the store as an actor reaches it.
@@ -106,7 +108,10 @@ func (u *upload) Write(data []byte) (int, error) {
 func (u *upload) Finish() error {
 	return u.do(u.ctx, opWrite, u.location, func(f fault) error {
 		if f == corrupted {
-			u.data[int(u.random.Float64()*float64(len(u.data)))] ^= 1 << u.random.IntN(8)
+			damaged := u.data[int(u.random.Float64()*float64(len(u.data)-damagedBytes)):][:damagedBytes]
+			for i := range damaged {
+				damaged[i] ^= 1 << u.random.IntN(8)
+			}
 		}
 		if _, err := u.store.Peek(u.location); err == nil && strings.HasPrefix(u.location, lakeBucket) {
 			u.fail(fmt.Errorf("%s overwrote %s", u.role, u.location))
