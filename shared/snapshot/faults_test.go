@@ -166,3 +166,30 @@ func TestNoCommitBuildsOnAManifestListThatIsStoredCutShort(t *testing.T) {
 	require.ErrorContains(t, err, "may be cut short")
 	require.Zero(t, w.commits)
 }
+
+// rebasing applies a commit to the latest metadata if its requirements hold, as a REST server does.
+type rebasing struct{ catalog.Catalog }
+
+func (r rebasing) Commit(ctx context.Context, base *catalog.Table, requirements []table.Requirement, updates []table.Update) error {
+	latest, err := r.Load(ctx, base.Name)
+	if err != nil {
+		return err
+	}
+	return r.Catalog.Commit(ctx, latest, requirements, updates)
+}
+
+func TestAColumnBroughtBackAtTheLastMomentKeepsItsValuesOnREST(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	f.Append(2)
+	want, whole := f.Rows(), f.Load().Metadata.CurrentSchema()
+	f.Change(func(tx *table.Transaction) error {
+		return tx.UpdateSchema(true, false).DeleteColumn([]string{whole.Field(whole.NumFields() - 1).Name}).Commit()
+	})
+	r, w := f.Merge(""), watch(t, f)
+	w.Catalog, w.beforeFirst = rebasing{f.Catalog}, func() { f.Update(table.NewSetCurrentSchemaUpdate(whole.ID)) }
+
+	outcome, err := w.commit(r)
+	require.NoError(t, err)
+	require.Contains(t, outcome.Rejected[0], "a dropped column was brought back")
+	require.Equal(t, want, f.Rows())
+}

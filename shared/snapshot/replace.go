@@ -59,7 +59,8 @@ func (p Producer) Commit(ctx context.Context, r Replace) (outcome Outcome, err e
 			return nil, nil, nil
 		}
 		outcome, updates, err = c.prepare(ctx, t)
-		return onHead(t, r.branch()), updates, err
+		// A REST server applies the commit to a newer schema too, which may have a column back that the outputs lack.
+		return append(onHead(t, r.branch()), table.AssertCurrentSchemaID(t.Metadata.CurrentSchema().ID)), updates, err
 	})
 	if errors.Is(err, catalog.ErrNotFound) {
 		return r.rejectAll(tableGone), nil
