@@ -15,6 +15,7 @@ import (
 	"sinter/shared/due"
 	"sinter/shared/handlers/evaluate"
 	"sinter/shared/job"
+	"sinter/shared/ledger"
 	"sinter/shared/objects"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
@@ -172,6 +173,8 @@ func TestOrphanRemovalDoesNotCutAnExpirysGracePeriodShort(t *testing.T) {
 	d := newDirty(t, nil)
 	before := d.stored()
 	d.runByHand(job.Expiry, 3*day)
+	neverStored := ledger.PendingPurge{Table: d.Name, ID: "0-first", Due: d.now.Add(3 * day)}
+	require.NoError(t, d.Ledger.PendingPurge(neverStored.ID).Set(d.ctx, neverStored))
 	d.runByHand(job.Orphans, 0)
 	require.Empty(t, d.goneFrom(before))
 }

@@ -84,8 +84,11 @@ func markPending(ctx context.Context, t *stages.Turn, marks *reach.Marks) error 
 	left := maxPendingBatches
 	for _, p := range pending {
 		purge, err := t.Ledger.Real().Job(p.Table, p.ID).Get(ctx)
-		if err != nil || purge.ID == "" {
+		if err != nil {
 			return err
+		}
+		if purge.ID == "" { // its maker has not stored it yet, or died
+			continue
 		}
 		shelf := t.Work.Shelf(purge.Cleanup.Shelf)
 		all, _ := work.Load[batches.All](ctx, shelf, purge.Cleanup.Batches) // gone if the purge has just ended
