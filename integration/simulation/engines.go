@@ -169,7 +169,7 @@ func (w *world) interfere(a *actor, c *call) bool {
 		return false
 	}
 	w.intrusions--
-	if name := pick(w.random, w.names...); w.chance(0.015) {
+	if name := pick(w.random, w.names...); w.chance(0.025) {
 		w.recreate(name)
 	} else {
 		w.current = w.write(name, w.tables[name].writer.Choose())

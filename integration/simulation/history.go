@@ -102,6 +102,9 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	for len(w.hazards) == 0 {
 		w.hazards = slices.DeleteFunc(slices.Clone(hazards), func(hazard) bool { return w.chance(0.4) })
 	}
+	for i := range w.hazards { // and has a few of them far more often
+		w.hazards[i].rate *= pick(w.random, 1.0, 1, 1, 1, 4)
+	}
 	promises := oracle.Promises{
 		RetainLast: 1 + w.random.IntN(3), SnapshotAge: pick(w.random, 0, 0, 24*time.Hour), Grace: pick(w.random, 0, 15*time.Minute, time.Hour),
 		OrphanAge: 24 * time.Hour, RowDays: pick(w.random, 0, 0, writers.RowDays), DayField: writers.DayField, Skew: time.Second,

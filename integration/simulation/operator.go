@@ -78,6 +78,11 @@ func (w *world) submit() {
 	name := pick(w.random, w.names...)
 	t, kind := w.tables[name], pick(w.random, job.Compaction, job.Compaction, job.Compaction, job.Manifests, job.Manifests, job.Expiry, job.Orphans, job.Lifecycle)
 	s := ledger.Submission{Trigger: "console", TableUUID: t.UUID}
+	for _, ref := range slices.Sorted(maps.Keys(t.Refs)) {
+		if ref != "main" && t.Refs[ref].Type == "branch" && w.chance(0.7) { // policy never compacts one
+			kind, s.Order.Branch = job.Compaction, ref
+		}
+	}
 	if kind == job.Compaction {
 		s.Order.Options = pick(w.random,
 			nil,
@@ -87,11 +92,6 @@ func (w *world) submit() {
 			map[string]string{"rewrite-all": "true", "partial-progress.enabled": "true", "max-file-group-size-bytes": "3000"},
 		)
 		s.Order.Where = pick(w.random, "", "", "", "region = 'eu'", "id < 20")
-		for _, ref := range slices.Sorted(maps.Keys(t.Refs)) {
-			if ref != "main" && t.Refs[ref].Type == "branch" && w.chance(0.7) {
-				s.Order.Branch = ref
-			}
-		}
 	}
 	w.spawn("console", func(ctx context.Context, a *actor) {
 		if _, err := a.flow().Submit(ctx, name, kind, s); err == nil {

@@ -41,7 +41,9 @@ func TestHistories(t *testing.T) {
 		if total.Add(outcome.Tally); outcome.Failure != nil {
 			t.Errorf("seed %d: %v\nreplay it with: make replay SEED=%d", seed, outcome.Failure, seed)
 		}
-		total["histories"]++
+		if total["histories"]++; total["histories"]%500 == 0 {
+			t.Logf("%d histories", total["histories"])
+		}
 	}
 	t.Logf("exercised:\n%s", total)
 	if total["histories"] >= enoughForEverything {

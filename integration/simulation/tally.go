@@ -26,7 +26,7 @@ func (t Tally) Missing() []string {
 		"commit: bin-pack", "commit: sort", "commit: lifecycle", "commit: manifests", "commit: expiry", "commit: lost a race",
 		"commit: on version 1", "commit: on version 2", "commit: on version 3", "commit: on a branch", "commit: on a head newer than plan",
 		"commit: carried position deletes", "commit: carried vectors", "commit: under new equality deletes", "commit: merged position deletes",
-		"chunk: rejected for a conflict",
+		"commit: of a split chunk", "chunk: rejected for a conflict",
 		"removed: snapshots", "removed: refs", "removed: rows past their age",
 		"removed: position-delete-files", "removed: equality-delete-files", "removed: dvs",
 		"purged: .parquet files", "purged: .puffin files", "purged: .avro files", "purged: .json files", "purged: .stats files", "purged: uploads",
