@@ -4,9 +4,10 @@ package jobs
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"math"
-	"math/rand/v2"
+	"math/big"
 
 	"sinter/shared/flow"
 	"sinter/shared/job"
@@ -101,7 +102,11 @@ func (r Runner) ReviveTask(ctx context.Context, t ledger.Table, kind job.Kind, a
 	return nil, r.close(ctx, job.Job{ID: task.Active, Table: t.Name, Kind: kind, Status: job.Failed})
 }
 
-func newSnapshotID() int64 { return rand.Int64N(math.MaxInt64) + 1 }
+// newSnapshotID draws from the source of every other id, which a test can seed.
+func newSnapshotID() int64 {
+	id, _ := rand.Int(rand.Reader, big.NewInt(math.MaxInt64)) // that reader never fails
+	return id.Int64() + 1
+}
 
 // Forget ends the jobs of a dropped table, and removes its record.
 func (r Runner) Forget(ctx context.Context, t ledger.Table) error {
