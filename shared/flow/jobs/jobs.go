@@ -99,23 +99,17 @@ func (r Runner) ReviveTask(ctx context.Context, t ledger.Table, kind job.Kind, a
 	case r.Now().Sub(task.Started) < job.Lease: // the job is about to be stored
 		return &job.Job{ID: task.Active, Kind: kind}, nil
 	}
-	return nil, r.close(ctx, job.Job{ID: task.Active, Table: t.Name, Kind: kind, Status: job.Failed})
+	if err := r.forestall(ctx, t, kind); err != nil {
+		return nil, err
+	}
+	if j, err = r.Ledger.Job(t.Name, task.Active).Get(ctx); j.Status == job.Running { // it was stored at the last moment
+		return &j, nil
+	}
+	return nil, err
 }
 
 // newSnapshotID draws from the source of every other id, which a test can seed.
 func newSnapshotID() int64 {
 	id, _ := rand.Int(rand.Reader, big.NewInt(math.MaxInt64)) // that reader never fails
 	return id.Int64() + 1
-}
-
-// Forget ends the jobs of a dropped table, and removes its record.
-func (r Runner) Forget(ctx context.Context, t ledger.Table) error {
-	for _, kind := range job.Tasks {
-		if id := t.Task(kind).Active; id != "" {
-			if _, err := r.Abandon(ctx, t.Name, id, "the table was dropped or renamed"); err != nil {
-				return err
-			}
-		}
-	}
-	return r.Ledger.Forget(ctx, t)
 }

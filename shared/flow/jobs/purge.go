@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"errors"
-	"time"
 
 	"sinter/shared/job"
 	"sinter/shared/ledger"
@@ -52,7 +51,7 @@ func (r Runner) RevivePurges(ctx context.Context, attended bool, keep func(names
 			j, err := r.Revive(ctx, p.Table, p.ID, attended)
 			if j.Status == job.Running {
 				running = append(running, j)
-			} else if err == nil && j.ID == "" && overdue > time.Hour { // its maker died before storing it
+			} else if err == nil && j.ID == "" && overdue > job.MaxAge { // its maker is not just slow, but died before storing it
 				err = r.Ledger.PendingPurge(p.ID).Delete(ctx)
 			}
 			failures = errors.Join(failures, err)

@@ -225,7 +225,10 @@ func (v *visit) load(ctx context.Context) (*catalog.Table, due.Facts, error) {
 	}
 	m := t.Metadata
 	if uuid := m.TableUUID().String(); uuid != v.record.UUID {
-		// It is another table. The jobs of the old one end by themselves.
+		if err := v.EndStranded(ctx, t.Name); err != nil {
+			return nil, due.Facts{}, err
+		}
+		// It is another table. The jobs that the old one's record names end by themselves.
 		v.record = ledger.Table{Name: t.Name, UUID: uuid}
 		for _, kind := range job.Tasks {
 			v.record.Task(kind).Active = v.before.Task(kind).Active
