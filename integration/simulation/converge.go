@@ -58,7 +58,7 @@ func (w *world) converge() {
 func (w *world) clearObstacles(name names.Table) error {
 	t := w.tables[name]
 	if t.Properties["gc.enabled"] == "false" {
-		w.later(2*maxSkew, func() { w.write(name, writers.Collect) })
+		w.later(2*maxSkew, func() { w.write(name, writers.EnableGC) })
 	}
 	for _, file := range w.store.Under(t.Location+"/metadata/", "") {
 		data, err := w.store.Peek(file.Location)

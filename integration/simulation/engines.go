@@ -31,7 +31,7 @@ type lakeTable struct {
 
 // create makes a table, with files around it that are not its own.
 func (w *world) create(name names.Table, location string) error {
-	ctx, writer := context.Background(), writers.New(w.random, &w.oracle.Reader)
+	ctx, writer := context.Background(), writers.New(w.random, &w.oracle.Reader, w.mergesDeletes)
 	metadata, err := writer.Create(location, w.tableProperties())
 	if err != nil {
 		return err

@@ -67,6 +67,8 @@ type world struct {
 type weather struct {
 	hazards           []hazard
 	skewed, deadlines bool
+	// mergesDeletes makes position deletes pile up, under a policy that merges them. Chance alone seldom does.
+	mergesDeletes bool
 	// These are the chances that a step goes to another actor, that it takes a second, and that a turn is cut short.
 	switching, ticking, hurried float64
 }
@@ -96,7 +98,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w.ledger, w.catalog = ledger.New(w.state), memory.NewCatalog(w.store)
 	w.catalog.Rebases, w.store.PageSize = w.chance(0.5), pick(w.random, 10, 1000)
 	w.weather = weather{
-		skewed: w.chance(0.4), deadlines: w.chance(0.5),
+		skewed: w.chance(0.4), deadlines: w.chance(0.5), mergesDeletes: w.chance(0.12),
 		switching: pick(w.random, 0.02, 0.1, 0.5), ticking: pick(w.random, 0.01, 0.05), hurried: pick(w.random, 0, 0, 0.5),
 	}
 	for len(w.hazards) == 0 {

@@ -46,7 +46,7 @@ func (w *world) randomPolicy() map[policy.Key]string {
 		policy.CompactWindow: mostly("always", "00:00-03:00"), policy.MaxRequestsPerSec: mostly("none", "2"),
 		policy.ExpireInterval: one("60", "600"), policy.OrphanInterval: one("600", "1440"),
 	}
-	if w.chance(0.2) { // files stay as they are, and their deletes are merged
+	if w.mergesDeletes { // files stay as they are
 		maps.Copy(settings, map[policy.Key]string{
 			policy.TargetFileSize: "1024", policy.Strategy: "binpack", policy.PartitionDeleteFiles: "2",
 			policy.DeleteFileThreshold: "10", policy.DeleteRatioThreshold: "1", policy.MaxDeleteAge: "24",

@@ -15,13 +15,13 @@ import (
 
 var (
 	first     = flag.Uint64("seed", 1, "the first seed")
-	histories = flag.Uint64("histories", 100, "how many seeds to play")
+	histories = flag.Uint64("histories", shortRun, "how many seeds to play")
 	trace     = flag.Bool("trace", false, "print every step")
 	keepGoing = flag.Bool("keep-going", false, "go on after a history has failed")
 )
 
-// enoughForEverything is how many histories must between them exercise all that the simulation models.
-const enoughForEverything = 100
+// shortRun is the least number of histories that must between them exercise all that the simulation models.
+const shortRun = 70
 
 func TestMain(m *testing.M) {
 	// The engine sizes its pools by this, and a seed must give the same history on every machine.
@@ -36,7 +36,11 @@ func TestHistories(t *testing.T) {
 		steps = os.Stdout
 	}
 	total := simulation.Tally{}
-	for seed := *first; seed < *first+*histories && (*keepGoing || !t.Failed()); seed++ {
+	// Any change to the product reshuffles the histories, so a short run goes on until it has met the rarest case.
+	wantsMore := func(played uint64) bool {
+		return played < *histories || *histories >= shortRun && played < 10*shortRun && len(total.Missing()) > 0
+	}
+	for seed := *first; wantsMore(seed-*first) && (*keepGoing || !t.Failed()); seed++ {
 		outcome := simulation.Run(t, seed, steps)
 		if total.Add(outcome.Tally); outcome.Failure != nil {
 			t.Errorf("seed %d: %v\nreplay it with: make replay SEED=%d", seed, outcome.Failure, seed)
@@ -46,7 +50,7 @@ func TestHistories(t *testing.T) {
 		}
 	}
 	t.Logf("exercised:\n%s", total)
-	if total["histories"] >= enoughForEverything {
+	if *histories >= shortRun && !t.Failed() {
 		require.Empty(t, total.Missing(), "these never happened")
 	}
 }

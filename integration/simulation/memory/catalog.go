@@ -105,14 +105,21 @@ func (c *Catalog) Commit(ctx context.Context, base *catalog.Table, requirements 
 	return c.Swap(base, next)
 }
 
-// Stage is the first half of a commit: it writes the metadata file that would follow base.
+// Stage is the first half of a commit: it writes the metadata file that would follow base, if anything changes.
 func Stage(ctx context.Context, base *catalog.Table, requirements []table.Requirement, updates []table.Update) (*catalog.Table, error) {
 	for _, requirement := range requirements {
 		if err := requirement.Validate(base.Metadata); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrConflict, err)
 		}
 	}
-	metadata, err := table.UpdateTableMetadata(base.Metadata, updates, base.MetadataLocation)
+	builder, err := table.MetadataBuilderFromBase(base.Metadata, base.MetadataLocation)
+	for i := 0; i < len(updates) && err == nil; i++ {
+		err = updates[i].Apply(builder)
+	}
+	if err != nil || !builder.HasChanges() {
+		return base, err
+	}
+	metadata, err := builder.Build()
 	if err != nil {
 		return nil, err
 	}

@@ -53,10 +53,10 @@ type Kind struct {
 
 // Kinds lists them all.
 var Kinds = []Kind{
-	{"append", 24, (*drafter).appendRows},
+	Append,
+	deleteByPosition,
 	{"upsert", 14, (*drafter).upsert},
 	{"delete by equality", 6, (*drafter).deleteByEquality},
-	{"delete by position", 18, (*drafter).deleteByPosition},
 	{"overwrite", 5, (*drafter).overwrite},
 	{"import", 1, (*drafter).importFile},
 	{"add a file again", 6, (*drafter).addAgain},
@@ -65,7 +65,7 @@ var Kinds = []Kind{
 	{"evolve the spec", 3, (*drafter).evolveSpec},
 	{"tag", 2, (*drafter).tag},
 	{"branch", 3, (*drafter).branch},
-	{"drop a ref", 1, (*drafter).dropRef},
+	{"drop a ref", 2, (*drafter).dropRef},
 	{"roll back", 3, (*drafter).rollBack},
 	{"upgrade", 3, (*drafter).upgrade},
 	{"add statistics", 1, (*drafter).addStatistics},
@@ -73,34 +73,43 @@ var Kinds = []Kind{
 	{"switch gc.enabled", 1, (*drafter).switchGC},
 }
 
-// Append is the kind that any table allows, and Collect sets gc.enabled.
 var (
-	Append  = Kinds[0]
-	Collect = Kind{Name: "switch gc.enabled", draft: func(d *drafter) { d.setGC(true) }}
+	// Append is the kind that any table allows.
+	Append = Kind{"append", 24, (*drafter).appendRows}
+	// EnableGC sets gc.enabled. It is never picked at random.
+	EnableGC = Kind{Name: "switch gc.enabled", draft: func(d *drafter) { d.setGC(true) }}
+
+	deleteByPosition = Kind{"delete by position", 18, (*drafter).deleteByPosition}
 )
 
 // Writer is the engines of one table.
 type Writer struct {
 	random *rand.Rand
 	reader *oracle.Reader
+	// version is the format version that the table starts at.
+	version int
 	// habit is a kind that it makes far more often than others do.
-	habit Kind
+	habit      Kind
+	habitShare float64
 	// aliases spells data files with s3a, and terse leaves the totals out of summaries.
 	aliases, terse bool
 	lastID         int64
 	appended       []format.Entry
 }
 
-// New returns a writer that reads tables through reader.
-func New(random *rand.Rand, reader *oracle.Reader) *Writer {
+// New returns a writer that reads tables through reader. One that piles up position deletes starts at version 2, and mostly writes those.
+func New(random *rand.Rand, reader *oracle.Reader, pilesUpDeletes bool) *Writer {
 	w := &Writer{random: random, reader: reader, aliases: random.IntN(8) == 0, terse: random.IntN(8) == 0}
-	w.habit = w.byWeight()
+	w.habit, w.habitShare, w.version = w.byWeight(), 0.3, pick(random, 1, 2, 2, 3, 3)
+	if pilesUpDeletes {
+		w.habit, w.habitShare, w.version = deleteByPosition, 0.6, 2
+	}
 	return w
 }
 
 // Create returns the metadata of a new table.
 func (w *Writer) Create(location string, props iceberg.Properties) (table.Metadata, error) {
-	props["format-version"] = strconv.Itoa(pick(w.random, 1, 2, 2, 2, 3, 3))
+	props["format-version"] = strconv.Itoa(w.version)
 	schema := toIceberg(format.Schema{Fields: []format.Field{
 		{ID: idField, Name: "id", Type: "long", Required: true}, {ID: regionField, Name: "region", Type: "string"},
 		{ID: DayField, Name: "day", Type: "date"}, {ID: amountField, Name: "amount", Type: "int"}, {ID: noteField, Name: "note", Type: "string"},
@@ -116,7 +125,7 @@ func (w *Writer) Create(location string, props iceberg.Properties) (table.Metada
 
 // Choose picks a kind of commit.
 func (w *Writer) Choose() Kind {
-	if w.random.IntN(3) == 0 {
+	if w.random.Float64() < w.habitShare {
 		return w.habit
 	}
 	return w.byWeight()
