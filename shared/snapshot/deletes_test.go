@@ -267,10 +267,11 @@ func TestAnAppliedDeleteThatIsTakenBackRejectsTheChunk(t *testing.T) {
 	} {
 		f := ofVersion(t, 2, nil)
 		f.Append(2)
-		list := f.Manifests()
+		again := *f.Head()
 		remove(f)
-		r := f.Merge("")
-		f.SetManifests(list)
+		r, head := f.Merge(""), f.Head()
+		again.SnapshotID, again.ParentSnapshotID, again.SequenceNumber, again.TimestampMs = 1, &head.SnapshotID, head.SequenceNumber+1, head.TimestampMs
+		f.Update(table.NewAddSnapshotUpdate(&again), table.NewSetSnapshotRefUpdate(table.MainBranch, again.SnapshotID, table.BranchRef, 0, 0, 0))
 		require.Contains(t, f.Commit(r)[0], reason)
 	}
 }
