@@ -16,5 +16,5 @@ fuzz:
 	@grep -rEo --include='*_test.go' '^func Fuzz\w+' $(FUZZ) | sort | sed 's|/[^/]*:func | |' | { failed=; \
 	while read -r package name; do \
 		echo "$$package $$name"; \
-		go test ./$$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(FUZZFLAGS) </dev/null || failed="$$failed $$package/$$name"; \
+		go test ./$$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(FUZZFLAGS) </dev/null || failed="$$failed $$package/$$name"; \
 	done; test -z "$$failed" || { echo "failed:$$failed"; exit 1; }; }

@@ -22,7 +22,7 @@ type options struct {
 
 var suites = map[string]func(options) error{
 	"compaction": benchCompaction, "orphans": benchOrphans, "rescue": benchRescue,
-	"equality": benchEquality, "writers": benchWriters, "sort": benchSort,
+	"equality": benchEquality, "writers": benchWriters, "sort": benchSort, "burst": benchBurst,
 }
 
 // helpers are the children's side. Each takes its own name, a folder, and more.
@@ -31,7 +31,7 @@ var helpers = map[string]func(context.Context, []string) error{
 	"generate-large": generateLarge, "find-orphans": findOrphans,
 	"generate-neglected": generateNeglected, "write": keepWriting, "rescue": rescue, "audit": auditRescue,
 	"generate-keys": generateKeys, "count-survivors": countSurvivors, "race": race,
-	"generate-wide": generateWide, "query": query, "keep-sorted": keepSorted,
+	"generate-wide": generateWide, "query": query, "keep-sorted": keepSorted, "burst": burst,
 }
 
 func main() {
@@ -40,7 +40,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 3, "runs of each side of a comparison; the medians are reported")
 	flag.StringVar(&o.shape, "shape", "", "compact only this shape")
 	flag.BoolVar(&o.small, "small", false, "leave out the larger size of orphans and rescue")
-	only := flag.String("suite", "", "run only compaction, equality, orphans, rescue, sort or writers")
+	only := flag.String("suite", "", "run only burst, compaction, equality, orphans, rescue, sort or writers")
 	flag.Parse()
 	if err := run(o, *only, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
