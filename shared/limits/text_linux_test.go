@@ -14,6 +14,7 @@ import (
 	"sinter/shared/handlers/oncommit"
 	"sinter/shared/limits"
 	"sinter/shared/notification"
+	"sinter/shared/policy"
 	"sinter/shared/sortkey"
 )
 
@@ -59,6 +60,10 @@ func TestAnExpressionPastALimitIsRefused(t *testing.T) {
 		requireRefused(t, limits.Expression, parse(strings.Repeat("blob is null or ", 5000)+"true"))
 		require.NoError(t, parse(strings.Repeat("not ", 100)+"true"))
 		requireRefused(t, limits.ExpressionDepth, parse(strings.Repeat("not(", 13_000)+"true"+strings.Repeat(")", 13_000)))
+	})
+	capped(t, "policy", func(t *testing.T) {
+		_, err := must(policy.Lookup("sort-order")).Canonical(strings.Repeat("blob,", 1_000_000))
+		requireRefused(t, limits.Expression, err)
 	})
 	capped(t, "order", func(t *testing.T) {
 		m := must(table.NewMetadata(blobs, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, t.TempDir(), nil))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"sinter/shared/limits"
+
 	"github.com/agnivade/levenshtein"
 )
 
@@ -110,9 +112,12 @@ var Definitions = []Definition{
 
 // Canonical returns the canonical text of a value as people type it.
 func (d Definition) Canonical(text string) (string, error) {
+	if err := limits.Check(limits.Expression, len(text)); err != nil {
+		return "", fmt.Errorf("invalid value for %s: %w", d.Key, err)
+	}
 	value, err := d.canonical(Unquote(text))
 	if err != nil {
-		return "", fmt.Errorf("invalid value %q for %s: %w", text, d.Key, err)
+		return "", fmt.Errorf("invalid value %.200q for %s: %w", text, d.Key, err)
 	}
 	return value, nil
 }

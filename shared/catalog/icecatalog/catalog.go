@@ -18,6 +18,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"sinter/shared/catalog"
+	"sinter/shared/limits"
 	"sinter/shared/names"
 	"sinter/shared/objects"
 )
@@ -146,7 +147,7 @@ func isUnreadable(err error) bool {
 	_, badJSON := errors.AsType[*json.SyntaxError](err)
 	_, badField := errors.AsType[*json.UnmarshalTypeError](err)
 	return badJSON || badField || slices.ContainsFunc([]error{
-		rest.ErrForbidden, fs.ErrPermission, fs.ErrNotExist, objects.ErrNotFound, table.ErrInvalidMetadata, table.ErrInvalidMetadataFormatVersion,
+		rest.ErrForbidden, fs.ErrPermission, fs.ErrNotExist, objects.ErrNotFound, table.ErrInvalidMetadata, table.ErrInvalidMetadataFormatVersion, limits.ErrExceeded,
 	}, func(lasting error) bool { return errors.Is(err, lasting) })
 }
 

@@ -92,7 +92,14 @@ type fileIO struct {
 	props map[string]string
 }
 
-func (f *fileIO) ReadFile(name string) ([]byte, error) { return f.store.Get(f.ctx, name) }
+// ReadFile is how iceberg-go reads a table's metadata.
+func (f *fileIO) ReadFile(name string) ([]byte, error) {
+	data, err := f.store.Get(f.ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return data, checkMetadata(data)
+}
 
 func (f *fileIO) WriteFile(name string, data []byte) error {
 	return objects.Put(f.ctx, f.store, name, data)
@@ -104,7 +111,7 @@ func (f *fileIO) Remove(name string) error {
 }
 
 func (f *fileIO) Open(name string) (iceio.File, error) {
-	data, err := f.ReadFile(name)
+	data, err := f.store.Get(f.ctx, name)
 	if err != nil {
 		return nil, err
 	}

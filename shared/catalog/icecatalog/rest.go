@@ -32,7 +32,7 @@ func (c *Catalog) openREST(ctx context.Context) error {
 	}
 	secure.InsecureSkipVerify = strings.EqualFold(props["rest.tls.skip-verify"], "true")
 	options := []rest.Option{
-		rest.WithAdditionalProps(props), rest.WithCustomTransport(restTransport(secure)),
+		rest.WithAdditionalProps(props), rest.WithCustomTransport(limitedTransport{restTransport(secure)}),
 		rest.WithOAuthToken(props["token"]), rest.WithCredential(props["credential"]), rest.WithScope(props["scope"]),
 		rest.WithAudience(props["audience"]), rest.WithResource(props["resource"]),
 		rest.WithWarehouseLocation(props["warehouse"]), rest.WithPrefix(props["prefix"]),
