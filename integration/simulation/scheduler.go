@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing/synctest"
@@ -56,6 +57,11 @@ func (w *world) spawn(role string, run func(context.Context, *actor)) *actor {
 	w.actors = append(w.actors, a)
 	go func() {
 		defer a.kill()
+		defer func() {
+			if cause := recover(); cause != nil {
+				w.fail(fmt.Errorf("%s panicked: %v\n%s", role, cause, debug.Stack()))
+			}
+		}()
 		if _, err := a.await(a.alive, opStart, ""); err == nil {
 			run(a.alive, a)
 		}
@@ -149,15 +155,16 @@ func (w *world) step(a *actor) {
 	}
 	f := w.drawFault(a, c)
 	w.note(a, string(c.op), c.key, string(f))
-	switch f {
-	case killed:
-		a.kill()
-	case stalled:
+	if f == stalled {
 		a.thaw = time.Now().Add(pick(w.random, stalls...))
-	default:
+	}
+	ticks := w.chance(w.ticking) // from here on the world is the call's
+	if f == killed {
+		a.kill()
+	} else if f != stalled {
 		c.turn <- f
 	}
-	if w.chance(w.ticking) {
+	if ticks {
 		synctest.Wait()
 		sleepUntil(time.Now().Add(time.Second))
 	}
