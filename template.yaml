@@ -60,6 +60,12 @@ Parameters:
     MinValue: 512
     MaxValue: 10240
     Description: Megabytes for the functions that load metadata.json. Allow ten times the size of the largest.
+  LargeWorkerMemory:
+    Type: Number
+    Default: 3008
+    MinValue: 1769
+    MaxValue: 10240
+    Description: Megabytes for the large worker, with a core for each 1769. New accounts may not exceed 3008.
   CompactConcurrency:
     Type: Number
     Default: 100
@@ -370,7 +376,7 @@ Resources:
     Properties:
       CodeUri: functions/compact
       Role: !GetAtt CompactLargeRole.Arn
-      MemorySize: 7076
+      MemorySize: !Ref LargeWorkerMemory
       Timeout: 900
       EphemeralStorage:
         Size: 10240 # for sorts and equality deletes that spill

@@ -12,6 +12,13 @@ import (
 
 // Effect says what a one-off task is about to do, for someone who has to agree before it is planned.
 func Effect(kind job.Kind, p policy.Policy, order job.Order) string {
+	if p.Enabled(policy.DryRun) {
+		return fmt.Sprintf("Only reports, as a dry run (%s).", p.Describe(policy.DryRun))
+	}
+	return realEffect(kind, p, order)
+}
+
+func realEffect(kind job.Kind, p policy.Policy, order job.Order) string {
 	value := func(key policy.Key) string { return p.Settings[key].Value }
 	older := func(key policy.Key, unit string) string {
 		if order.OlderThan.IsZero() {

@@ -11,6 +11,11 @@ import (
 
 // Submit asks the service to do a task as its one-off command would, and returns the id of the submission.
 func (f Flow) Submit(ctx context.Context, table names.Table, kind job.Kind, s ledger.Submission) (string, error) {
+	if paused, err := f.Ledger.Paused(ctx, table); err != nil {
+		return "", err
+	} else if paused != "" {
+		return "", job.Refusef("%s is %s", table, paused)
+	}
 	s.ID, s.Order.Began = job.NewID(f.Now()), f.Now()
 	_, err := f.Ledger.Table(table).Update(ctx, func(t *ledger.Table) error {
 		if open := t.Submitted[kind]; open.Open() {

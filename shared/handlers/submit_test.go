@@ -7,16 +7,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sinter/infra/local/sample"
+	"sinter/shared/advice"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
+	"sinter/shared/levels"
 	"sinter/shared/metrics"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
 )
 
 func (r *rig) submit(t *sample.Table, kind job.Kind, order job.Order) error {
-	uuid := must(t.Load(r.ctx)).Metadata().TableUUID().String()
-	_, err := r.Submit(r.ctx, t.Name, kind, ledger.Submission{Trigger: "console", TableUUID: uuid, Order: order})
+	loaded := must(r.Load(r.ctx, t.Name))
+	uuid, effect := loaded.Metadata.TableUUID().String(), advice.Effect(kind, must(levels.Resolve(r.ctx, r.Ledger, r, loaded)), order)
+	_, err := r.Submit(r.ctx, t.Name, kind, ledger.Submission{Trigger: "console", TableUUID: uuid, Order: order, Effect: effect})
 	return err
 }
 
@@ -63,6 +66,27 @@ func TestASubmittedExpirySparesALaterTableOfTheSameName(t *testing.T) {
 	r.drain()
 	require.Empty(t, r.jobs(orders))
 	require.Contains(t, r.record(orders).Submitted[job.Expiry].Decision.Reason, "dropped and created again")
+}
+
+func TestASubmittedTaskWaitsOutAPauseButNotAChangeOfWhatItWouldDo(t *testing.T) {
+	for cause, meanwhile := range map[string]func(*rig){
+		"rewriting 20 files": func(*rig) {},
+		"policy changed":     func(r *rig) { r.set(policy.DryRun, "enable") },
+		"within 6 hours":     func(r *rig) { r.now = r.now.Add(7 * time.Hour) },
+	} {
+		r := newRig(t)
+		r.set(policy.WrittenEnable, "disable")
+		orders := r.create("db.orders", nil)
+		require.NoError(t, r.submit(orders, job.Compaction, job.Order{}))
+		must(r.Ledger.SetPaused(r.ctx, "db", true, r.now))
+		require.ErrorContains(t, r.submit(orders, job.Manifests, job.Order{}), "paused")
+		r.drain()
+		meanwhile(r)
+		require.Empty(t, r.jobs(orders))
+		must(r.Ledger.SetPaused(r.ctx, "db", false, r.now))
+		r.sweep()
+		require.Contains(t, r.record(orders).Submitted[job.Compaction].Decision.Reason, cause)
+	}
 }
 
 func TestFiguresHistoryAndMetricsFollowAJob(t *testing.T) {

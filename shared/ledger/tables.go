@@ -51,6 +51,8 @@ type Submission struct {
 	Order     job.Order `json:"order"`
 	// Decision is that of its first round, or of the one that failed.
 	Decision Decision `json:"decision,omitzero"`
+	// Effect is what the person was told that it would do. It does not start if policy has changed that.
+	Effect string `json:"effect,omitempty"`
 	// Cutoff is lifecycle's.
 	Cutoff time.Time `json:"cutoff,omitzero"`
 	Jobs   []string  `json:"jobs,omitempty"`
@@ -188,3 +190,6 @@ func (l Ledger) Forget(ctx context.Context, t Table) error {
 	}
 	return l.Table(t.Name).Delete(ctx)
 }
+
+// NameOf returns the record of what the table with a UUID was last called.
+func (l Ledger) NameOf(uuid string) Record[names.Table] { return record[names.Table](l, "names", uuid) }

@@ -19,12 +19,11 @@ func Addressed(to Name, m Message) (string, error) {
 // EachDead passes up to limit dead letters to visit. It removes those for which visit returns true, and hands back the rest.
 func EachDead(ctx context.Context, q Queue, limit int, visit func(Delivery) bool) (err error) {
 	var kept []Delivery
-	// SQS asks only some of its servers each time, so one empty answer proves little.
-	for seen, misses := 0, 0; seen < limit && misses < 5 && err == nil; {
+	for seen := 0; seen < limit && err == nil; seen++ {
 		var d *Delivery
 		if d, err = q.Receive(ctx, Dead, 10*time.Minute); d == nil {
-			misses++
-		} else if seen, misses = seen+1, 0; visit(*d) {
+			break
+		} else if visit(*d) {
 			err = q.Done(ctx, *d)
 		} else {
 			kept = append(kept, *d)

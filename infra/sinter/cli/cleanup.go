@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sinter/infra/sinter/host"
-	"sinter/shared/advice"
 	"sinter/shared/age"
 	"sinter/shared/due"
 	"sinter/shared/handlers/evaluate"
@@ -105,12 +104,7 @@ func (a *app) cleanUp(ctx context.Context, kind job.Kind, name string, f cleanup
 		return err
 	}
 	if f.submit {
-		if request.Confirm != nil {
-			if err := request.Confirm(advice.Effect(kind, p, request.Order)); err != nil {
-				return err
-			}
-		}
-		return a.submit(ctx, found.table, kind, request.Order)
+		return a.submit(ctx, found.table, kind, request.Order, request.Confirm)
 	}
 	o, err := a.startOneOff(ctx, host.Config{Workers: runtime.GOMAXPROCS(0), Deleters: request.Lanes}, f.dryRun)
 	if err != nil {

@@ -78,7 +78,7 @@ func (a *app) compact(ctx context.Context, name string, request evaluate.Request
 		return err
 	}
 	if submit {
-		return a.submit(ctx, found.table, job.Compaction, request.Order)
+		return a.submit(ctx, found.table, job.Compaction, request.Order, nil)
 	}
 	workers, err := strconv.Atoi(request.Options["max-concurrent-file-group-rewrites"])
 	if err != nil {

@@ -41,19 +41,24 @@ func (a *app) requireCatalog() error {
 // adoptDeployment takes the catalog from the service that works on DynamoDB state, unless the user named one.
 func (a *app) adoptDeployment(ctx context.Context) error {
 	s := &a.settings
-	if s.named || !strings.HasPrefix(s.State, dynamoScheme) {
+	if s.named && s.Catalog != "" || !strings.HasPrefix(s.State, dynamoScheme) {
 		return nil
 	}
 	d, err := a.deployment(ctx)
-	if d.Catalog == "" {
+	switch {
+	case errors.Is(err, dynamostate.ErrNoTable) && s.Catalog != "": // serve creates it
+		return nil
+	case d.Catalog == "" || s.Catalog != "" && s.isOurs(d):
 		return err
+	case s.named && s.CatalogName != d.CatalogName:
+		return usagef("the catalog %q is not in .pyiceberg.yaml, and that of %s is named %q", s.CatalogName, s.State, d.CatalogName)
 	}
 	// Those of .pyiceberg.yaml belong to another catalog.
 	props := flatProperties{}
 	maps.Copy(props, d.Properties)
 	maps.Copy(props, s.typedProps)
 	s.Catalog, s.CatalogName, s.CatalogProps = d.Catalog, d.CatalogName, props
-	if s.CatalogSecret == "" && len(s.typedProps) == 0 {
+	if delete(s.typedProps, trust.Property); s.CatalogSecret == "" && len(s.typedProps) == 0 {
 		s.CatalogSecret = d.Secret
 	}
 	return nil
@@ -75,8 +80,12 @@ func (a *app) openCatalog(ctx context.Context) (_ *icecatalog.Catalog, err error
 	if err != nil {
 		return nil, fmt.Errorf("%w; or pass your own credentials with --catalog-prop", err)
 	}
-	if a.catalog, err = icecatalog.Open(ctx, config); err == nil {
-		a.closers = append(a.closers, a.catalog.Close)
+	c, err := icecatalog.Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if a.closers, err = append(a.closers, c.Close), a.checkBinding(ctx, c); err == nil {
+		a.catalog = c
 	}
 	return a.catalog, err
 }

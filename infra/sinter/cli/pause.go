@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"sinter/shared/ledger"
+	"sinter/shared/levels"
 	"sinter/shared/names"
 )
 
@@ -39,24 +42,28 @@ func (a *app) pauseCommand(name, short string, pause bool) *cobra.Command {
 	}
 }
 
-// pauseScope needs the catalog only for a name that is not paused, so that a dropped table can be resumed.
+// pauseScope falls back on the state, so that a table that is broken or dropped, or whose catalog is down, can be paused and resumed.
 func (a *app) pauseScope(ctx context.Context, l ledger.Ledger, text string) (string, error) {
 	readings, err := a.readings(text)
 	if err != nil {
 		return "", err
 	}
-	pauses, err := l.Pauses().Get(ctx)
-	if err != nil {
-		return "", err
-	}
-	for _, parts := range readings {
-		if name := string(names.NewDatabase(parts...)); !pauses[name].IsZero() {
-			return name, nil
-		}
-	}
-	found, err := a.resolve(ctx, text, aTable|aDatabase)
+	found, failure := a.resolve(ctx, text, aTable|aDatabase)
 	if found.table != nil {
+		_, err = levels.Follow(ctx, l, a.catalog, found.table, time.Now())
 		return string(found.table.Name), err
 	}
-	return string(found.db), err
+	if failure == nil {
+		return string(found.db), nil
+	}
+	pauses, err := l.Pauses().Get(ctx)
+	for _, parts := range slices.Backward(readings) {
+		name := names.NewDatabase(parts...)
+		table, tableErr := l.Table(names.Table(name)).Get(ctx)
+		db, dbErr := l.Database(name).Get(ctx)
+		if err = errors.Join(err, tableErr, dbErr); !pauses[string(name)].IsZero() || table.Name != "" || db.Name != "" {
+			return string(name), err
+		}
+	}
+	return "", errors.Join(failure, err)
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"sinter/shared/ledger"
@@ -62,6 +64,11 @@ func (a *app) openScope(cmd *cobra.Command, s *policyScope) (err error) {
 	}
 	if s.ledger, err = a.openLedger(ctx); err != nil {
 		return err
+	}
+	if s.table != nil {
+		if _, err := levels.Follow(ctx, s.ledger, a.catalog, s.table, time.Now()); err != nil {
+			return err
+		}
 	}
 	s.levels, err = levels.Load(ctx, s.ledger, a.catalog, s.db, s.table)
 	return err

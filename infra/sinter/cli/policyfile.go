@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"sinter/shared/catalog"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
 	"sinter/shared/policy"
@@ -57,7 +58,7 @@ func (a *app) policyApplyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			wanted, err := a.readPolicyFile(args[0])
+			wanted, err := a.readPolicyFile(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -87,7 +88,7 @@ func (a *app) policyApplyCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) readPolicyFile(path string) (levels []policy.Level, err error) {
+func (a *app) readPolicyFile(ctx context.Context, path string) (levels []policy.Level, err error) {
 	var data []byte
 	if path == "-" {
 		data, err = io.ReadAll(os.Stdin)
@@ -97,10 +98,30 @@ func (a *app) readPolicyFile(path string) (levels []policy.Level, err error) {
 	if err == nil {
 		levels, err = policyfile.Parse(data, a.settings.catalogConfig().IsGlue())
 	}
+	for _, level := range levels {
+		if err == nil {
+			err = a.checkPlainName(ctx, level)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("policy file %s: %w", path, err)
 	}
 	return levels, nil
+}
+
+// checkPlainName refuses a name that starts with the catalog's, as commands allow: its policy would reach no table.
+func (a *app) checkPlainName(ctx context.Context, level policy.Level) error {
+	if level.Name == "" {
+		return nil
+	}
+	readings, err := a.readings(level.Name)
+	if len(readings) < 2 || level.Source == policy.FromTable && len(readings[0]) < 2 {
+		return err
+	}
+	if _, err = a.propertiesOf(ctx, level); errors.Is(err, catalog.ErrNotFound) {
+		return fmt.Errorf("%s starts with the catalog's name; write it as %s", level.Origin(), names.NewDatabase(readings[0]...))
+	}
+	return err
 }
 
 func (a *app) printEdits(edits []policyfile.Edit) {

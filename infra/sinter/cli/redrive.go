@@ -11,7 +11,6 @@ import (
 	"sinter/shared/flow"
 	"sinter/shared/handlers/oncommit"
 	"sinter/shared/job"
-	"sinter/shared/ledger"
 	"sinter/shared/names"
 	"sinter/shared/queue"
 )
@@ -30,7 +29,7 @@ func (a *app) redriveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "redrive", Short: "Try the messages in the dead-letter queue again", Args: cobra.NoArgs,
 		Long: "Try the messages in the dead-letter queue again, once their cause is mended.\n" +
-			"A chunk that kept killing its worker is tried as a new compaction of its table.",
+			"The files of a chunk that kept killing its worker go back into the table's next round.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := a.openRemote(cmd.Context())
 			if err != nil {
@@ -69,22 +68,6 @@ func (r remote) redrive(ctx context.Context, body string) (outcome string, _ err
 	m, err := queue.Decode(body)
 	if err != nil || !slices.Contains(queue.Names, m.Queue) { // Lambda keeps the events that oncommit failed on as they came
 		return "handled", oncommit.Handler{Flow: r.Flow, Debounce: flow.DefaultDebounce}.Handle(ctx, []byte(body))
-	}
-	var j job.Job
-	if m.Job != "" {
-		if j, err = r.Ledger.Job(m.Table, m.Job).Get(ctx); err != nil {
-			return "", err
-		}
-	}
-	switch chunk := m.Queue == queue.Compact || m.Queue == queue.CompactLarge; {
-	case chunk && j.Kind == job.Compaction && m.Chunk >= 0 && m.Chunk < len(j.Chunks) && j.Chunks[m.Chunk].State == job.Broken:
-		_, err := r.Submit(ctx, m.Table, j.Kind, ledger.Submission{Trigger: "redrive", TableUUID: j.TableUUID})
-		if errors.As(err, new(job.Refusal)) { // for another chunk of the table
-			err = nil
-		}
-		return "compaction submitted", err
-	case m.Job != "" && j.Status != job.Running:
-		return "dropped, because its job has ended", nil
 	}
 	return "sent again", r.Queue.Send(ctx, m.Queue, m, 0)
 }

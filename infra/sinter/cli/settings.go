@@ -73,7 +73,8 @@ func loadSettings(flags globalFlags, changed func(flag string) bool) (settings, 
 	s.Catalog = strings.TrimSpace(cmp.Or(flags.catalog, os.Getenv("SINTER_CATALOG"), s.Catalog))
 	s.named = s.Catalog != ""
 	s.CatalogSecret = cmp.Or(flags.secret, os.Getenv("SINTER_CATALOG_SECRET"), s.CatalogSecret)
-	s.CatalogName = cmp.Or(flags.catalogName, os.Getenv("SINTER_CATALOG_NAME"), s.CatalogName, "default")
+	typedName := cmp.Or(flags.catalogName, os.Getenv("SINTER_CATALOG_NAME"), s.CatalogName)
+	s.CatalogName = cmp.Or(typedName, "default")
 	s.State = expandHome(cmp.Or(flags.state, os.Getenv("SINTER_STATE"), s.State))
 	if text := os.Getenv("SINTER_JSON"); changed("json") {
 		s.JSON = flags.json
@@ -98,6 +99,7 @@ func loadSettings(flags globalFlags, changed func(flag string) bool) (settings, 
 		if s.Catalog, props, err = readPyIceberg(s.CatalogName); err != nil {
 			return s, err
 		}
+		s.named = typedName != ""
 	}
 	s.typedProps = flatProperties{}
 	for _, stronger := range []map[string]string{s.CatalogProps, fromEnvironment, fromFlags} {

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"sinter/infra/sinter/host"
+	"sinter/shared/advice"
 	"sinter/shared/catalog"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
+	"sinter/shared/levels"
 	"sinter/shared/names"
 )
 
@@ -21,12 +23,20 @@ const (
 )
 
 // submit hands a task to the service, and prints its result as if it had run here.
-func (a *app) submit(ctx context.Context, t *catalog.Table, kind job.Kind, order job.Order) error {
+func (a *app) submit(ctx context.Context, t *catalog.Table, kind job.Kind, order job.Order, confirm func(string) error) error {
 	r, err := a.openRemote(ctx)
 	if err != nil {
 		return err
 	}
-	id, err := r.Submit(ctx, t.Name, kind, ledger.Submission{Trigger: "manual", TableUUID: t.Metadata.TableUUID().String(), Order: order})
+	p, err := levels.Resolve(ctx, r.Ledger, a.catalog, t)
+	effect := advice.Effect(kind, p, order)
+	if err == nil && confirm != nil {
+		err = confirm(effect)
+	}
+	if err != nil {
+		return err
+	}
+	id, err := r.Submit(ctx, t.Name, kind, ledger.Submission{Trigger: "manual", TableUUID: t.Metadata.TableUUID().String(), Order: order, Effect: effect})
 	if err != nil {
 		return err
 	}
@@ -53,7 +63,7 @@ func (r remote) follow(ctx context.Context, table names.Table, kind job.Kind, id
 		case len(s.Jobs) > 0:
 			text = s.Decision.Reason
 		case r.Now().Sub(began) > startOverdue:
-			text = "not started yet: another job holds the table, or no service is running"
+			text = "not started yet: a pause or another job holds the table, or no service is running"
 		}
 		if text != told {
 			told = text

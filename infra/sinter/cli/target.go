@@ -54,15 +54,20 @@ func (a *app) resolve(ctx context.Context, text string, kinds int) (target, erro
 	if err != nil {
 		return target{}, err
 	}
+	tooDeep := func(parts []string, levels int) bool {
+		return a.settings.catalogConfig().IsGlue() && len(parts) > levels
+	}
+	// Tables first: default.events is that table, if there is one, and not the database events.
 	for _, parts := range readings {
-		tooDeep := func(levels int) bool { return a.settings.catalogConfig().IsGlue() && len(parts) > levels }
-		if kinds&aTable != 0 && len(parts) > 1 && !tooDeep(2) {
+		if kinds&aTable != 0 && len(parts) > 1 && !tooDeep(parts, 2) {
 			name := names.NewTable(parts...)
 			if t, err := c.Load(ctx, name); !errors.Is(err, catalog.ErrNotFound) {
 				return target{name.Database(), t}, err
 			}
 		}
-		if kinds&aDatabase != 0 && !tooDeep(1) {
+	}
+	for _, parts := range readings {
+		if kinds&aDatabase != 0 && !tooDeep(parts, 1) {
 			db := names.NewDatabase(parts...)
 			if _, err := c.DatabaseProperties(ctx, db); !errors.Is(err, catalog.ErrNotFound) {
 				return target{db: db}, err

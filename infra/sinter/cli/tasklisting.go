@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,8 +67,12 @@ type cleanupSummary struct {
 func (l *taskListing) addDecisions(tables []ledger.Table, kinds []job.Kind) {
 	for _, t := range tables {
 		for _, kind := range job.Tasks {
-			if task := t.Task(kind); task.Decision.Verdict != "" && (kinds == nil || slices.Contains(kinds, kind)) {
-				d := task.Decision
+			task := t.Task(kind)
+			d := task.Decision
+			if s := t.Submitted[kind]; s.Open() {
+				d = ledger.Decision{At: s.Order.Began, Verdict: ledger.Wait, Reason: "submitted as " + s.ID + ": " + cmp.Or(s.Decision.Reason, "not started yet")}
+			}
+			if d.Verdict != "" && (kinds == nil || slices.Contains(kinds, kind)) {
 				l.Decisions = append(l.Decisions, taskStatus{t.Name, kind, d.At, d.Verdict, d.Reason, d.Next, task.Failures, task.Last})
 			}
 		}

@@ -10,7 +10,6 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/levels"
-	"sinter/shared/policy"
 )
 
 func (c Console) pause(paused bool) func(*http.Request) (view, error) {
@@ -32,7 +31,6 @@ type runPage struct {
 	Kind         job.Kind
 	UUID, Effect string
 	Deletes      bool
-	DryRun       bool
 }
 
 func (c Console) taskOf(r *http.Request) (s scope, t *catalog.Table, kind job.Kind, err error) {
@@ -51,7 +49,7 @@ func (c Console) confirmRun(r *http.Request) (view, error) {
 		return view{}, err
 	}
 	p, err := levels.Resolve(r.Context(), c.Ledger, c.Catalog, t)
-	page := runPage{Kind: kind, UUID: t.Metadata.TableUUID().String(), Effect: advice.Effect(kind, p, job.Order{}), DryRun: p.Enabled(policy.DryRun)}
+	page := runPage{Kind: kind, UUID: t.Metadata.TableUUID().String(), Effect: advice.Effect(kind, p, job.Order{})}
 	page.Deletes = kind != job.Compaction && kind != job.Manifests
 	return view{template: "run", Title: "Run " + titles[kind], Section: "databases", Scope: s, Data: page}, err
 }
@@ -65,7 +63,15 @@ func (c Console) run(r *http.Request) (view, error) {
 	if r.PostFormValue("uuid") != uuid {
 		return view{}, problem{http.StatusConflict, "the table was dropped and created again since the page was shown; open it again"}
 	}
-	id, err := c.Submit(r.Context(), s.Table, kind, ledger.Submission{Trigger: "console", TableUUID: uuid})
+	p, err := levels.Resolve(r.Context(), c.Ledger, c.Catalog, t)
+	if err != nil {
+		return view{}, err
+	}
+	effect := advice.Effect(kind, p, job.Order{})
+	if r.PostFormValue("effect") != effect {
+		return view{}, problem{http.StatusConflict, "the table's policy changed since the page was shown; open it again"}
+	}
+	id, err := c.Submit(r.Context(), s.Table, kind, ledger.Submission{Trigger: "console", TableUUID: uuid, Effect: effect})
 	if id != "" {
 		c.Log.Info("task asked for from the console", "table", s.Table, "task", kind, "from", r.RemoteAddr)
 	}

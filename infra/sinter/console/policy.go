@@ -52,6 +52,9 @@ func (c Console) openPolicy(r *http.Request) (s scope, t *catalog.Table, all []p
 	if s, err = scopeOf(r); err == nil {
 		t, err = c.find(r.Context(), s)
 	}
+	if err == nil && t != nil {
+		_, err = levels.Follow(r.Context(), c.Ledger, c.Catalog, t, c.Now())
+	}
 	if err == nil {
 		all, err = levels.Load(r.Context(), c.Ledger, c.Catalog, s.Database, t)
 	}

@@ -46,6 +46,9 @@ func (c Config) WithSecret(ctx context.Context, id string) (Config, error) {
 func (c Config) PublicProperties() map[string]string {
 	public := maps.Clone(c.Properties)
 	maps.DeleteFunc(public, func(key, value string) bool { return !slices.Contains(publicKeys, key) || strings.Contains(value, "@") })
+	if !strings.HasSuffix(strings.ToLower(public["s3.sse.type"]), "kms") { // it is then no id, but the key itself
+		delete(public, "s3.sse.key")
+	}
 	return public
 }
 

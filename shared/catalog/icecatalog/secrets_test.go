@@ -31,7 +31,7 @@ func TestErrorsRepeatNoCredential(t *testing.T) {
 	}))
 	defer echo.Close()
 	for _, config := range []icecatalog.Config{
-		{URI: echo.URL, Properties: props{"token": "hunter2"}},
+		{URI: echo.URL, Properties: props{"token": "hunter2", "s3.sse.key": "hunter2"}},
 		{URI: echo.URL, Properties: props{"header.X-Api-Key": "hunter2"}},
 		{URI: echo.URL, Properties: props{"credential": "bad:hunter2/+"}},
 		{URI: echo.URL, Properties: props{"credential": "good:secret"}},

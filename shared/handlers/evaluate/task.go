@@ -2,7 +2,6 @@ package evaluate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -28,8 +27,8 @@ type evaluation struct {
 }
 
 func (e *evaluation) decide(ctx context.Context, t *catalog.Table, facts due.Facts) error {
-	if e.submission != nil && e.submission.TableUUID != e.record.UUID {
-		return errors.New("the table was dropped and created again after the task was asked for")
+	if err := e.checkSubmission(facts.Policy); err != nil {
+		return err
 	}
 	switch e.Kind {
 	case job.Lifecycle:

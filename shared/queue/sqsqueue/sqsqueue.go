@@ -40,8 +40,13 @@ func (q *Queue) Send(ctx context.Context, to queue.Name, m queue.Message, delay 
 // Receive implements queue.Queue.
 func (q *Queue) Receive(ctx context.Context, from queue.Name, hide time.Duration) (*queue.Delivery, error) {
 	const count = types.MessageSystemAttributeNameApproximateReceiveCount
+	var wait int32
+	if from == queue.Dead { // without a wait SQS asks only some of its servers, and this queue is asked only once
+		wait = 1
+	}
 	out, err := q.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
-		QueueUrl: aws.String(q.urls[from]), MaxNumberOfMessages: 1, VisibilityTimeout: seconds(hide),
+		WaitTimeSeconds: wait,
+		QueueUrl:        aws.String(q.urls[from]), MaxNumberOfMessages: 1, VisibilityTimeout: seconds(hide),
 		MessageSystemAttributeNames: []types.MessageSystemAttributeName{count},
 	})
 	if err != nil || len(out.Messages) == 0 {

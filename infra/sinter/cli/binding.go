@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"sinter/shared/catalog"
+	"sinter/shared/ledger"
+)
+
+const comparedTables = 10
+
+// isOurs reports whether a service's catalog is spelled as ours is.
+func (s settings) isOurs(d ledger.Deployment) bool {
+	return s.catalogConfig().String() == d.Catalog && s.CatalogName == d.CatalogName &&
+		!slices.ContainsFunc([]string{"warehouse", "glue.id", "glue.region"}, func(key string) bool { return s.CatalogProps[key] != d.Properties[key] })
+}
+
+// checkBinding keeps one catalog's policy from reaching another's tables. A catalog
+// may have several addresses, so where those differ, the tables that the state knows decide.
+func (a *app) checkBinding(ctx context.Context, c catalog.Catalog) error {
+	if a.settings.State == "" { // each catalog then has its own
+		return nil
+	}
+	// Whatever needs the state will say why it cannot be read.
+	d, _ := a.deployment(ctx)
+	if d.Catalog == "" || a.settings.isOurs(d) {
+		return nil
+	}
+	known, err := ledger.New(a.state).Worst(ctx, "", comparedTables)
+	known.Items = slices.DeleteFunc(known.Items, func(t ledger.Table) bool { return t.UUID == "" })
+	if err != nil || len(known.Items) == 0 || slices.ContainsFunc(known.Items, func(record ledger.Table) bool {
+		t, err := c.Load(ctx, record.Name)
+		return err == nil && t.Metadata.TableUUID().String() == record.UUID
+	}) {
+		return err
+	}
+	return fmt.Errorf("the state %s belongs to the catalog %s (named %q), whose tables cannot be loaded from %s (named %q); give each catalog its own --state",
+		a.settings.State, d.Catalog, d.CatalogName, a.settings.catalogConfig(), a.settings.CatalogName)
+}
