@@ -75,6 +75,8 @@ func FuzzMerge(f *testing.F) {
 		schema, rows := opinion(b.Inputs[0])
 		if schema == fmt.Sprint(b.open(original.Path).MetaData().Schema) && len(rows) == int(original.Rows) {
 			require.Equal(t, rows, b.readOutputs(result))
+		} else {
+			require.GreaterOrEqual(t, len(edits), 3, "a sound file was not compared")
 		}
 	})
 }
