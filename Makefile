@@ -73,4 +73,4 @@ bench: build
 clean:
 	rm -rf bin dist .aws-sam
 
-include infra/local/tools.mk infra/dist.mk integration/checks.mk
+include infra/local/tools.mk infra/dist.mk integration/checks.mk integration/simulation/targets.mk

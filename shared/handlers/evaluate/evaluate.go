@@ -124,6 +124,7 @@ type visit struct {
 	before, record ledger.Table
 	running        map[job.Kind]*job.Job
 	evaluations    []*evaluation
+	renamed        bool
 }
 
 // attended reports whether a command's own process sees the job through.
@@ -145,6 +146,11 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 	t, facts, failure := v.load(ctx)
 	if errors.Is(failure, catalog.ErrNotFound) {
 		return errors.Join(failure, v.Forget(ctx, v.before))
+	}
+	if v.renamed { // and has brought its pause along
+		if paused, err = v.Ledger.Paused(ctx, v.Table); err != nil {
+			return err
+		}
 	}
 	if err := v.measure(ctx, t, facts.Policy, failure); err != nil {
 		return err
@@ -226,6 +232,9 @@ func (v *visit) load(ctx context.Context) (*catalog.Table, due.Facts, error) {
 	m := t.Metadata
 	if uuid := m.TableUUID().String(); uuid != v.record.UUID {
 		if err := v.EndStranded(ctx, t.Name); err != nil {
+			return nil, due.Facts{}, err
+		}
+		if v.renamed, err = levels.Follow(ctx, v.Ledger, v.Catalog, t, v.now); err != nil {
 			return nil, due.Facts{}, err
 		}
 		// It is another table. The jobs that the old one's record names end by themselves.

@@ -147,12 +147,17 @@ func (l *lane) remove(ctx context.Context, t *stages.Turn, files []job.Dead, o *
 	return err
 }
 
+// mayGoOn looks at the pause, the table and its policy as they are now.
+func mayGoOn(ctx context.Context, t *stages.Turn) error {
+	if paused, err := t.Ledger.Paused(ctx, t.Job.Table); paused != "" || err != nil {
+		return cmp.Or(err, errLater)
+	}
+	return t.Reload(ctx)
+}
+
 // check loads the table afresh, marks what it has come to reach, and separates the files that are still dead.
 func (l *lane) check(ctx context.Context, t *stages.Turn, files []job.Dead) (dead, spared []job.Dead, _ error) {
-	if paused, err := t.Ledger.Paused(ctx, t.Job.Table); paused != "" || err != nil {
-		return nil, nil, cmp.Or(err, errLater)
-	}
-	if err := t.Reload(ctx); err != nil {
+	if err := mayGoOn(ctx, t); err != nil {
 		return nil, nil, err
 	}
 	roots, metadataOnly := reach.Live(t.Table, nil), t.Job.Cleanup.Marks == ""
@@ -185,6 +190,9 @@ func (l *lane) check(ctx context.Context, t *stages.Turn, files []job.Dead) (dea
 }
 
 func (o *outcome) abort(ctx context.Context, t *stages.Turn, uploads []job.Dead) error {
+	if err := mayGoOn(ctx, t); err != nil {
+		return err
+	}
 	for _, upload := range slices.DeleteFunc(uploads, func(u job.Dead) bool { return !t.Own.Hold(u.Location) }) {
 		if err := t.Pacer.Do(ctx, func() error { return t.Table.Store.AbortUpload(ctx, upload.Location, upload.Upload) }); err == nil {
 			o.deleted = append(o.deleted, upload)
