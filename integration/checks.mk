@@ -18,3 +18,13 @@ fuzz:
 		echo "$$package $$name"; \
 		go test ./$$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(FUZZFLAGS) </dev/null || failed="$$failed $$package/$$name"; \
 	done; test -z "$$failed" || { echo "failed:$$failed"; exit 1; }; }
+
+# The detector slows SQLite and Arrow about tenfold, so of the engine, the handlers
+# and the command line it gets a few tests that start goroutines.
+race: export CGO_ENABLED := 1
+race:
+	go test -race -run '^Test' ./shared/prefetch ./shared/queue/... ./shared/state/... ./shared/objects/... \
+		./infra/sinter/host ./infra/sinter/console ./infra/demo
+	go test -race -run 'DamagedInputs|CancelledMerge|StorageFault|ComeOutEven|KeepTheirLineage|SortingKeeps' ./shared/merge
+	go test -race -run 'MayArriveTwice|HitsItsDeadline|DeleteDuringARound|ExpiryDeletesWhatOnly|OnlyOldUnreachable' ./shared/handlers
+	go test -race -run 'Scripts/^(serve|cleanup)$$' ./infra/sinter/cli
