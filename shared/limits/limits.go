@@ -35,6 +35,7 @@ var (
 	Envelopes = Limit{"an event's nesting", 8, "envelopes", "check for a loop among the topics and queues that forward it"}
 
 	Metadata    = Limit{"a table's metadata", 512 << 20, "", "expire snapshots once with another engine"}
+	WholeFile   = Limit{"a file that is read whole", 1 << 30, "", "restore it if it is damaged, or expire snapshots and " + rewriteManifests}
 	SchemaDepth = Limit{"a schema's nesting", 100, "levels", "flatten the column, or maintain the table with another engine"}
 
 	Manifest  = Limit{"a manifest or manifest list", 256 << 20, "", rewriteManifests}
@@ -53,7 +54,7 @@ var (
 
 // All lists them.
 var All = []Limit{
-	Event, Envelopes, Metadata, SchemaDepth, Manifest, AvroBlock, Manifests,
+	Event, Envelopes, Metadata, WholeFile, SchemaDepth, Manifest, AvroBlock, Manifests,
 	Footer, FooterList, Page, PageValues, Expansion, Expression, ExpressionDepth,
 }
 

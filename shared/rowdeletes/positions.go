@@ -63,7 +63,7 @@ func (c *Contents) readVector(ctx context.Context, store objects.Store, target m
 	}
 	var vector *dv.RoaringPositionBitmap
 	if err == nil {
-		vector, err = dv.DeserializeDV(data, f.Rows)
+		vector, err = decodeVector(data, f.Rows)
 	}
 	if err != nil {
 		return &merge.InputError{Path: f.Path, Err: err}
@@ -77,6 +77,15 @@ func (c *Contents) readVector(ctx context.Context, store objects.Store, target m
 		}
 	}
 	return nil
+}
+
+// decodeVector checks the count of bitmaps first, because iceberg-go makes room for as many as a vector claims.
+func decodeVector(data []byte, rows int64) (*dv.RoaringPositionBitmap, error) {
+	const countAt, leastBitmapBytes = 8, 12
+	if len(data) >= countAt+8 && binary.LittleEndian.Uint64(data[countAt:]) > uint64(len(data)/leastBitmapBytes) {
+		return nil, errors.New("it counts more bitmaps than it holds")
+	}
+	return dv.DeserializeDV(data, rows)
 }
 
 func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted map[string]merge.Input) error {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"sinter/shared/limits"
 	"sinter/shared/objects"
 )
 
@@ -22,6 +23,9 @@ func (Store) Get(ctx context.Context, location string) ([]byte, error) {
 	path, err := resolve(ctx, location)
 	if err != nil {
 		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() > limits.WholeFile.Most {
+		return nil, describe("read", location, limits.WholeFile.Refusal())
 	}
 	data, err := os.ReadFile(path)
 	return data, describe("read", location, err)

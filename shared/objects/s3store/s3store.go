@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 
+	"sinter/shared/limits"
 	"sinter/shared/objects"
 )
 
@@ -56,6 +57,10 @@ func (s *Store) get(ctx context.Context, location string, byteRange *string) ([]
 	for attempt := 1; ; attempt++ {
 		out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: bucket, Key: key, Range: byteRange})
 		if err != nil {
+			return nil, describe("read", location, err)
+		}
+		if err := limits.Check(limits.WholeFile, aws.ToInt64(out.ContentLength)); err != nil && byteRange == nil {
+			_ = out.Body.Close()
 			return nil, describe("read", location, err)
 		}
 		data, err := readBody(out)
