@@ -68,6 +68,9 @@ func newSettings(table Table) (*settings, error) {
 		PageRows:        int(p.size("write.parquet.page-row-limit", 20_000)),
 		DictionaryBytes: int(min(p.size("write.parquet.dict-size-bytes", 2<<20), share)),
 	}
+	if s.codec == format.Zstd && level == 0 {
+		options.Thorough = column.ThoroughZstd
+	}
 	for i, leaf := range out.leaves {
 		name, _ := table.Schema.FindColumnName(leaf.id())
 		if options.Bloom = nil; !leaf.FieldID.Valid || isLineage(leaf) { // no field of the table's has these values

@@ -88,9 +88,7 @@ func gather(dst *Values, width int, dictionary Values, indexes []int32) {
 	dst.Data = sized(dst.Data, len(indexes)*width)
 	switch width {
 	case 0:
-		for _, index := range indexes {
-			dst.push(dictionary.At(0, int(index)))
-		}
+		gatherArrays(dst, dictionary, indexes)
 	case 4:
 		gatherFixed[uint32](dst.Data, dictionary.Data, indexes)
 	case 8:
@@ -100,6 +98,29 @@ func gather(dst *Values, width int, dictionary Values, indexes []int32) {
 			copy(dst.Data[i*width:], dictionary.At(width, int(index)))
 		}
 	}
+}
+
+// gatherArrays copies a short value as one fixed move, which may run past its end, into room that is kept for that.
+func gatherArrays(dst *Values, dictionary Values, indexes []int32) {
+	const move = 16
+	if len(indexes) == 0 {
+		return
+	}
+	offsets, from, end := sized(dst.Offsets, len(indexes)+1), dictionary.Offsets, uint32(0)
+	offsets[0] = 0
+	for i, index := range indexes {
+		end += from[index+1] - from[index]
+		offsets[i+1] = end
+	}
+	data, source := sized(dst.Data, int(end)+move), dictionary.Data
+	for i, index := range indexes {
+		if start, stop := int(from[index]), int(from[index+1]); stop-start <= move && start+move <= len(source) {
+			*(*[move]byte)(data[offsets[i]:]) = [move]byte(source[start:])
+		} else {
+			copy(data[offsets[i]:], source[start:stop])
+		}
+	}
+	dst.Data, dst.Offsets = data[:end], offsets
 }
 
 func gatherFixed[T any](dst, dictionary []byte, indexes []int32) {

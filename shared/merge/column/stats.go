@@ -119,14 +119,34 @@ func byteExtremes(t Type, values Values, n int) (low, high int) {
 	}
 	least := values.At(t.Width, 0)
 	most := least
+	lowKey, highKey := prefixKey(least), prefixKey(most)
+	data, offsets, width := values.Data, values.Offsets, t.Width
 	for i := 1; i < n; i++ {
-		if value := values.At(t.Width, i); compare(value, least) < 0 {
-			least, low = value, i
-		} else if compare(value, most) > 0 {
-			most, high = value, i
+		start, end := i*width, (i+1)*width
+		if width == 0 {
+			start, end = int(offsets[i]), int(offsets[i+1])
+		}
+		value := data[start:end]
+		switch key := prefixKey(value); {
+		case key > lowKey && key < highKey && !t.Decimal: // most values, without a call
+		case compare(value, least) < 0:
+			least, low, lowKey = value, i, key
+		case compare(value, most) > 0:
+			most, high, highKey = value, i, key
 		}
 	}
 	return low, high
+}
+
+// prefixKey is the first eight bytes of a value, padded with zeros. Where two keys differ, they order as their values do.
+func prefixKey(value []byte) (key uint64) {
+	if cap(value) >= 8 {
+		return binary.BigEndian.Uint64(value[:8]) &^ (math.MaxUint64 >> (8 * uint(len(value))))
+	}
+	for i, b := range value {
+		key |= uint64(b) << (56 - 8*uint(i))
+	}
+	return key
 }
 
 // ShortenLower returns a lower bound of at most n characters, or bytes if not text.

@@ -17,7 +17,9 @@ import (
 
 // Options shape the chunks of one column.
 type Options struct {
-	Codec               compress.Codec
+	Codec compress.Codec
+	// Thorough, unless it is nil, writes the same format as Codec, slower and smaller.
+	Thorough            compress.Codec
 	PageBytes, PageRows int
 	DictionaryBytes     int
 	// Bloom is nil for no filter.
@@ -34,6 +36,7 @@ type Writer struct {
 	pageRows int
 	chunk    chunkBuilder
 	digest   Digest
+	effort   effort
 	bloom    *bloomBuilder
 
 	dictionary dictionary
@@ -174,7 +177,7 @@ func appendPlain(dst []byte, t Type, values Values) []byte {
 
 // seal compresses a body, and returns it behind its header.
 func (w *Writer) seal(body []byte, header footer.PageHeader) (page []byte, err error) {
-	if w.compressed, err = w.options.Codec.Encode(w.compressed[:0], body); err != nil {
+	if w.compressed, err = w.effort.compress(w.compressed[:0], body, w.options.Codec, w.options.Thorough); err != nil {
 		return nil, err
 	}
 	header.UncompressedSize, header.CompressedSize = int32(len(body)), int32(len(w.compressed))
