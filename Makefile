@@ -10,13 +10,13 @@ PREFIX ?= $(HOME)/.local
 export SAM_CLI_TELEMETRY := 0
 
 # Nothing that these targets start may reach a real account.
-test demo sam invoke browser integration bench: export AWS_EC2_METADATA_DISABLED := true
-test demo sam invoke browser integration bench: export AWS_ACCESS_KEY_ID := dummyaccess
-test demo sam invoke browser integration bench: export AWS_SECRET_ACCESS_KEY := dummysecret
-test demo sam invoke browser integration bench: export AWS_REGION := us-east-1
+test demo sam invoke browser integration bench-alone: export AWS_EC2_METADATA_DISABLED := true
+test demo sam invoke browser integration bench-alone: export AWS_ACCESS_KEY_ID := dummyaccess
+test demo sam invoke browser integration bench-alone: export AWS_SECRET_ACCESS_KEY := dummysecret
+test demo sam invoke browser integration bench-alone: export AWS_REGION := us-east-1
 unexport AWS_PROFILE AWS_SESSION_TOKEN
 
-.PHONY: build install functions demo test lint sam invoke browser integration trino bench bench-spark clean
+.PHONY: build install functions demo test lint sam invoke browser integration trino bench bench-peers bench-alone bench-spark clean
 
 build:
 	go build -ldflags '$(STAMP)' -o bin/sinter ./infra/sinter
@@ -66,8 +66,17 @@ trino: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/in
 bench-spark: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed
 	$(TOOLS)/python/bin/pytest --quiet --capture=no integration/bench_daily_merge.py
 
-bench: build
-	go build -o bin/bench ./integration/bench
+bench: bench-peers bench-alone
+
+bin/bench: build
+	go build -o $@ ./integration/bench
+
+# PEERS='--scale 1 --workload tiny' picks a part.
+bench-peers: bin/bench $(TOOLS)/python/installed $(TOOLS)/jars/installed
+	cd integration && $(TOOLS)/python/bin/python -m peers $(PEERS)
+
+# BENCH='-suite orphans -small' picks a part.
+bench-alone: bin/bench
 	bin/bench $(BENCH)
 
 clean:

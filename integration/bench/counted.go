@@ -14,10 +14,15 @@ import (
 	"sinter/shared/state"
 )
 
+// isRead tells the requests that S3 bills at its lower price.
+func isRead(r *http.Request) bool {
+	return r.Method == http.MethodHead || r.Method == http.MethodGet && !r.URL.Query().Has("prefix")
+}
+
 // storage counts the requests that reach an S3 server.
 func (o *observer) storage(server http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if lists := r.URL.Query().Has("prefix"); r.Method == http.MethodHead || r.Method == http.MethodGet && !lists {
+		if isRead(r) {
 			o.count(r.Context(), storageRead)
 		} else {
 			o.count(r.Context(), storageWrite)

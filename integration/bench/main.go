@@ -15,19 +15,18 @@ import (
 )
 
 type options struct {
-	sinter, shape string
-	runs          int
-	small         bool
+	sinter string
+	small  bool
 }
 
 var suites = map[string]func(options) error{
-	"compaction": benchCompaction, "orphans": benchOrphans, "rescue": benchRescue,
+	"s3": benchS3, "orphans": benchOrphans, "rescue": benchRescue,
 	"equality": benchEquality, "writers": benchWriters, "sort": benchSort, "burst": benchBurst,
 }
 
 // helpers are the children's side. Each takes its own name, a folder, and more.
 var helpers = map[string]func(context.Context, []string) error{
-	"generate": compactionHelper, "read": compactionHelper, "rewrite": compactionHelper,
+	"generate": generateOrders, "rewrite": rewriteWithIcebergGo, "measure": measureCommand, "compact-on-s3": compactOnS3,
 	"generate-large": generateLarge, "find-orphans": findOrphans,
 	"generate-neglected": generateNeglected, "write": keepWriting, "rescue": rescue, "audit": auditRescue,
 	"generate-keys": generateKeys, "count-survivors": countSurvivors, "race": race,
@@ -37,10 +36,8 @@ var helpers = map[string]func(context.Context, []string) error{
 func main() {
 	var o options
 	flag.StringVar(&o.sinter, "sinter", "bin/sinter", "the binary to measure")
-	flag.IntVar(&o.runs, "runs", 3, "runs of each side of a comparison; the medians are reported")
-	flag.StringVar(&o.shape, "shape", "", "compact only this shape")
 	flag.BoolVar(&o.small, "small", false, "leave out the larger size of orphans and rescue")
-	only := flag.String("suite", "", "run only burst, compaction, equality, orphans, rescue, sort or writers")
+	only := flag.String("suite", "", "run only burst, equality, orphans, rescue, s3, sort or writers")
 	flag.Parse()
 	if err := run(o, *only, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

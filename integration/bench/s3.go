@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"sinter/infra/local/embedded"
+	"sinter/infra/local/sample"
+	"sinter/shared/usage"
+)
+
+const (
+	addedLatency = 30 * time.Millisecond
+	// lambdaBandwidth is in bytes a second. A function takes at least as long as its bytes do.
+	lambdaBandwidth = 78e6
+	// What S3 Tables charges for compaction, in dollars.
+	managedPerGB, managedPerThousandFiles = 0.005, 0.002
+)
+
+// benchS3 compacts on an S3 server, with one core as a standard worker has, and prices that.
+func benchS3(o options) error {
+	fmt.Println("S3\n\n| Table | Wall s | With 30 ms a request | Reads | Writes | MB moved | Cost | Share of S3 Tables' price |\n|---|--:|--:|--:|--:|--:|--:|--:|")
+	for _, name := range []string{"tiny", "medium"} {
+		err := inFolder(func(folder string) error {
+			child := exec.Command(os.Args[0], "compact-on-s3", folder, name, o.sinter)
+			child.Stdout, child.Stderr = os.Stdout, os.Stderr
+			return child.Run()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// slowStore delays and counts the requests to a server.
+type slowStore struct {
+	http.Handler
+	delay, reads, writes, bytes atomic.Int64
+}
+
+type countedResponse struct {
+	http.ResponseWriter
+	bytes *atomic.Int64
+}
+
+func (w countedResponse) Write(p []byte) (int, error) {
+	w.bytes.Add(int64(len(p)))
+	return w.ResponseWriter.Write(p)
+}
+
+func (s *slowStore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.bytes.Add(max(r.ContentLength, 0)); isRead(r) {
+		s.reads.Add(1)
+	} else {
+		s.writes.Add(1)
+	}
+	time.Sleep(time.Duration(s.delay.Load()))
+	s.Handler.ServeHTTP(countedResponse{w, &s.bytes}, r)
+}
+
+func compactOnS3(ctx context.Context, args []string) error {
+	s3 := must(embedded.StartS3("lake"))
+	defer s3.Close()
+	store := &slowStore{Handler: s3.Config.Handler}
+	s3.Config.Handler = store
+	props := s3.Properties()
+	props["warehouse"] = "s3://lake"
+	lake := must(sample.OpenLake(args[1], props))
+	t := must(shapes[args[2]].create(ctx, lake, 1))
+	rows, inputs, pristine := must(t.Rows(ctx)), must(t.Files(ctx)), must(t.Load(ctx)).MetadataLocation()
+	command := []string{"env", "GOMAXPROCS=1", args[3], "--catalog", lake.Config.URI, "--state", filepath.Join(args[1], "state.db"), "compact", string(tableName)}
+	for key, value := range props {
+		command = append(command, "--catalog-prop", key+"="+value)
+	}
+
+	var walls []float64
+	var used usage.Usage
+	var moved float64
+	for _, delay := range []time.Duration{0, addedLatency} {
+		var costs []cost
+		for range 3 {
+			check(lake.Repoint(ctx, tableName, pristine))
+			store.delay.Store(int64(delay))
+			reads, writes, bytes := store.reads.Load(), store.writes.Load(), store.bytes.Load()
+			costs = append(costs, must(measure(nil, command...)))
+			used, moved = usage.Usage{Reads: store.reads.Load() - reads, Writes: store.writes.Load() - writes}, float64(store.bytes.Load()-bytes)
+			store.delay.Store(0)
+		}
+		if walls = append(walls, median(costs)[1]); must(t.Rows(ctx)) != rows || len(must(t.Files(ctx))) >= len(inputs) {
+			return fmt.Errorf("the %s table lost rows, or was not compacted", args[2])
+		}
+	}
+	used.GBSeconds = max(walls[1], moved/lambdaBandwidth) * usage.OneCore / 1024
+	managed := managedPerThousandFiles * float64(len(inputs)) / 1000
+	for _, file := range inputs {
+		managed += managedPerGB * float64(file.FileSizeBytes()) / (1 << 30)
+	}
+	price := usage.ListPrices.Cost(used)
+	fmt.Printf("| %s | %.2f | %.2f | %d | %d | %.0f | %s | %.0f%% |\n", args[2], walls[0], walls[1], used.Reads, used.Writes, moved/1e6, usage.Dollars(price), 100*price/managed)
+	return nil
+}

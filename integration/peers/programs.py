@@ -1,0 +1,111 @@
+"""The programs that are compared, each measured as a whole process."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from pyspark.sql import SparkSession
+
+from peers.table import NAME, TARGET_BYTES, Table
+from servers import ROOT, TOOLS
+
+BENCH = ROOT / "bin/bench"
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    mib: float
+
+
+def measure(*command: str | Path) -> Cost:
+    """bin/bench starts the command, because a child's peak memory begins at its parent's, and this process is large."""
+    done = subprocess.run([BENCH, "measure", *command], capture_output=True, text=True)
+    if done.returncode:
+        raise ChildProcessError(done.stderr[-1000:])
+    return Cost(*map(float, done.stdout.split()))
+
+
+def sinter(table: Table, *arguments: str, cores: str = "") -> Cost:
+    command = [ROOT / "bin/sinter", "--catalog", table.catalog, "--state", table.folder / "state.db"]
+    return measure(*(["taskset", "-c", cores] if cores else []), *command, arguments[0], NAME, *arguments[1:])
+
+
+def iceberg_go(table: Table) -> Cost:
+    return measure(BENCH, "rewrite", table.folder)
+
+
+def duckdb_copy(files: list[str], clauses: str, out: Path) -> Cost:
+    """It is told which rows live, so it reads no delete file. Python's start is part of its time."""
+    out.with_suffix(".txt").write_text("\n".join(files))
+    options = f"FORMAT parquet, COMPRESSION zstd, FILE_SIZE_BYTES {TARGET_BYTES}"
+    copy = f"COPY (FROM read_parquet(?, hive_partitioning = false) {clauses}) TO '{out}' ({options})"
+    script = "import duckdb, sys; duckdb.execute(sys.argv[1], [open(sys.argv[2]).read().split()])"
+    return measure(sys.executable, "-c", script, copy, out.with_suffix(".txt"))
+
+
+def plain_copy(files: list[str], out: Path) -> Cost:
+    out.with_suffix(".txt").write_text("\n".join(files))
+    return measure("sh", "-c", 'xargs cat < "$0.txt" > "$0" && sync "$0"', out)
+
+
+class Spark:
+    """One JVM for the whole run. A call is charged what the JVM uses during it."""
+
+    def __init__(self, folder: Path) -> None:
+        began = time.perf_counter()
+        settings = {
+            "spark.driver.extraClassPath": f"{TOOLS}/jars/spark/*:{next(TOOLS.glob('jars/catalog/sqlite-jdbc*'))}",
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.driver.memory": "8g",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.log.level": "ERROR",
+            "spark.sql.shuffle.partitions": str(2 * os.cpu_count()),
+            "spark.sql.warehouse.dir": str(folder / "spark"),
+            "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+            "spark.sql.defaultCatalog": "lake",
+            "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
+            "spark.sql.catalog.lake.type": "jdbc",
+            "spark.sql.catalog.lake.uri": f"jdbc:sqlite:{folder}/spark.db",
+            "spark.sql.catalog.lake.warehouse": str(folder / "spark"),
+            "spark.sql.catalog.lake.cache-enabled": "false",
+        }
+        self.session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
+        self.session.sql("CREATE NAMESPACE bench")
+        self.iceberg = self.session._jvm.org.apache.iceberg
+        self.process = Path(f"/proc/{self.session._jvm.ProcessHandle.current().pid()}")
+        self.start_up = Cost(self.cpu(), time.perf_counter() - began, self.peak())
+
+    def cpu(self) -> float:
+        fields = (self.process / "stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def peak(self) -> float:
+        return int((self.process / "status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+    def open(self, table: Table) -> None:
+        self.session.sql(f"CALL system.register_table('{NAME}', '{table.pointer()}')")
+
+    def java(self) -> object:
+        return self.iceberg.spark.Spark3Util.loadIcebergTable(self.session._jsparkSession, NAME)
+
+    def close(self, table: Table) -> None:
+        table.pointer(self.java().operations().current().metadataFileLocation())
+        self.session.sql(f"DROP TABLE {NAME}")
+
+    def run(self, table: Table, statement: str) -> Cost:
+        self.open(table)
+        self.session._jvm.System.gc()
+        time.sleep(0.5)  # for the JVM to give its memory back
+        (self.process / "clear_refs").write_text("5")
+        cpu, began = self.cpu(), time.perf_counter()
+        try:
+            self.session.sql(statement).collect()
+            return Cost(self.cpu() - cpu, time.perf_counter() - began, self.peak())
+        finally:
+            self.close(table)

@@ -1,0 +1,74 @@
+"""A table on local disk that can be put back as it was, and what DuckDB finds in it."""
+
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+from pyiceberg.manifest import ManifestContent
+from pyiceberg.table import StaticTable
+
+NAME = "bench.orders"
+TARGET_BYTES = 128 << 20
+
+
+@dataclass
+class Table:
+    folder: Path
+
+    @property
+    def catalog(self) -> str:
+        return f"sqlite:///{self.folder}/catalog.db"
+
+    def pointer(self, new: str | None = None) -> str:
+        """Returns the catalog's metadata location, after changing it if asked."""
+        with closing(sqlite3.connect(self.folder / "catalog.db")) as db, db:
+            db.execute("UPDATE iceberg_tables SET metadata_location = coalesce(?, metadata_location)", [new])
+            return db.execute("SELECT metadata_location FROM iceberg_tables").fetchone()[0]
+
+    def save(self) -> None:
+        self.copy(self.folder, self.folder.with_suffix(".saved"))
+
+    def restore(self) -> None:
+        shutil.rmtree(self.folder)
+        self.copy(self.folder.with_suffix(".saved"), self.folder)
+
+    @staticmethod
+    def copy(source: Path, to: Path) -> None:
+        """Files of a table never change, so links serve. The catalog's file does."""
+        subprocess.run(["cp", "-al", source, to], check=True)
+        (to / "catalog.db").unlink()
+        shutil.copy(source / "catalog.db", to)
+
+    def data_files(self) -> list[Path]:
+        """Read from the manifests, because PyIceberg plans no scan of a table with equality deletes."""
+        table = StaticTable.from_metadata(self.pointer())
+        manifests = [m for m in table.current_snapshot().manifests(table.io) if m.content == ManifestContent.DATA]
+        entries = (entry for manifest in manifests for entry in manifest.fetch_manifest_entry(table.io))
+        return [Path(entry.data_file.file_path.removeprefix("file:")).resolve() for entry in entries]
+
+    def stored(self) -> set[str]:
+        """Every stored file but the metadata versions, of which each program writes its own."""
+        return {f.name for f in (self.folder / "warehouse").rglob("*") if f.suffix in (".avro", ".parquet")}
+
+
+def fingerprint(files: list[str], where: str = "true") -> tuple[int, int]:
+    """Identifies a multiset of rows by every value."""
+    query = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM read_parquet(?, hive_partitioning = false) WHERE {where}"
+    return duckdb.execute(query, [files]).fetchone()
+
+
+def query_seconds(files: list[str]) -> float:
+    """The median time of a query on one thread that decodes every column."""
+    with duckdb.connect(config={"threads": 1, "enable_external_file_cache": False}) as db:
+        times = []
+        for _ in range(3):
+            began = time.perf_counter()
+            db.execute("SELECT count(COLUMNS(*)), max(COLUMNS(*)) FROM read_parquet(?) WHERE random() < 2", [files])
+            times.append(time.perf_counter() - began)
+    return statistics.median(times)
