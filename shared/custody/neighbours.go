@@ -2,6 +2,7 @@
 package custody
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,7 +93,7 @@ type neighbour struct {
 // locate returns no site for a table that is gone, or that cannot be loaded and has no record.
 func (n Neighbours) locate(ctx context.Context, name names.Table, records []ledger.Table) neighbour {
 	var record ledger.Table
-	if i := slices.IndexFunc(records, func(t ledger.Table) bool { return t.Name == name }); i >= 0 {
+	if i, found := slices.BinarySearchFunc(records, name, func(t ledger.Table, name names.Table) int { return cmp.Compare(t.Name, name) }); found {
 		record = records[i]
 	}
 	if record.Site.Location != "" && record.Evaluated.After(n.TrustSince) {

@@ -163,7 +163,7 @@ func (l Ledger) Table(name names.Table) Record[Table] {
 	return record[Table](l, "tables/"+string(name.Database()), string(name))
 }
 
-// Tables returns the known tables directly in a database.
+// Tables returns the known tables directly in a database, sorted.
 func (l Ledger) Tables(ctx context.Context, db names.Database) ([]Table, error) {
 	return collect(list[Table](ctx, l, "tables/"+string(db), false))
 }

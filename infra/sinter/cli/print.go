@@ -85,11 +85,11 @@ func (a *app) printCleaned(heading string, r result) {
 		}
 	}
 	if r.Pending == nil || shown.Count > 0 {
-		parts = append(parts, deleted+" "+shown.Amount.String())
+		parts = append(parts, deleted+" "+shown.String())
 	}
 	if r.Pending != nil {
 		shown = shown.plus(r.Pending.ByReason)
-		parts = append(parts, fmt.Sprintf("left %s for 'sinter run' or 'serve' to delete after %s", r.Pending.Amount.String(), r.PurgeAt.Local().Format(time.DateTime)))
+		parts = append(parts, fmt.Sprintf("left %s for 'sinter run' or 'serve' to delete after %s", r.Pending, r.PurgeAt.Local().Format(time.DateTime)))
 	}
 	a.say("%s: %s", heading, strings.Join(parts, ", "))
 	for _, reason := range slices.Sorted(maps.Keys(shown.ByReason)) {
