@@ -63,7 +63,7 @@ func (f Flow) Evaluate(ctx context.Context, name names.Table, trigger string, ch
 	record := f.Ledger.Table(name)
 	_, err := record.Update(ctx, func(t *ledger.Table) error {
 		earliest, latest := choose(*t)
-		if due = (time.Time{}); t.Queued.After(t.Evaluated) && !t.Queued.Before(earliest) && !t.Queued.After(latest) {
+		if due = (time.Time{}); !t.Queued.Before(earliest) && !t.Queued.After(latest) {
 			return ledger.ErrKeep
 		}
 		before, due = t.Queued, latest

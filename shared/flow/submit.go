@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"sinter/shared/job"
 	"sinter/shared/ledger"
@@ -28,7 +29,8 @@ func (f Flow) Submit(ctx context.Context, table names.Table, kind job.Kind, s le
 	if err != nil {
 		return "", err
 	}
-	if err := f.EvaluateAt(ctx, table, s.Trigger, f.Now()); err != nil {
+	// No evaluation that was queued earlier serves: it may have read the record already.
+	if err := f.Evaluate(ctx, table, s.Trigger, func(ledger.Table) (earliest, latest time.Time) { return f.Now().Add(time.Second), f.Now() }); err != nil {
 		return s.ID, fmt.Errorf("the task is stored and the next sweep will start it, but it could not be queued: %w", err)
 	}
 	return s.ID, nil
