@@ -90,7 +90,7 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 		h.Log.Warn("table forgotten", "table", m.Table, "reason", err)
 		return nil
 	}
-	if next := v.record.Next(); err == nil && !next.IsZero() {
+	if next := v.nextLook(); err == nil && !next.IsZero() {
 		return h.EvaluateAt(ctx, m.Table, flow.OnFollowUp, next)
 	}
 	return err
@@ -125,6 +125,17 @@ type visit struct {
 	running        map[job.Kind]*job.Job
 	evaluations    []*evaluation
 	renamed        bool
+}
+
+// nextLook is the earliest time after this visit at which a task wants another, or zero. A task with
+// a running job keeps its old decision, whose time would bring one evaluation after another without a pause.
+func (v *visit) nextLook() (next time.Time) {
+	for _, kind := range job.Tasks {
+		if at := v.record.Task(kind).Decision.Next; at.After(v.now) && (next.IsZero() || at.Before(next)) {
+			next = at
+		}
+	}
+	return next
 }
 
 // attended reports whether a command's own process sees the job through.
