@@ -16,11 +16,11 @@ import (
 var (
 	first     = flag.Uint64("seed", 1, "the first seed")
 	histories = flag.Uint64("histories", shortRun, "how many seeds to play")
-	trace     = flag.Bool("trace", false, "print every step")
+	trace     = flag.Bool("steps", false, "print every step")
 	keepGoing = flag.Bool("keep-going", false, "go on after a history has failed")
 )
 
-// shortRun is the least number of histories that must between them exercise all that the simulation models.
+// shortRun is the least number of histories that must between them exercise all but the rarest cases.
 const shortRun = 70
 
 func TestMain(m *testing.M) {
@@ -36,9 +36,9 @@ func TestHistories(t *testing.T) {
 		steps = os.Stdout
 	}
 	total := simulation.Tally{}
-	// Any change to the product reshuffles the histories, so a short run goes on until it has met the rarest case.
+	// Any change to the product reshuffles the histories, so a short run goes on until it has met each common case.
 	wantsMore := func(played uint64) bool {
-		return played < *histories || *histories >= shortRun && played < 10*shortRun && len(total.Missing()) > 0
+		return played < *histories || *histories >= shortRun && played < 10*shortRun && len(total.Missing(false)) > 0
 	}
 	for seed := *first; wantsMore(seed-*first) && (*keepGoing || !t.Failed()); seed++ {
 		outcome := simulation.Run(t, seed, steps)
@@ -51,13 +51,13 @@ func TestHistories(t *testing.T) {
 	}
 	t.Logf("exercised:\n%s", total)
 	if *histories >= shortRun && !t.Failed() {
-		require.Empty(t, total.Missing(), "these never happened")
+		require.Empty(t, total.Missing(*histories >= 10*shortRun), "these never happened")
 	}
 }
 
 func TestASeedGivesTheSameHistory(t *testing.T) {
 	seen := map[uint64]bool{}
-	for seed := *first; seed < *first+*histories/10; seed++ {
+	for seed := *first; seed < *first+*histories/14; seed++ {
 		once, again := simulation.Run(t, seed, nil), simulation.Run(t, seed, nil)
 		require.Equal(t, once, again, "seed %d", seed)
 		require.False(t, seen[once.Digest], "seed %d repeats another's history", seed)

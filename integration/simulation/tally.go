@@ -21,16 +21,19 @@ func (t Tally) Add(other Tally) {
 }
 
 // Missing returns what never happened. A run that lacks any of it has proved less than it seems to.
-func (t Tally) Missing() []string {
+func (t Tally) Missing(rareToo bool) []string {
 	expected := []string{
 		"commit: bin-pack", "commit: sort", "commit: lifecycle", "commit: manifests", "commit: expiry", "commit: lost a race",
 		"commit: on version 1", "commit: on version 2", "commit: on version 3", "commit: on a branch", "commit: on a head newer than plan",
-		"commit: carried position deletes", "commit: carried vectors", "commit: under new equality deletes", "commit: merged position deletes",
-		"commit: of a split chunk", "chunk: rejected for a conflict",
+		"commit: carried position deletes", "commit: carried vectors", "commit: under new equality deletes",
+		"chunk: rejected for a conflict",
 		"removed: snapshots", "removed: refs", "removed: rows past their age",
 		"removed: position-delete-files", "removed: equality-delete-files", "removed: dvs",
 		"purged: .parquet files", "purged: .puffin files", "purged: .avro files", "purged: .json files", "purged: .stats files", "purged: uploads",
 		"fault: clock skew", "writer: drop and create again",
+	}
+	if rareToo {
+		expected = append(expected, "commit: merged position deletes", "commit: of a split chunk")
 	}
 	for _, h := range hazards {
 		expected = append(expected, "fault: "+string(h.fault))

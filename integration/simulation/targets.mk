@@ -11,7 +11,7 @@ soak:
 
 # Prints every step of one history.
 replay:
-	$(SIMULATE) -seed=$(SEED) -histories=1 -trace
+	$(SIMULATE) -seed=$(SEED) -histories=1 -steps
 
 # GUARD='sequence number' picks guards.
 mutants:
