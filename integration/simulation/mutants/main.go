@@ -17,7 +17,7 @@ import (
 var failedHistory = regexp.MustCompile(`seed (\d+): (.*)`)
 
 func main() {
-	histories := flag.String("histories", "1000", "how many seeds a mutant may survive")
+	histories := flag.String("histories", "3000", "how many seeds a mutant may survive")
 	only := flag.String("guard", "", "try only the guards whose names hold this")
 	flag.Parse()
 	var failed bool
