@@ -13,8 +13,8 @@ import (
 const (
 	lakeBucket = "s3://lake/"
 	workFolder = "s3://work/jobs"
-	// damagedBytes is longer than a page header, which verification parses and does not checksum.
-	damagedBytes = 48
+	// damagedBytes get one flipped bit each.
+	damagedBytes = 1
 )
 
 // storage is the store as an actor reaches it.

@@ -138,3 +138,20 @@ func TestVerificationComparesValuesAndNotOnlyChecksums(t *testing.T) {
 	written.Sum[3]++
 	require.ErrorContains(t, verify(t.Context(), b.Store, out), "values differ")
 }
+
+func TestVerificationNoticesAnyChangedBitOfAPageHeader(t *testing.T) {
+	schema := schemaOf(`{"id":1,"name":"id","type":"long","required":true}`)
+	b := newBench(t, t.TempDir(), schema)
+	b.add(schema, []row{{"id": 1}, {"id": 2}})
+	sound := b.Store
+	for bit := range int64(8 * 32) {
+		b.Store = faultyStore{sound, func(location string, offset int64, data []byte) error {
+			if location != b.Inputs[0].Path {
+				data[bit/8-offset] ^= 1 << (bit % 8)
+			}
+			return nil
+		}}
+		_, err := Merge(t.Context(), b.Request)
+		require.ErrorContains(t, err, "verification of the new file", "bit %d", bit)
+	}
+}

@@ -45,8 +45,10 @@ type writtenGroup struct {
 // writtenChunk is a chunk in place. Its pages are gone, and its offsets are the file's.
 type writtenChunk struct {
 	column.Chunk
+	// sum is the checksum of its bytes.
+	sum uint64
 	// copied is set for a spliced chunk, which has no Sum of its values.
-	copied *extent
+	copied bool
 }
 
 // extent is a range of the file and the checksum of what belongs there.
@@ -88,7 +90,7 @@ func (o *output) copied() extent {
 // endCopy records a chunk whose pages were written since beginCopy.
 func (o *output) endCopy(chunk column.Chunk) {
 	copied := o.copied()
-	o.place(writtenChunk{chunk, &copied}, copied.offset)
+	o.place(writtenChunk{chunk, copied.sum, true}, copied.offset)
 }
 
 // addEncoded finishes the writer's chunk and writes it.
@@ -98,13 +100,14 @@ func (o *output) addEncoded(w *column.Writer) error {
 		return err
 	}
 	start := o.offset
+	o.beginCopy()
 	for i, page := range chunk.Pages {
 		if err := o.write(page); err != nil {
 			return err
 		}
 		chunk.Pages[i] = nil
 	}
-	o.place(writtenChunk{Chunk: chunk}, start)
+	o.place(writtenChunk{Chunk: chunk, sum: o.hasher.Sum64()}, start)
 	return nil
 }
 
