@@ -21,9 +21,10 @@ from servers import BUCKET, ROOT, wait_for
 
 def create(catalog, name, commits=6):
     catalog.create_namespace_if_not_exists(name.split(".")[0])
-    table = catalog.create_table(name, pa.schema([("id", pa.int64())]), properties=ENABLED)
+    table = catalog.create_table(name, pa.schema([("id", pa.int64())]))
     for i in range(commits):
         table.append(pa.table({"id": [i]}))
+    table.transaction().set_properties(ENABLED).commit_transaction()
     return table
 
 
@@ -37,7 +38,7 @@ def test_two_services_share_the_work_on_postgresql(moto, storage, tmp_path, monk
     with ExitStack() as running:
         uri = running.enter_context(servers.postgresql(tmp_path / "postgresql.log"))
         catalog = load_catalog("default", uri=uri, warehouse=f"s3://{BUCKET}/shared", **storage)
-        tables = [create(catalog, f"db.t{i}") for i in range(6)]
+        running.callback(catalog.engine.dispose)
         sinter = Sinter(uri, "dynamodb://shared", tuple(f"--catalog-prop={k}={v}" for k, v in storage.items()))
         assert "needs --work" in sinter.run("serve", exit_code=2).stderr
 
@@ -52,9 +53,8 @@ def test_two_services_share_the_work_on_postgresql(moto, storage, tmp_path, monk
             return (tmp_path / f"{name}.log").read_text().count("chunk merged")
 
         with serve("first", f"--work=s3://{BUCKET}/shared-work"):
-            sinter.run("pause")
             second = running.enter_context(serve("second"))
-            sinter.run("resume")
+            tables = [create(catalog, f"db.t{i}") for i in range(6)]
             wait_for("every table", lambda: all(is_compacted(table) for table in tables))
             while not (chunks("first") and chunks("second")):  # one may be quick enough to take them all
                 assert len(tables) < 40
