@@ -10,7 +10,7 @@ const (
 )
 
 // effort compresses the pages of one column with the fast codec, unless a trial shows that the thorough
-// one saves a sixteenth. On most columns it saves nothing; on rising timestamps it saves half.
+// one saves a quarter. On most columns it saves little for twice the time; on rising timestamps it saves half.
 type effort struct {
 	thorough bool
 	untried  int
@@ -28,7 +28,7 @@ func (e *effort) compress(dst, src []byte, fast, thorough compress.Codec) ([]byt
 	if err == nil {
 		e.spare, err = thorough.Encode(e.spare[:0], src)
 	}
-	if e.thorough, e.untried = len(e.spare) < len(dst)-len(dst)/16, retryAfter; e.thorough {
+	if e.thorough, e.untried = len(e.spare) < len(dst)-len(dst)/4, retryAfter; e.thorough {
 		dst, e.spare = e.spare, dst
 	}
 	return dst, err
