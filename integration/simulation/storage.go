@@ -41,15 +41,13 @@ func (s storage) cut(location string, data []byte) int {
 	return int(share * float64(len(data)))
 }
 
-func (s storage) GetRange(ctx context.Context, location string, offset, length int64) (data []byte, err error) {
-	err = s.do(ctx, opRead, fmt.Sprint(location, " from ", offset), func(f fault) (err error) {
+func (s storage) ReadAt(ctx context.Context, location string, offset int64, into []byte) error {
+	return s.do(ctx, opRead, fmt.Sprint(location, " from ", offset), func(f fault) error {
 		if f == shortRead {
 			return fmt.Errorf("read %s: %w", location, objects.ErrTooShort)
 		}
-		data, err = s.store.GetRange(ctx, location, offset, length)
-		return err
+		return s.store.ReadAt(ctx, location, offset, into)
 	})
-	return data, err
 }
 
 func (s storage) Size(ctx context.Context, location string) (int64, error) {

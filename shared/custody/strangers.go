@@ -149,7 +149,7 @@ func findUUID(data []byte) string {
 
 // search tries endBytes from offset first, and reads the whole file only if they hold no answer.
 func search(ctx context.Context, store objects.Store, file objects.Object, offset int64, find func([]byte) string) (string, error) {
-	data, err := store.GetRange(ctx, file.Location, offset, min(file.Size, endBytes))
+	data, err := objects.GetRange(ctx, store, file.Location, offset, min(file.Size, endBytes))
 	found := find(data)
 	if found == "" && (err == nil && file.Size > endBytes || errors.Is(err, objects.ErrTooShort)) {
 		data, err = store.Get(ctx, file.Location)

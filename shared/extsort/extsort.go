@@ -2,11 +2,12 @@
 package extsort
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
+
+	"sinter/shared/buffers"
 
 	"github.com/zeebo/xxh3"
 )
@@ -18,21 +19,32 @@ type Sorter struct {
 	// Budget is the bytes of records that it holds.
 	Budget int
 
-	blocks  [][]byte
-	entries []entry
-	held    int
-	runs    runs
+	blocks         [][]byte
+	entries, spare []entry
+	held           int
+	runs           runs
 	// balance is the hashes of the records that went in, less those that came out.
 	balance uint64
+	// touched keeps the compiler from dropping reads whose only purpose is to fill the cache.
+	touched byte
 }
 
 // entry locates a record. Most comparisons need only its prefix.
 type entry struct {
-	prefix        [2]uint64
-	block, offset uint32
+	prefix [2]uint64
+	offset uint32
+	block  uint16
+	// keyLength stops counting beyond the prefix.
+	keyLength uint8
 }
 
-const entryBytes = 24
+const (
+	prefixBytes = 16
+	// entryBytes counts an entry twice, because sorting copies it.
+	entryBytes = 48
+	// Records are touched in batches before they are read, so that their cache misses overlap.
+	touchedAtOnce = 32
+)
 
 // record is the length of a key, the length of a row, and then the two.
 type record []byte
@@ -49,15 +61,18 @@ func (r record) key() []byte { return r[headerBytes:][:binary.LittleEndian.Uint3
 func (s *Sorter) Add(key, row []byte) error {
 	size := headerBytes + len(key) + len(row)
 	if n := len(s.blocks); n == 0 || len(s.blocks[n-1])+size > cap(s.blocks[n-1]) {
-		s.blocks = append(s.blocks, make([]byte, 0, max(size, blockBytes)))
+		s.blocks = append(s.blocks, buffers.Get(max(size, blockBytes))[:0])
 	}
 	block, le := &s.blocks[len(s.blocks)-1], binary.LittleEndian
-	var prefix [16]byte
+	var prefix [prefixBytes]byte
 	copy(prefix[:], key)
-	e := entry{[2]uint64{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:])}, uint32(len(s.blocks) - 1), uint32(len(*block))}
+	e := entry{
+		prefix: [2]uint64{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:])},
+		offset: uint32(len(*block)), block: uint16(len(s.blocks) - 1), keyLength: uint8(min(len(key), prefixBytes+1)),
+	}
 	*block = append(append(le.AppendUint32(le.AppendUint32(*block, uint32(len(key))), uint32(len(row))), key...), row...)
 	s.entries, s.held, s.balance = append(s.entries, e), s.held+size+entryBytes, s.balance+xxh3.Hash(s.record(e))
-	if s.held < s.Budget {
+	if s.held < s.Budget && len(s.blocks) <= math.MaxUint16 {
 		return nil
 	}
 	return s.runs.add(s.drain)
@@ -68,18 +83,23 @@ func (s *Sorter) record(e entry) record {
 	return r[:r.size()]
 }
 
-// drain passes on the held records in order, and forgets them. Records that are in order already cost one pass.
+// drain passes on the held records in order, and forgets them.
 func (s *Sorter) drain(emit func(record) error) error {
-	slices.SortFunc(s.entries, func(a, b entry) int {
-		if order := cmp.Or(cmp.Compare(a.prefix[0], b.prefix[0]), cmp.Compare(a.prefix[1], b.prefix[1])); order != 0 {
-			return order
+	s.spare = slices.Grow(s.spare[:0], len(s.entries))[:len(s.entries)]
+	s.sort(s.entries, s.spare)
+	for batch := range slices.Chunk(s.entries, touchedAtOnce) {
+		for _, e := range batch {
+			r := s.blocks[e.block][e.offset:]
+			s.touched += r[0] + r[min(64, len(r)-1)] + r[min(128, len(r)-1)]
 		}
-		return bytes.Compare(s.record(a).key(), s.record(b).key())
-	})
-	for _, e := range s.entries {
-		if err := emit(s.record(e)); err != nil {
-			return err
+		for _, e := range batch {
+			if err := emit(s.record(e)); err != nil {
+				return err
+			}
 		}
+	}
+	for _, block := range s.blocks {
+		buffers.Put(block)
 	}
 	s.blocks, s.entries, s.held = nil, s.entries[:0], 0
 	return nil
@@ -94,7 +114,7 @@ func (s *Sorter) Each(emit func(key, row []byte) error) (err error) {
 	if s.runs.file == nil {
 		err = s.drain(pass)
 	} else if err = s.runs.add(s.drain); err == nil {
-		s.entries = nil
+		s.entries, s.spare = nil, nil
 		err = s.runs.merge(pass)
 	}
 	if err == nil && s.balance != 0 {

@@ -15,7 +15,10 @@ import (
 // frameBytes is what each run holds in memory, twice, while it is merged.
 const frameBytes = 64 << 10
 
-// runs is a temporary file of sorted, compressed and checksummed runs.
+// Compressing costs more than writing does, so it starts only once the file has plainBytes.
+var plainBytes int64 = 1 << 30
+
+// runs is a temporary file of sorted and checksummed runs.
 type runs struct {
 	file *os.File
 	ends []int64
@@ -36,7 +39,11 @@ func (r *runs) add(records func(emit func(record) error) error) (err error) {
 		// Where an open file can be removed, even a kill then leaves nothing behind.
 		_ = os.Remove(r.file.Name())
 	}
-	w := s2.NewWriter(r.file, s2.WriterBlockSize(frameBytes), s2.WriterConcurrency(1))
+	options := []s2.WriterOption{s2.WriterBlockSize(frameBytes), s2.WriterConcurrency(1)}
+	if len(r.ends) == 0 || r.ends[len(r.ends)-1] < plainBytes {
+		options = append(options, s2.WriterUncompressed())
+	}
+	w := s2.NewWriter(r.file, options...)
 	err = records(func(rec record) error {
 		_, err := w.Write(rec)
 		return err

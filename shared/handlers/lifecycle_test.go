@@ -40,9 +40,9 @@ type readCounter struct {
 	reads *atomic.Int64
 }
 
-func (c readCounter) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+func (c readCounter) ReadAt(ctx context.Context, location string, offset int64, into []byte) error {
 	c.reads.Add(1)
-	return c.Store.GetRange(ctx, location, offset, length)
+	return c.Store.ReadAt(ctx, location, offset, into)
 }
 
 func TestExpiredPartitionsAreDroppedDailyWithoutReadingAFile(t *testing.T) {

@@ -61,10 +61,10 @@ type tripped struct {
 	trip func()
 }
 
-func (s tripped) GetRange(ctx context.Context, _ string, _, _ int64) ([]byte, error) {
+func (s tripped) ReadAt(ctx context.Context, _ string, _ int64, _ []byte) error {
 	s.trip()
 	<-ctx.Done()
-	return nil, ctx.Err()
+	return ctx.Err()
 }
 
 func TestAChunkThatHitsItsDeadlineMovesToTheLargeWorker(t *testing.T) {

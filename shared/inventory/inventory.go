@@ -103,6 +103,8 @@ type ranges struct {
 }
 
 func (r ranges) ReadAt(p []byte, offset int64) (int, error) {
-	data, err := r.store.GetRange(r.ctx, r.location, offset, int64(len(p)))
-	return copy(p, data), err
+	if err := r.store.ReadAt(r.ctx, r.location, offset, p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }

@@ -68,9 +68,8 @@ type faultyStore struct {
 	spoil func(location string, offset int64, data []byte) error
 }
 
-func (s faultyStore) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
-	data, err := s.Store.GetRange(ctx, location, offset, length)
-	return data, errors.Join(err, s.spoil(location, offset, data))
+func (s faultyStore) ReadAt(ctx context.Context, location string, offset int64, into []byte) error {
+	return errors.Join(s.Store.ReadAt(ctx, location, offset, into), s.spoil(location, offset, into))
 }
 
 func TestAStorageFaultFailsTheMergeAndBlamesNoFile(t *testing.T) {

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"sinter/shared/buffers"
 	"sinter/shared/limits"
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
@@ -26,6 +28,8 @@ const (
 	trailerBytes  = 8 // the footer's length and the magic
 )
 
+var errOutside = errors.New("its footer points outside the file")
+
 // storageError is a failure that says nothing about the file, so a retry may succeed.
 type storageError struct{ error }
 
@@ -33,18 +37,29 @@ func (e storageError) Unwrap() error { return e.error }
 
 // file is a stored Parquet file, some of whose bytes are in memory.
 type file struct {
-	ctx    context.Context
-	store  objects.Store
-	path   string
-	size   int64
-	spans  []span
-	footer footer.File
-	schema *schema
+	ctx   context.Context
+	store objects.Store
+	path  string
+	size  int64
+	spans []span
+	// borrowed are the spans that are its own, and not those of the file that it is a view of.
+	borrowed [][]byte
+	footer   footer.File
+	schema   *schema
 }
 
 type span struct {
 	offset int64
 	data   []byte
+}
+
+// slice returns up to limit bytes from offset, if it has at least need of them.
+func (s span) slice(offset, need, limit int64) ([]byte, bool) {
+	start, size := offset-s.offset, int64(len(s.data))
+	if start < 0 || start+need > size {
+		return nil, false
+	}
+	return s.data[start:min(start+limit, size)], true
 }
 
 // openFile reads and checks the footer. whole fetches all of the file with it.
@@ -75,7 +90,8 @@ func openFile(ctx context.Context, store objects.Store, path string, size int64,
 	if err != nil {
 		return nil, err
 	}
-	if _, err := new(footer.Decoder).Decode(raw, &f.footer); err != nil {
+	// The footer's strings point into what it is decoded from, and outlive the file's buffer.
+	if _, err := new(footer.Decoder).Decode(bytes.Clone(raw), &f.footer); err != nil {
 		return nil, fmt.Errorf("its footer is unreadable: %w", err)
 	}
 	if f.footer.Encryption.Valid {
@@ -116,26 +132,62 @@ func (f *file) contains(offset, length int64) bool {
 	return offset >= 0 && length >= 0 && offset <= f.size && length <= f.size-offset
 }
 
-// hold keeps a range in memory.
+// hold keeps a range in memory, until release.
 func (f *file) hold(from, to int64) error {
-	data, err := f.read(from, to-from)
+	if _, ok := f.inMemory(from, to-from, to-from); ok {
+		return nil
+	}
+	s, err := f.borrow(from, to-from)
 	if err == nil {
-		f.spans = append(slices.Clip(f.spans), span{from, data})
+		f.spans, f.borrowed = append(slices.Clip(f.spans), s), append(f.borrowed, s.data)
 	}
 	return err
 }
 
-// withGroup returns a view that holds the row group in memory, if it is small enough.
+// release recycles what the file holds. Nothing that was read from it may be used afterwards.
+func (f *file) release() {
+	for _, buffer := range f.borrowed {
+		buffers.Put(buffer)
+	}
+	f.spans, f.borrowed = nil, nil
+}
+
+// borrow reads a range into a recycled buffer.
+func (f *file) borrow(offset, length int64) (span, error) {
+	if !f.contains(offset, length) {
+		return span{}, errOutside
+	}
+	data := buffers.Get(int(length))
+	switch err := f.store.ReadAt(f.ctx, f.path, offset, data); {
+	case err == nil:
+		return span{offset, data}, nil
+	case errors.Is(err, objects.ErrNotFound) || errors.Is(err, objects.ErrTooShort):
+		return span{}, err
+	default:
+		return span{}, storageError{err}
+	}
+}
+
+func (f *file) inMemory(offset, need, limit int64) ([]byte, bool) {
+	for _, s := range f.spans {
+		if data, ok := s.slice(offset, need, limit); ok {
+			return data, true
+		}
+	}
+	return nil, false
+}
+
+// withGroup returns a view that holds the row group in memory, if it is small enough. Release it before f.
 func (f *file) withGroup(group *footer.RowGroup) (*file, error) {
 	from, to := f.size, int64(0)
 	for i := range group.Columns {
 		meta := &group.Columns[i].Meta
 		from, to = min(from, meta.Start()), max(to, meta.Start()+meta.CompressedSize)
 	}
-	if to <= from || to-from > residentBytes {
-		return f, nil
-	}
 	view := *f
+	if view.borrowed = nil; to <= from || to-from > residentBytes {
+		return &view, nil
+	}
 	return &view, view.hold(from, to)
 }
 
@@ -145,20 +197,17 @@ func (f *file) read(offset, length int64) ([]byte, error) {
 
 // fetcher serves bytes from memory where it can, and otherwise reads up to window bytes ahead.
 func (f *file) fetcher(window int64) column.Fetch {
-	return func(offset, need, limit int64) ([]byte, error) {
+	var last span
+	return func(offset, need, limit int64) (_ []byte, err error) {
 		if !f.contains(offset, limit) {
-			return nil, errors.New("its footer points outside the file")
+			return nil, errOutside
 		}
-		for _, s := range f.spans {
-			if start, size := offset-s.offset, int64(len(s.data)); start >= 0 && start+need <= size {
-				return s.data[start:min(start+limit, size)], nil
-			}
+		if data, ok := f.inMemory(offset, need, limit); ok {
+			return data, nil
 		}
-		data, err := f.store.GetRange(f.ctx, f.path, offset, min(max(need, window), limit))
-		if err != nil && !errors.Is(err, objects.ErrNotFound) && !errors.Is(err, objects.ErrTooShort) {
-			err = storageError{err}
-		}
-		return data, err
+		buffers.Put(last.data)
+		last, err = f.borrow(offset, min(max(need, window), limit))
+		return last.data, err
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
+	"sinter/shared/buffers"
 	"sinter/shared/objects/filestore"
 )
 
@@ -159,3 +160,5 @@ func (b *bench) readOutputs(r Result) []string {
 func (b *bench) requireSameRows(r Result) {
 	require.True(b.t, slices.Equal(b.read(r.Merged...), b.readOutputs(r)), "the rows differ")
 }
+
+func init() { buffers.Scribble.Store(true) }

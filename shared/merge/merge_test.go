@@ -110,7 +110,7 @@ func TestMetrics(t *testing.T) {
 
 func TestOutputsComeOutEvenAndNearTheTarget(t *testing.T) {
 	b := newBench(t, t.TempDir(), mixed)
-	for seed := range uint64(60) {
+	for seed := range uint64(80) {
 		b.add(mixed, mixedRows(seed, 500))
 	}
 	b.Sizing = Sizing{Target: 150_000, Max: 270_000}

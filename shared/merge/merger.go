@@ -30,7 +30,17 @@ type merger struct {
 }
 
 func newMerger(request Request, s *settings) *merger {
-	return &merger{Request: request, settings: s, group: newOpenGroup(s), splicer: newSplicer(s), result: Result{Moves: Moves{}}}
+	m := &merger{Request: request, settings: s, splicer: newSplicer(s), result: Result{Moves: Moves{}}}
+	m.group = &openGroup{columns: newTranscoders(s, m.expectedGroupRows())}
+	return m
+}
+
+func (m *merger) expectedGroupRows() int64 {
+	var rows, bytes float64
+	for _, input := range m.Inputs {
+		rows, bytes = rows+float64(input.Rows-m.Deleted.Count(input.Path)), bytes+m.liveBytes(input)
+	}
+	return min(int64(rows*min(float64(min(m.groupLimit(), m.Sizing.Target))/(bytes+1), 1)), m.settings.rowGroupRows)
 }
 
 func (m *merger) run(ctx context.Context, inputs []Input) (Result, error) {
@@ -123,7 +133,9 @@ func (m *merger) add(ctx context.Context, s *source) error {
 		if err != nil {
 			return err
 		}
+		m.group.retire(whole.view)
 	}
+	m.group.retire(s.file)
 	m.result.Merged = append(m.result.Merged, s.Input)
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/zeebo/xxh3"
 
+	"sinter/shared/buffers"
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
 	"sinter/shared/objects"
@@ -33,13 +34,14 @@ type output struct {
 	// chunks belong to the row group being written.
 	chunks    []writtenChunk
 	copyStart int64
-	// extents are the filters, indexes and footer.
-	extents []extent
+	// tail is the page indexes and the footer.
+	tail extent
 }
 
 type writtenGroup struct {
-	rows   int64
-	chunks []writtenChunk
+	rows    int64
+	chunks  []writtenChunk
+	filters extent
 }
 
 // writtenChunk is a chunk in place. Its pages are gone, and its offsets are the file's.
@@ -56,6 +58,8 @@ type extent struct {
 	offset, length int64
 	sum            uint64
 }
+
+func (e extent) end() int64 { return e.offset + e.length }
 
 func createOutput(ctx context.Context, store objects.Store, path string, s *settings) (*output, error) {
 	object, err := store.Create(ctx, path)
@@ -105,6 +109,7 @@ func (o *output) addEncoded(w *column.Writer) error {
 		if err := o.write(page); err != nil {
 			return err
 		}
+		buffers.Put(page)
 		chunk.Pages[i] = nil
 	}
 	o.place(writtenChunk{Chunk: chunk, sum: o.hasher.Sum64()}, start)
@@ -140,8 +145,7 @@ func (o *output) endGroup(rows int64) error {
 		}
 		c.Bloom = nil
 	}
-	o.extents = append(o.extents, o.copied())
-	o.groups, o.chunks, o.rows = append(o.groups, writtenGroup{rows, o.chunks}), nil, o.rows+rows
+	o.groups, o.chunks, o.rows = append(o.groups, writtenGroup{rows, o.chunks, o.copied()}), nil, o.rows+rows
 	return nil
 }
 
@@ -220,6 +224,6 @@ func (o *output) writeTail(meta *footer.File) (err error) {
 		return err
 	}
 	err = o.write(append(binary.LittleEndian.AppendUint32(tail, uint32(len(tail))), footer.Magic...))
-	o.extents = append(o.extents, o.copied())
+	o.tail = o.copied()
 	return err
 }

@@ -2,12 +2,6 @@ package merge
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"runtime"
-	"runtime/debug"
-
-	"golang.org/x/sync/errgroup"
 
 	"sinter/shared/merge/column"
 )
@@ -19,10 +13,13 @@ type transcoder struct {
 	writer *column.Writer
 }
 
-func newTranscoders(s *settings) []*transcoder {
+// newTranscoders takes about how many rows a row group will have, or 0.
+func newTranscoders(s *settings, rows int64) []*transcoder {
 	transcoders := make([]*transcoder, len(s.schema.leaves))
 	for i, leaf := range s.schema.leaves {
-		transcoders[i] = &transcoder{leafReader: leafReader{leaf: leaf}, writer: column.NewWriter(leaf.t, s.options[i])}
+		options := s.options[i]
+		options.ChunkRows = rows
+		transcoders[i] = &transcoder{leafReader: leafReader{leaf: leaf}, writer: column.NewWriter(leaf.t, options)}
 	}
 	return transcoders
 }
@@ -45,9 +42,18 @@ type openGroup struct {
 	rows        int64
 	queued      []piece
 	queuedBytes int64
+	// spent are the files that only queued pieces still read.
+	spent []*file
 }
 
-func newOpenGroup(s *settings) *openGroup { return &openGroup{columns: newTranscoders(s)} }
+// retire releases a file, of which no more will be queued, once its pieces are encoded.
+func (g *openGroup) retire(f *file) {
+	if len(g.queued) == 0 {
+		f.release()
+	} else {
+		g.spent = append(g.spent, f)
+	}
+}
 
 func (g *openGroup) queue(p piece, bytes int64) {
 	g.queued, g.queuedBytes, g.rows = append(g.queued, p), g.queuedBytes+bytes, g.rows+p.live()
@@ -59,7 +65,7 @@ func (g *openGroup) encode(ctx context.Context) error {
 	if g.queued, g.queuedBytes = nil, 0; len(queued) == 0 {
 		return nil
 	}
-	return eachColumn(ctx, len(g.columns), func(i int) error {
+	err := eachColumn(ctx, len(g.columns), func(i int) error {
 		for _, p := range queued {
 			if err := g.columns[i].add(p); err != nil {
 				return err
@@ -67,6 +73,11 @@ func (g *openGroup) encode(ctx context.Context) error {
 		}
 		return nil
 	})
+	for _, f := range g.spent {
+		f.release()
+	}
+	g.spent = nil
+	return err
 }
 
 func (g *openGroup) endPages(ctx context.Context) error {
@@ -96,27 +107,4 @@ func (g *openGroup) writeTo(ctx context.Context, out *output) error {
 	rows := g.rows
 	g.rows = 0
 	return out.endGroup(rows)
-}
-
-// ErrCrashed is a panic in one of the engine's own goroutines.
-var ErrCrashed = errors.New("the Parquet engine crashed")
-
-// eachColumn spreads work over the cores.
-func eachColumn(ctx context.Context, columns int, work func(i int) error) error {
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range columns {
-		workers.Go(func() (err error) {
-			defer func() {
-				if cause := recover(); cause != nil { // or one file would end the whole process
-					err = fmt.Errorf("%w: %v\n%s", ErrCrashed, cause, debug.Stack())
-				}
-			}()
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return work(i)
-		})
-	}
-	return workers.Wait()
 }

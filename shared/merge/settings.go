@@ -19,7 +19,8 @@ import (
 // built, and the inputs fetched ahead.
 const (
 	maxRowGroupBytes = 128 << 20
-	columnBuffers    = 16 << 20 // shared by all columns, for pages and again for dictionaries
+	columnBuffers    = 16 << 20 // shared by all columns, for pages
+	dictionaryMemory = 64 << 20 // likewise, and rarely reached
 	prefetchBytes    = 64 << 20
 )
 
@@ -63,13 +64,12 @@ func newSettings(table Table) (*settings, error) {
 	}
 	share := max(columnBuffers/int64(len(out.leaves)), 16<<10)
 	options := column.Options{
-		Codec:           codec,
-		PageBytes:       int(min(p.size("write.parquet.page-size-bytes", 1<<20), share)),
-		PageRows:        int(p.size("write.parquet.page-row-limit", 20_000)),
-		DictionaryBytes: int(min(p.size("write.parquet.dict-size-bytes", 2<<20), share)),
-	}
-	if s.codec == format.Zstd && level == 0 {
-		options.Thorough = column.ThoroughZstd
+		Codec:            codec,
+		Adaptive:         s.codec == format.Zstd && level == 0,
+		PageBytes:        int(min(p.size("write.parquet.page-size-bytes", 1<<20), share)),
+		PageRows:         int(p.size("write.parquet.page-row-limit", 20_000)),
+		DictionaryBytes:  int(p.size("write.parquet.dict-size-bytes", 2<<20)),
+		DictionaryMemory: max(dictionaryMemory/len(out.leaves), 32<<10),
 	}
 	for i, leaf := range out.leaves {
 		name, _ := table.Schema.FindColumnName(leaf.id())

@@ -14,7 +14,13 @@ import (
 	"sinter/shared/prefetch"
 )
 
-const concurrentFetches = 32
+const (
+	concurrentFetches = 64
+	// filesAhead lets fetching go on while a batch of tiny files is encoded.
+	filesAhead = 512
+	// footerBytes is the memory that a decoded footer takes for each column.
+	footerBytes = 1 << 10
+)
 
 // InputError says why one input cannot be merged. Retrying will not help.
 type InputError struct {
@@ -88,18 +94,21 @@ func (s *source) open(ctx context.Context, store objects.Store, wholeBytes int64
 // sources opens inputs concurrently, and yields them in order. The consumer
 // returns each source's held bytes to budget.
 func (m *merger) sources(ctx context.Context, inputs []Input, budget *semaphore.Weighted) iter.Seq[*source] {
+	fetching := semaphore.NewWeighted(concurrentFetches)
 	admitted := func(yield func(*source) bool) {
 		for _, input := range inputs {
 			s := &source{Input: input, held: max(input.Size, 0)}
 			if input.Size > residentBytes {
 				s.held = tailBytes
 			}
-			if budget.Acquire(ctx, s.held) != nil || !yield(s) {
+			s.held += min(int64(len(m.settings.schema.leaves))*footerBytes, prefetchBytes/8)
+			if budget.Acquire(ctx, s.held) != nil || fetching.Acquire(ctx, 1) != nil || !yield(s) {
 				return
 			}
 		}
 	}
-	return prefetch.Ordered(ctx, admitted, concurrentFetches, func(s *source) *source {
+	return prefetch.Ordered(ctx, admitted, filesAhead, func(s *source) *source {
+		defer fetching.Release(1)
 		s.err = blame(s.Path, s.open(ctx, m.Store, residentBytes, m.Table, m.settings.schema))
 		return s
 	})

@@ -22,7 +22,9 @@ type splicer struct {
 	decoder  footer.Decoder
 }
 
-func newSplicer(s *settings) *splicer { return &splicer{settings: s, columns: newTranscoders(s)} }
+func newSplicer(s *settings) *splicer {
+	return &splicer{settings: s, columns: newTranscoders(s, spliceRows)}
+}
 
 // copyable returns the input's chunk for output column i, or nil if that must be re-encoded.
 func (s *splicer) copyable(p piece, i int) *footer.Chunk {

@@ -18,7 +18,7 @@ func Write(ctx context.Context, store objects.Store, table Table, path string, r
 		return Output{}, err
 	}
 	defer out.abort()
-	for i, c := range newTranscoders(s) {
+	for i, c := range newTranscoders(s, rows) {
 		if err := fill(i, c.writer.Write); err != nil {
 			return Output{}, err
 		}

@@ -41,8 +41,8 @@ type Pages = iter.Seq2[[]Object, error]
 type Store interface {
 	// Get returns a whole object.
 	Get(ctx context.Context, location string) ([]byte, error)
-	// GetRange returns exactly length bytes from offset.
-	GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error)
+	// ReadAt fills into with the bytes from offset.
+	ReadAt(ctx context.Context, location string, offset int64, into []byte) error
 	// Create starts an object, which stays invisible until it is finished.
 	Create(ctx context.Context, location string) (Writer, error)
 	// Delete removes an object. A missing one is no error.
@@ -80,6 +80,15 @@ func Exists(ctx context.Context, store Store, location string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// GetRange returns exactly length bytes from offset.
+func GetRange(ctx context.Context, store Store, location string, offset, length int64) ([]byte, error) {
+	data := make([]byte, length)
+	if err := store.ReadAt(ctx, location, offset, data); err != nil {
+		return nil, err
+	}
+	return data, nil
 }
 
 // Put stores a whole object.

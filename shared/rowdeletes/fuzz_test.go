@@ -22,8 +22,9 @@ type blob struct {
 	data []byte
 }
 
-func (b blob) GetRange(_ context.Context, _ string, offset, length int64) ([]byte, error) {
-	return b.data[offset:][:length], nil
+func (b blob) ReadAt(_ context.Context, _ string, offset int64, into []byte) error {
+	copy(into, b.data[offset:][:len(into)])
+	return nil
 }
 
 // FuzzVector mutates the bitmap and mends its length and checksum, or nothing would get past those.

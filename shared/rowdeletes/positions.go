@@ -14,6 +14,7 @@ import (
 	"github.com/apache/iceberg-go/table/dv"
 
 	"sinter/shared/deletes"
+	"sinter/shared/limits"
 	"sinter/shared/merge"
 	"sinter/shared/merge/column"
 	"sinter/shared/objects"
@@ -54,10 +55,10 @@ func ReadPositions(ctx context.Context, store objects.Store, files []*deletes.Fi
 
 func (c *Contents) readVector(ctx context.Context, store objects.Store, target merge.Input) error {
 	f := c.File
-	if f.Offset < 0 || f.Length <= 0 || f.Length > f.Size-f.Offset {
+	if f.Offset < 0 || f.Length <= 0 || f.Length > min(f.Size-f.Offset, limits.WholeFile.Most) {
 		return &merge.InputError{Path: f.Path, Err: errors.New("its manifest entry points outside it")}
 	}
-	data, err := store.GetRange(ctx, f.Path, f.Offset, f.Length)
+	data, err := objects.GetRange(ctx, store, f.Path, f.Offset, f.Length)
 	if err != nil && !errors.Is(err, objects.ErrNotFound) && !errors.Is(err, objects.ErrTooShort) {
 		return err
 	}

@@ -55,16 +55,17 @@ func (s *Store) Get(_ context.Context, location string) ([]byte, error) {
 	return bytes.Clone(data), err
 }
 
-// GetRange implements objects.Store.
-func (s *Store) GetRange(_ context.Context, location string, offset, length int64) ([]byte, error) {
+// ReadAt implements objects.Store.
+func (s *Store) ReadAt(_ context.Context, location string, offset int64, into []byte) error {
 	data, err := s.Peek(location)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if offset+length > int64(len(data)) {
-		return nil, fmt.Errorf("read %s: %w", location, objects.ErrTooShort)
+	if offset+int64(len(into)) > int64(len(data)) {
+		return fmt.Errorf("read %s: %w", location, objects.ErrTooShort)
 	}
-	return bytes.Clone(data[offset : offset+length]), nil
+	copy(into, data[offset:])
+	return nil
 }
 
 // Size implements objects.Store.

@@ -45,8 +45,8 @@ func NewCodec(name string, level int) (compress.Codec, error) {
 	return nil, errors.New("use zstd, snappy, gzip, lz4, brotli or uncompressed")
 }
 
-// ThoroughZstd is zstd at its usual level, 3.
-var ThoroughZstd compress.Codec = &pqzstd.Codec{Level: zstd.SpeedDefault}
+// thoroughZstd is zstd at its usual level, 3.
+var thoroughZstd compress.Codec = &pqzstd.Codec{Level: zstd.SpeedDefault}
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))

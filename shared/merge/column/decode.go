@@ -65,8 +65,9 @@ func (d *valueDecoder) plainByteArrays(src []byte, n int) error {
 	if len(src) < 4*n {
 		return errValueCount
 	}
-	data, offsets := sized(d.values.Data, len(src))[:0], sized(d.values.Offsets, n+1)
+	data, offsets := sized(d.values.Data, len(src)+move), sized(d.values.Offsets, n+1)
 	offsets[0] = 0
+	at := 0
 	for i := range n {
 		if len(src) < 4 {
 			return errValueCount
@@ -75,10 +76,11 @@ func (d *valueDecoder) plainByteArrays(src []byte, n int) error {
 		if end > len(src) {
 			return errValueCount
 		}
-		data, src = append(data, src[4:end]...), src[end:]
-		offsets[i+1] = uint32(len(data))
+		copyShort(data[at:], src[4:end])
+		at, src = at+end-4, src[end:]
+		offsets[i+1] = uint32(at)
 	}
-	d.values = Values{data, offsets}
+	d.values = Values{data[:at], offsets}
 	return nil
 }
 
@@ -94,15 +96,15 @@ func gather(dst *Values, width int, dictionary Values, indexes []int32) {
 	case 8:
 		gatherFixed[uint64](dst.Data, dictionary.Data, indexes)
 	default:
+		data := sized(dst.Data, len(dst.Data)+move)
 		for i, index := range indexes {
-			copy(dst.Data[i*width:], dictionary.At(width, int(index)))
+			copyShort(data[i*width:], dictionary.Data[int(index)*width:][:width])
 		}
+		dst.Data = data[:len(dst.Data)]
 	}
 }
 
-// gatherArrays copies a short value as one fixed move, which may run past its end, into room that is kept for that.
 func gatherArrays(dst *Values, dictionary Values, indexes []int32) {
-	const move = 16
 	if len(indexes) == 0 {
 		return
 	}
@@ -114,11 +116,7 @@ func gatherArrays(dst *Values, dictionary Values, indexes []int32) {
 	}
 	data, source := sized(dst.Data, int(end)+move), dictionary.Data
 	for i, index := range indexes {
-		if start, stop := int(from[index]), int(from[index+1]); stop-start <= move && start+move <= len(source) {
-			*(*[move]byte)(data[offsets[i]:]) = [move]byte(source[start:])
-		} else {
-			copy(data[offsets[i]:], source[start:stop])
-		}
+		copyShort(data[offsets[i]:], source[from[index]:from[index+1]])
 	}
 	dst.Data, dst.Offsets = data[:end], offsets
 }

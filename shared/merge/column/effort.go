@@ -1,35 +1,69 @@
 package column
 
-import "github.com/parquet-go/parquet-go/compress"
+import (
+	"sinter/shared/merge/stride"
+)
 
 const (
 	// retryAfter is how many pages follow a trial before the next, since a column's values may change.
 	retryAfter = 64
 	// leastTrialBytes keeps a page that is too small to tell from deciding.
-	leastTrialBytes = 4 << 10
+	leastTrialBytes = 1 << 10
 )
 
-// effort compresses the pages of one column with the fast codec, unless a trial shows that the thorough
-// one saves a quarter. On most columns it saves little for twice the time; on rising timestamps it saves half.
+// method is a way to write a zstd frame. Each takes about twice as long as the one before.
+type method int
+
+const (
+	strided method = iota
+	stridedHuffman
+	fastSearch
+	thoroughSearch
+)
+
+// leastSaving is the share of the bytes that a method has to save to be worth its time.
+var leastSaving = [...]float64{stridedHuffman: 0.06, fastSearch: 0.04, thoroughSearch: 0.25}
+
+// effort compresses one kind of page of one column, by the method that did best in its last trial.
 type effort struct {
-	thorough bool
-	untried  int
-	spare    []byte
+	method  method
+	untried int
 }
 
-func (e *effort) compress(dst, src []byte, fast, thorough compress.Codec) ([]byte, error) {
-	if e.untried--; thorough == nil || e.untried >= 0 || len(src) < leastTrialBytes {
-		if e.thorough {
-			return thorough.Encode(dst, src)
+// compressor holds the buffers that one page needs.
+type compressor struct {
+	stride     stride.Encoder
+	out, spare []byte
+}
+
+// compress returns the page compressed, in a buffer of c's.
+func (e *effort) compress(c *compressor, page []byte, layout stride.Layout, options *Options) (_ []byte, err error) {
+	by := func(m method, dst []byte) ([]byte, error) {
+		switch m {
+		case fastSearch:
+			return options.Codec.Encode(dst[:0], page)
+		case thoroughSearch:
+			return thoroughZstd.Encode(dst[:0], page)
 		}
-		return fast.Encode(dst, src)
+		return c.stride.Append(dst[:0], page, layout, m == stridedHuffman), nil
 	}
-	dst, err := fast.Encode(dst, src)
-	if err == nil {
-		e.spare, err = thorough.Encode(e.spare[:0], src)
+	if !options.Adaptive || len(page) < leastTrialBytes {
+		c.out, err = by(fastSearch, c.out)
+		return c.out, err
 	}
-	if e.thorough, e.untried = len(e.spare) < len(dst)-len(dst)/4, retryAfter; e.thorough {
-		dst, e.spare = e.spare, dst
+	if e.untried--; e.untried < 0 {
+		e.method = strided
 	}
-	return dst, err
+	c.out, err = by(e.method, c.out)
+	if e.untried >= 0 {
+		return c.out, err
+	}
+	e.untried = retryAfter
+	// A longer search finds little where a short one lost.
+	for m := stridedHuffman; err == nil && (m < thoroughSearch || m == thoroughSearch && e.method == fastSearch); m++ {
+		if c.spare, err = by(m, c.spare); float64(len(c.spare)) < float64(len(c.out))*(1-leastSaving[m]) {
+			e.method, c.out, c.spare = m, c.spare, c.out
+		}
+	}
+	return c.out, err
 }

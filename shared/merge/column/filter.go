@@ -1,5 +1,7 @@
 package column
 
+import "github.com/parquet-go/bitpack/unsafecast"
+
 // Filter leaves rows out of a sequence of vectors.
 type Filter struct {
 	// dead has a flag for each row that has not started yet.
@@ -14,22 +16,20 @@ func (f *Filter) Reset(dead []bool) { f.dead = dead }
 
 // Apply returns the entries of v that belong to living rows. They are valid until the next call.
 func (f *Filter) Apply(t Type, v Vector) Vector {
+	if t.MaxRep == 0 {
+		return f.applyFlat(t, v)
+	}
 	f.out.Reset()
 	f.indexes = f.indexes[:0]
 	var value int32
 	for i := range v.Entries {
-		if t.MaxRep == 0 || v.Rep[i] == 0 {
+		if v.Rep[i] == 0 {
 			f.dropped, f.dead = f.dead[0], f.dead[1:]
 		}
-		defined := t.MaxDef == 0 || v.Def[i] == t.MaxDef
+		defined := v.Def[i] == t.MaxDef
 		if !f.dropped {
 			f.out.Entries++
-			if t.MaxDef > 0 {
-				f.out.Def = append(f.out.Def, v.Def[i])
-			}
-			if t.MaxRep > 0 {
-				f.out.Rep = append(f.out.Rep, v.Rep[i])
-			}
+			f.out.Def, f.out.Rep = append(f.out.Def, v.Def[i]), append(f.out.Rep, v.Rep[i])
 			if defined {
 				f.indexes = append(f.indexes, value)
 			}
@@ -39,5 +39,34 @@ func (f *Filter) Apply(t Type, v Vector) Vector {
 		}
 	}
 	gather(&f.out.Values, t.Width, v.Values, f.indexes)
+	return f.out
+}
+
+// applyFlat writes every entry and advances only past the living, which needs no branch.
+func (f *Filter) applyFlat(t Type, v Vector) Vector {
+	dead := unsafecast.Slice[uint8](f.dead[:v.Entries])
+	f.dead, f.indexes, f.out.Def = f.dead[v.Entries:], sized(f.indexes, v.Entries), sized(f.out.Def, len(v.Def))
+	indexes, levels := f.indexes, f.out.Def
+	var entries, values int
+	if v.Values.Len(t.Width) == v.Entries {
+		for i, gone := range dead {
+			indexes[values] = int32(i)
+			values += int(gone ^ 1)
+		}
+		entries = values
+		copy(levels, v.Def)
+	} else {
+		var value int32
+		for i, gone := range dead {
+			var defined uint8
+			if v.Def[i] == t.MaxDef {
+				defined = 1
+			}
+			levels[entries], indexes[values] = v.Def[i], value
+			entries, values, value = entries+int(gone^1), values+int(defined&^gone), value+int32(defined)
+		}
+	}
+	f.out.Entries, f.out.Def, f.out.Rep = entries, levels[:min(entries, len(levels))], nil
+	gather(&f.out.Values, t.Width, v.Values, indexes[:values])
 	return f.out
 }

@@ -103,7 +103,7 @@ func FuzzPages(f *testing.F) {
 		return t
 	}
 	write := func(t Type, codec uint8, v Vector) (Chunk, []byte) {
-		w := NewWriter(t, Options{Codec: must(NewCodec(codecs[int(codec)%len(codecs)], 0)), PageBytes: 1 << 10, PageRows: 25, DictionaryBytes: 1 << 10})
+		w := NewWriter(t, Options{Codec: must(NewCodec(codecs[int(codec)%len(codecs)], 0)), PageBytes: 1 << 10, PageRows: 25, DictionaryBytes: 1 << 10, DictionaryMemory: 1 << 20})
 		chunk := must(func() (Chunk, error) {
 			if err := w.Write(v); err != nil {
 				return Chunk{}, err

@@ -2,10 +2,14 @@ package column
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"sinter/shared/merge/stride"
 
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/require"
@@ -46,25 +50,133 @@ func TestGatheringByFixedMovesEqualsCopying(t *testing.T) {
 	})
 }
 
+func TestDecimalExtremesAreSigned(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		kind := Type{Physical: format.FixedLenByteArray, Decimal: true, Width: rapid.IntRange(1, 16).Draw(t, "width")}
+		plain := rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom([]byte{0, 0, 1, 0x7F, 0x80, 0xFF, 0xFF}), kind.Width, kind.Width), 1, 40).Draw(t, "values")
+		low, high := byteExtremes(kind, Values{Data: slices.Concat(plain...)}, len(plain))
+		require.Equal(t, slices.MinFunc(plain, kind.Compare), plain[low])
+		require.Equal(t, slices.MaxFunc(plain, kind.Compare), plain[high])
+	})
+}
+
+func TestTheDictionaryNumbersValuesAsAMapDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		width := rapid.SampledFrom([]int{0, 0, 0, 3, 4, 8, 15, 16}).Draw(t, "width")
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1))
+		distinct, want := 1<<random.IntN(15), map[string]int32{}
+		var d dictionary
+		var wantPage []byte
+		for range 3 {
+			var values Values
+			var wantIndexes []int32
+			for range 1 + random.IntN(2*distinct) {
+				// Values differ in two bytes anywhere, or only in their length.
+				n := random.IntN(distinct)
+				value := make([]byte, cmp.Or(width, n%40))
+				if len(value) > 1 && n > 40 {
+					value[n%7%len(value)], value[len(value)-1] = byte(n>>8), byte(n)
+				}
+				if _, known := want[string(value)]; !known {
+					var one Values
+					one.Add(width, value)
+					want[string(value)], wantPage = int32(len(want)), appendPlain(wantPage, Type{Physical: format.ByteArray, Width: width}, one)
+				}
+				values.Add(width, value)
+				wantIndexes = append(wantIndexes, want[string(value)])
+			}
+			indexes, fits := d.encode(nil, width, values, 1<<30)
+			require.True(t, fits && slices.Equal(wantIndexes, indexes) && bytes.Equal(wantPage, d.plain))
+		}
+	})
+}
+
+func TestValuesWithOneHashStayApart(t *testing.T) {
+	var d dictionary
+	var values Values
+	values.push([]byte("a value that is long"))
+	_, _ = d.encode(nil, 0, values, 1<<10)
+	d.plain[len(d.plain)-1] = '!' // as if another value had its hash
+	indexes, _ := d.encode(nil, 0, values, 1<<10)
+	require.Equal(t, []int32{1}, indexes)
+}
+
+func TestFilteringAFlatColumnEqualsTakingItsRowsApart(t *testing.T) {
+	var f Filter
+	rapid.Check(t, func(t *rapid.T) {
+		kind := Type{Width: rapid.SampledFrom([]int{0, 1, 4, 8, 40}).Draw(t, "width"), MaxDef: rapid.Uint8Range(0, 2).Draw(t, "levels")}
+		var all Cursor
+		dead := rapid.SliceOf(rapid.Bool()).Draw(t, "dead")
+		nulls := rapid.Bool().Draw(t, "nulls")
+		for i := range dead {
+			level := kind.MaxDef
+			if all.Entries++; nulls {
+				level = rapid.Uint8Range(0, kind.MaxDef).Draw(t, "level")
+			}
+			if kind.MaxDef > 0 {
+				all.Def = append(all.Def, level)
+			}
+			if level == kind.MaxDef {
+				all.Values.Add(kind.Width, bytes.Repeat([]byte{byte(i)}, cmp.Or(kind.Width, 5*i%47)))
+			}
+		}
+		var want, got Vector
+		for _, gone := range dead {
+			if row := all.Next(&kind, nil); !gone {
+				want.AddRow(&kind, row)
+			}
+		}
+		f.Reset(dead)
+		head, tail := all.cut(kind, len(dead)/2)
+		got.Append(f.Apply(kind, head))
+		got.Append(f.Apply(kind, tail))
+		require.Equal(t, fmt.Sprint(want), fmt.Sprint(got))
+	})
+}
+
 func TestEffortFollowsTheColumnAndKeepsEveryPage(t *testing.T) {
 	fast, err := NewCodec("zstd", 0)
 	require.NoError(t, err)
 	var e effort
-	var stored []byte
-	random, clock := rand.New(rand.NewPCG(1, 2)), uint64(1_767_225_600_000_000)
-	for _, times := range []bool{true, false} {
+	var c compressor
+	random, le := rand.New(rand.NewPCG(1, 2)), binary.LittleEndian
+	for want, value := range []func(i uint64) []byte{
+		strided:        func(uint64) []byte { return le.AppendUint64(nil, random.Uint64N(1<<32)) },
+		stridedHuffman: func(uint64) []byte { return fmt.Appendf(nil, "%08x", random.Uint32()) },
+		fastSearch:     func(i uint64) []byte { return le.AppendUint64(nil, i%100*0x9E3779B97F4A7C15) },
+	} {
 		for range retryAfter + 1 {
 			var page []byte
-			for range 2000 {
-				clock += random.Uint64N(2e6)
-				page = binary.LittleEndian.AppendUint64(page, map[bool]uint64{true: clock, false: random.Uint64()}[times])
+			for i := range uint64(2000) {
+				page = append(page, value(i)...)
 			}
-			stored, err = e.compress(stored[:0], page, fast, ThoroughZstd)
+			stored, err := e.compress(&c, page, stride.Layout{Width: 8}, &Options{Codec: fast, Adaptive: true})
 			require.NoError(t, err)
 			back := make([]byte, len(page))
 			require.NoError(t, decompress(format.Zstd, back, stored))
 			require.Equal(t, page, back)
 		}
-		require.Equal(t, times, e.thorough)
+		require.Equal(t, method(want), e.method)
+	}
+}
+
+func TestADictionaryIsKeptWhereLaterPagesWillRepeatItsValues(t *testing.T) {
+	fast, err := NewCodec("zstd", 0)
+	require.NoError(t, err)
+	for _, c := range []struct {
+		distinct, chunkRows int64
+		want                bool
+	}{{100, 0, true}, {50_000, 0, false}, {50_000, 1_000_000, true}, {1_000_000, 10_000_000, false}} {
+		w := NewWriter(Type{Physical: format.Int64, Width: 8}, Options{
+			Codec: fast, PageBytes: 1 << 20, PageRows: 20_000, DictionaryBytes: 2 << 20, DictionaryMemory: 64 << 20, ChunkRows: c.chunkRows,
+		})
+		v, random := Vector{Entries: 20_000}, rand.New(rand.NewPCG(1, 2))
+		for range v.Entries {
+			v.Values.Data = binary.LittleEndian.AppendUint64(v.Values.Data, uint64(random.Int64N(c.distinct)))
+		}
+		require.NoError(t, w.Write(v))
+		chunk, err := w.Finish()
+		require.NoError(t, err)
+		require.Equal(t, c.want, slices.Contains(chunk.Meta.Encodings, format.RLEDictionary), "%+v", c)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 const maxHeaderBytes = 16 << 20
 
-// Fetch returns at least need and at most limit bytes of a file, from offset.
+// Fetch returns at least need and at most limit bytes of a file, from offset. They are valid until the next call.
 type Fetch func(offset, need, limit int64) ([]byte, error)
 
 // Page is a page as stored.

@@ -42,7 +42,7 @@ func (c *Cursor) Next(t *Type, dst []byte) []byte {
 			if c.value++; t.Width == 0 {
 				dst = binary.AppendUvarint(dst, uint64(len(value)))
 			}
-			dst = append(dst, value...)
+			dst = appendShort(dst, value)
 		}
 		switch c.entry++; {
 		case t.MaxRep == 0:

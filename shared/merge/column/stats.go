@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/parquet-go/bitpack/unsafecast"
@@ -80,73 +79,6 @@ func (t Type) Compare(a, b []byte) int {
 
 func compareFloats(a, b float64) int {
 	return cmp.Or(cmp.Compare(a, b), cmp.Compare(math.Copysign(1, a), math.Copysign(1, b)))
-}
-
-func extremes[T int32 | int64](values []T) (low, high int) {
-	least, most := values[0], values[0]
-	for i, value := range values {
-		if value < least {
-			least, low = value, i
-		} else if value > most {
-			most, high = value, i
-		}
-	}
-	return low, high
-}
-
-func floatExtremes[T float32 | float64](values []T) (low, high int, nans int64) {
-	low = max(slices.IndexFunc(values, func(v T) bool { return !math.IsNaN(float64(v)) }), 0)
-	high = low
-	least, most := values[low], values[low]
-	for i, value := range values {
-		switch {
-		case value > least && value < most:
-		case math.IsNaN(float64(value)):
-			nans++
-		case compareFloats(float64(value), float64(least)) < 0:
-			least, low = value, i
-		case compareFloats(float64(value), float64(most)) > 0:
-			most, high = value, i
-		}
-	}
-	return low, high, nans
-}
-
-func byteExtremes(t Type, values Values, n int) (low, high int) {
-	compare := bytes.Compare
-	if t.Decimal {
-		compare = t.Compare
-	}
-	least := values.At(t.Width, 0)
-	most := least
-	lowKey, highKey := prefixKey(least), prefixKey(most)
-	data, offsets, width := values.Data, values.Offsets, t.Width
-	for i := 1; i < n; i++ {
-		start, end := i*width, (i+1)*width
-		if width == 0 {
-			start, end = int(offsets[i]), int(offsets[i+1])
-		}
-		value := data[start:end]
-		switch key := prefixKey(value); {
-		case key > lowKey && key < highKey && !t.Decimal: // most values, without a call
-		case compare(value, least) < 0:
-			least, low, lowKey = value, i, key
-		case compare(value, most) > 0:
-			most, high, highKey = value, i, key
-		}
-	}
-	return low, high
-}
-
-// prefixKey is the first eight bytes of a value, padded with zeros. Where two keys differ, they order as their values do.
-func prefixKey(value []byte) (key uint64) {
-	if cap(value) >= 8 {
-		return binary.BigEndian.Uint64(value[:8]) &^ (math.MaxUint64 >> (8 * uint(len(value))))
-	}
-	for i, b := range value {
-		key |= uint64(b) << (56 - 8*uint(i))
-	}
-	return key
 }
 
 // ShortenLower returns a lower bound of at most n characters, or bytes if not text.

@@ -79,7 +79,7 @@ func (v *Values) push(value []byte) {
 	if len(v.Offsets) == 0 {
 		v.Offsets = append(v.Offsets, 0)
 	}
-	v.Data = append(v.Data, value...)
+	v.Data = appendShort(v.Data, value)
 	v.Offsets = append(v.Offsets, uint32(len(v.Data)))
 }
 
@@ -88,7 +88,7 @@ func (v *Values) Add(width int, value []byte) {
 	if width == 0 {
 		v.push(value)
 	} else {
-		v.Data = append(v.Data, value...)
+		v.Data = appendShort(v.Data, value)
 	}
 }
 

@@ -4,24 +4,31 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"sinter/shared/buffers"
 	"sinter/shared/merge/footer"
+	"sinter/shared/merge/stride"
 )
 
 // Options shape the chunks of one column.
 type Options struct {
 	Codec compress.Codec
-	// Thorough, unless it is nil, writes the same format as Codec, slower and smaller.
-	Thorough            compress.Codec
+	// Adaptive, with zstd at its fastest, lets trials pick a faster or a more thorough way to write that format.
+	Adaptive            bool
 	PageBytes, PageRows int
-	DictionaryBytes     int
+	// DictionaryBytes bounds a dictionary's page, and DictionaryMemory that with its hash table.
+	DictionaryBytes, DictionaryMemory int
+	// ChunkRows is about how many rows a chunk will have, or 0 if that is unknown.
+	ChunkRows int64
 	// Bloom is nil for no filter.
 	Bloom *Bloom
 }
@@ -36,8 +43,9 @@ type Writer struct {
 	pageRows int
 	chunk    chunkBuilder
 	digest   Digest
-	effort   effort
-	bloom    *bloomBuilder
+	// Indexes, plain values and dictionaries compress in different ways.
+	indexEffort, plainEffort, dictionaryEffort effort
+	bloom                                      *bloomBuilder
 
 	dictionary dictionary
 	// dictionaryFull lasts for the chunk. dictionaryUseless lasts for the column.
@@ -45,10 +53,16 @@ type Writer struct {
 
 	// plainBytes became storedBytes: the ratio for what is still buffered.
 	plainBytes, storedBytes int64
-
-	body, runs, compressed []byte
-	indexes                []int32
 }
+
+// workspace is what encoding one page needs. Columns share a few, which then stay in cache.
+type workspace struct {
+	body, runs []byte
+	indexes    []int32
+	compressor compressor
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // NewWriter returns a writer with an empty chunk.
 func NewWriter(t Type, options Options) *Writer {
@@ -95,22 +109,25 @@ func (w *Writer) EndPage() (err error) {
 	if w.page.Entries == 0 {
 		return nil
 	}
-	w.body = w.body[:0]
-	if err := errors.Join(w.appendLevels(w.page.Rep, w.t.MaxRep), w.appendLevels(w.page.Def, w.t.MaxDef)); err != nil {
+	s := workspaces.Get().(*workspace)
+	defer workspaces.Put(s)
+	s.body = s.body[:0]
+	if err := errors.Join(s.appendLevels(w.page.Rep, w.t.MaxRep), s.appendLevels(w.page.Def, w.t.MaxDef)); err != nil {
 		return err
 	}
-	encoding := format.Plain
-	if w.index() {
-		encoding = format.RLEDictionary
+	encoding, e, layout := format.RLEDictionary, &w.indexEffort, stride.Layout{}
+	if w.index(s) {
 		runs := rle.Encoding{BitWidth: w.dictionary.indexBits()}
-		if w.runs, err = runs.EncodeInt32(w.runs, w.indexes); err != nil {
+		if s.runs, err = runs.EncodeInt32(s.runs, s.indexes); err != nil {
 			return err
 		}
-		w.body = append(append(w.body, byte(runs.BitWidth)), w.runs...)
+		s.body = append(append(s.body, byte(runs.BitWidth)), s.runs...)
 	} else {
-		w.body = appendPlain(w.body, w.t, w.page.Values)
+		encoding, e, layout.Start = format.Plain, &w.plainEffort, len(s.body)
+		s.body = appendPlain(s.body, w.t, w.page.Values)
+		layout.Width = evenWidth(len(s.body)-layout.Start, w.page.Values.Len(w.t.Width))
 	}
-	page, err := w.seal(w.body, footer.PageHeader{Type: format.DataPage, Data: thrift.New(footer.DataPage{
+	page, err := w.seal(&s.compressor, e, s.body, layout, footer.PageHeader{Type: format.DataPage, Data: thrift.New(footer.DataPage{
 		NumValues: int32(w.page.Entries), Encoding: encoding, DefEncoding: format.RLE, RepEncoding: format.RLE,
 	})})
 	if err != nil {
@@ -128,32 +145,49 @@ func (w *Writer) EndPage() (err error) {
 	return nil
 }
 
-func (w *Writer) appendLevels(levels []uint8, limit uint8) (err error) {
+func (s *workspace) appendLevels(levels []uint8, limit uint8) (err error) {
 	if limit == 0 {
 		return nil
 	}
 	runs := rle.Encoding{BitWidth: bits.Len8(limit)}
-	w.runs, err = runs.EncodeLevels(w.runs, levels)
-	w.body = append(binary.LittleEndian.AppendUint32(w.body, uint32(len(w.runs))), w.runs...)
+	s.runs, err = runs.EncodeLevels(s.runs, levels)
+	s.body = append(binary.LittleEndian.AppendUint32(s.body, uint32(len(s.runs))), s.runs...)
 	return err
+}
+
+// evenWidth returns the width that values of this total would share, or 0.
+func evenWidth(bytes, values int) int {
+	if values == 0 || bytes%values != 0 {
+		return 0
+	}
+	return bytes / values
 }
 
 // index tries the dictionary on the buffered page. A chunk's first page shows
 // whether values repeat enough to be worth it.
-func (w *Writer) index() bool {
+func (w *Writer) index(s *workspace) bool {
 	if w.dictionaryUseless || w.dictionaryFull || w.page.Values.Len(w.t.Width) == 0 {
 		return false
 	}
-	first, limit := w.dictionary.count == 0, w.options.DictionaryBytes
+	valueBytes := w.page.Values.plainSize() / w.page.Values.Len(w.t.Width)
+	first, limit := w.dictionary.count == 0, min(w.options.DictionaryBytes, w.options.DictionaryMemory/(valueBytes+entryBytes)*valueBytes)
 	if first {
-		limit = min(limit, w.page.Values.plainSize()/2)
+		limit = firstPageLimit(w.page.Values.plainSize(), float64(w.options.ChunkRows)/float64(max(w.pageRows, 1)), limit)
 	}
 	var fits bool
-	if w.indexes, fits = w.dictionary.encode(w.indexes[:0], w.t.Width, w.page.Values, limit); !fits {
+	if s.indexes, fits = w.dictionary.encode(s.indexes, w.t.Width, w.page.Values, limit); !fits {
 		w.dictionaryFull = true
 		w.dictionaryUseless = first && w.pageRows == w.options.PageRows
 	}
 	return fits
+}
+
+// firstPageLimit is how large the dictionary may be after the first of so many pages. It should end up under its limit and
+// under half of the chunk's values. Of a set of some size, n bytes of values that are drawn evenly show 1-exp(-n/size).
+func firstPageLimit(pageBytes int, pages float64, limit int) int {
+	const showsHalf = 0.63 // the size, as a share of n, at which half of n is distinct
+	size := min(float64(limit), float64(pageBytes)*max(pages, 1)*showsHalf)
+	return min(limit, max(pageBytes/2, int(-size*math.Expm1(-float64(pageBytes)/size))))
 }
 
 func appendPlain(dst []byte, t Type, values Values) []byte {
@@ -167,25 +201,31 @@ func appendPlain(dst []byte, t Type, values Values) []byte {
 	case t.Width > 0:
 		dst = append(dst, values.Data...)
 	default:
+		at := len(dst)
+		dst = slices.Grow(dst, values.plainSize()+move)[:at+values.plainSize()+move]
 		for i := range values.Len(0) {
 			value := values.At(0, i)
-			dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(value))), value...)
+			binary.LittleEndian.PutUint32(dst[at:], uint32(len(value)))
+			copyShort(dst[at+4:], value)
+			at += 4 + len(value)
 		}
+		dst = dst[:at]
 	}
 	return dst
 }
 
 // seal compresses a body, and returns it behind its header.
-func (w *Writer) seal(body []byte, header footer.PageHeader) (page []byte, err error) {
-	if w.compressed, err = w.effort.compress(w.compressed[:0], body, w.options.Codec, w.options.Thorough); err != nil {
+func (w *Writer) seal(c *compressor, e *effort, body []byte, layout stride.Layout, header footer.PageHeader) ([]byte, error) {
+	compressed, err := e.compress(c, body, layout, &w.options)
+	if err != nil {
 		return nil, err
 	}
-	header.UncompressedSize, header.CompressedSize = int32(len(body)), int32(len(w.compressed))
-	header.CRC = thrift.New(int32(crc32.ChecksumIEEE(w.compressed)))
+	header.UncompressedSize, header.CompressedSize = int32(len(body)), int32(len(compressed))
+	header.CRC = thrift.New(int32(crc32.ChecksumIEEE(compressed)))
 	prefix, err := footer.Marshal(&header)
 	w.chunk.uncompressed += int64(len(prefix) + len(body))
-	w.chunk.compressed += int64(len(prefix) + len(w.compressed))
-	return slices.Concat(prefix, w.compressed), err
+	w.chunk.compressed += int64(len(prefix) + len(compressed))
+	return append(append(buffers.Get(len(prefix) + len(compressed))[:0], prefix...), compressed...), err
 }
 
 // Finish returns the chunk, and starts the next. The chunk must not be empty.
@@ -196,7 +236,10 @@ func (w *Writer) Finish() (Chunk, error) {
 	var dictionaryPage []byte
 	var err error
 	if w.dictionary.count > 0 {
-		dictionaryPage, err = w.seal(w.dictionary.plain, footer.PageHeader{
+		s := workspaces.Get().(*workspace)
+		defer workspaces.Put(s)
+		layout := stride.Layout{Width: evenWidth(len(w.dictionary.plain), int(w.dictionary.count))}
+		dictionaryPage, err = w.seal(&s.compressor, &w.dictionaryEffort, w.dictionary.plain, layout, footer.PageHeader{
 			Type:       format.DictionaryPage,
 			Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: w.dictionary.count, Encoding: format.Plain}),
 		})

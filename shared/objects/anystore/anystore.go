@@ -67,12 +67,12 @@ func (r router) Get(ctx context.Context, location string) ([]byte, error) {
 	return store.Get(ctx, location)
 }
 
-func (r router) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+func (r router) ReadAt(ctx context.Context, location string, offset int64, into []byte) error {
 	store, err := r.storeFor(location)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return store.GetRange(ctx, location, offset, length)
+	return store.ReadAt(ctx, location, offset, into)
 }
 
 func (r router) Create(ctx context.Context, location string) (objects.Writer, error) {

@@ -31,22 +31,18 @@ func (Store) Get(ctx context.Context, location string) ([]byte, error) {
 	return data, describe("read", location, err)
 }
 
-// GetRange implements objects.Store.
-func (Store) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+// ReadAt implements objects.Store.
+func (Store) ReadAt(ctx context.Context, location string, offset int64, into []byte) error {
 	path, err := resolve(ctx, location)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	f, err := os.Open(path)
-	if err != nil {
-		return nil, describe("read", location, err)
+	if err == nil {
+		defer f.Close()
+		_, err = f.ReadAt(into, offset)
 	}
-	defer f.Close()
-	data := make([]byte, length)
-	if _, err := f.ReadAt(data, offset); err != nil {
-		return nil, describe("read", location, err)
-	}
-	return data, nil
+	return describe("read", location, err)
 }
 
 // Create implements objects.Store.

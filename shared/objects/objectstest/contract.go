@@ -17,7 +17,7 @@ import (
 // Run tests a store under an empty folder.
 func Run(t *testing.T, store objects.Store, folder string) {
 	ctx := t.Context()
-	large := make([]byte, 20<<20+17)
+	large := make([]byte, 70<<20+17)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(large)
 
 	t.Run("keys are literal", func(t *testing.T) {
@@ -35,11 +35,11 @@ func Run(t *testing.T, store objects.Store, folder string) {
 	t.Run("a range is exact or an error", func(t *testing.T) {
 		location := objects.Join(folder, "digits")
 		require.NoError(t, objects.Put(ctx, store, location, []byte("0123456789")))
-		got, err := store.GetRange(ctx, location, 7, 3)
+		got, err := objects.GetRange(ctx, store, location, 7, 3)
 		require.NoError(t, err)
 		require.Equal(t, "789", string(got))
 		for _, offset := range []int64{8, 50} {
-			_, err = store.GetRange(ctx, location, offset, 3)
+			_, err = objects.GetRange(ctx, store, location, offset, 3)
 			require.ErrorIs(t, err, objects.ErrTooShort)
 		}
 	})
@@ -52,7 +52,7 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		_, err := store.Get(ctx, location)
 		require.ErrorIs(t, err, objects.ErrNotFound)
 		require.ErrorContains(t, err, location)
-		_, err = store.GetRange(ctx, location, 0, 1)
+		_, err = objects.GetRange(ctx, store, location, 0, 1)
 		require.ErrorIs(t, err, objects.ErrNotFound)
 	})
 

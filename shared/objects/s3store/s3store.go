@@ -2,6 +2,7 @@
 package s3store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,56 +29,58 @@ type Store struct {
 }
 
 // Get implements objects.Store.
-func (s *Store) Get(ctx context.Context, location string) ([]byte, error) {
-	return s.get(ctx, location, nil)
+func (s *Store) Get(ctx context.Context, location string) (data []byte, err error) {
+	err = s.get(ctx, location, nil, func(body io.Reader, size int64) (retry bool, err error) {
+		if err := limits.Check(limits.WholeFile, size); err != nil {
+			return false, err
+		}
+		if size < 0 {
+			data, err = io.ReadAll(body)
+		} else {
+			data = make([]byte, size)
+			_, err = io.ReadFull(body, data)
+		}
+		return true, err
+	})
+	return data, err
 }
 
-// GetRange implements objects.Store.
-func (s *Store) GetRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
+// ReadAt implements objects.Store.
+func (s *Store) ReadAt(ctx context.Context, location string, offset int64, into []byte) error {
+	length := int64(len(into))
 	if length == 0 {
-		return nil, nil
+		return nil
 	}
-	data, err := s.get(ctx, location, aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)))
-	switch got := int64(len(data)); {
-	case err != nil:
-		return nil, err
-	case got < length:
-		return nil, describe("read", location, objects.ErrTooShort)
-	case got > length:
-		return nil, describe("read", location, errors.New("the store ignored the requested range"))
-	}
-	return data, nil
+	return s.get(ctx, location, aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)), func(body io.Reader, size int64) (retry bool, err error) {
+		if size >= 0 && size < length {
+			return false, objects.ErrTooShort
+		}
+		if _, err := io.ReadFull(body, into); err != nil {
+			return true, err
+		}
+		if extra, _ := io.CopyN(io.Discard, body, 1); extra > 0 {
+			return false, errors.New("the store ignored the requested range")
+		}
+		return false, nil
+	})
 }
 
-func (s *Store) get(ctx context.Context, location string, byteRange *string) ([]byte, error) {
+// get passes a response to read, with its size or -1.
+func (s *Store) get(ctx context.Context, location string, byteRange *string, read func(body io.Reader, size int64) (retry bool, err error)) error {
 	bucket, key, err := split(location)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for attempt := 1; ; attempt++ {
 		out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: bucket, Key: key, Range: byteRange})
 		if err != nil {
-			return nil, describe("read", location, err)
+			return describe("read", location, err)
 		}
-		if err := limits.Check(limits.WholeFile, aws.ToInt64(out.ContentLength)); err != nil && byteRange == nil {
-			_ = out.Body.Close()
-			return nil, describe("read", location, err)
-		}
-		data, err := readBody(out)
-		if err == nil || attempt == bodyAttempts {
-			return data, describe("read", location, err)
+		retry, err := read(out.Body, *cmp.Or(out.ContentLength, aws.Int64(-1)))
+		if _ = out.Body.Close(); err == nil || !retry || attempt == bodyAttempts {
+			return describe("read", location, err)
 		}
 	}
-}
-
-func readBody(out *s3.GetObjectOutput) ([]byte, error) {
-	defer out.Body.Close()
-	if out.ContentLength == nil || *out.ContentLength < 0 {
-		return io.ReadAll(out.Body)
-	}
-	data := make([]byte, *out.ContentLength)
-	_, err := io.ReadFull(out.Body, data)
-	return data, err
 }
 
 // Create implements objects.Store.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"sinter/shared/buffers"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -12,9 +14,12 @@ import (
 )
 
 const (
-	partSize      = 8 << 20
-	partsInFlight = 3
-	abortTimeout  = 10 * time.Second
+	// A request costs as much as sending 16 MB from a function does, so parts are large.
+	partSize      = 32 << 20
+	partsInFlight = 2
+	// An object that outgrows smallBytes gets a whole part's buffer.
+	smallBytes   = 1 << 20
+	abortTimeout = 10 * time.Second
 )
 
 // upload sends parts while the object is still being written. An object of
@@ -38,7 +43,10 @@ func (u *upload) Write(p []byte) (int, error) {
 			if err := u.sendPart(); err != nil {
 				return 0, describe("write", u.location, err)
 			}
-			u.buffer = make([]byte, 0, partSize)
+			u.buffer = nil
+		}
+		if cap(u.buffer) < partSize && (u.id != nil || len(u.buffer)+len(rest) > smallBytes) {
+			u.buffer = append(buffers.Get(partSize)[:0], u.buffer...)
 		}
 		n := min(len(rest), partSize-len(u.buffer))
 		u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]
@@ -61,13 +69,14 @@ func (u *upload) sendPart() error {
 	}
 	part := &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
 	u.parts = append(u.parts, part)
-	body := bytes.NewReader(u.buffer)
+	body := u.buffer
 	u.inFlight.Go(func() error {
 		out, err := u.store.client.UploadPart(u.partCtx, &s3.UploadPartInput{
-			Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: body,
+			Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(body),
 		})
 		if err == nil {
 			part.ETag = out.ETag
+			buffers.Put(body) // after a failure, the transport may still be reading it
 		}
 		return err
 	})

@@ -1,0 +1,111 @@
+package column
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+)
+
+func extremes[T int32 | int64](values []T) (low, high int) {
+	least, most := values[0], values[0]
+	for i, value := range values {
+		if value < least {
+			least, low = value, i
+		} else if value > most {
+			most, high = value, i
+		}
+	}
+	return low, high
+}
+
+func floatExtremes[T float32 | float64](values []T) (low, high int, nans int64) {
+	low = max(slices.IndexFunc(values, func(v T) bool { return !math.IsNaN(float64(v)) }), 0)
+	high = low
+	least, most := values[low], values[low]
+	for i, value := range values {
+		switch {
+		case value > least && value < most:
+		case math.IsNaN(float64(value)):
+			nans++
+		case compareFloats(float64(value), float64(least)) < 0:
+			least, low = value, i
+		case compareFloats(float64(value), float64(most)) > 0:
+			most, high = value, i
+		}
+	}
+	return low, high, nans
+}
+
+func byteExtremes(t Type, values Values, n int) (low, high int) {
+	compare := bytes.Compare
+	if t.Decimal {
+		compare = t.Compare
+	}
+	least := values.At(t.Width, 0)
+	most := least
+	var keys keyRange
+	if t.Decimal {
+		keys.sign = 1 << 63
+	}
+	keys.low, keys.high = keys.inside(least)
+	for i := keys.skip(values, t.Width, 1, n); i < n; i = keys.skip(values, t.Width, i+1, n) {
+		if value := values.At(t.Width, i); compare(value, least) < 0 {
+			least, low = value, i
+			keys.low, _ = keys.inside(value)
+		} else if compare(value, most) > 0 {
+			most, high = value, i
+			_, keys.high = keys.inside(value)
+		}
+	}
+	return low, high
+}
+
+// keyRange holds the keys of the values that are known to lie between two extremes.
+//
+// A key is the first seven bytes of a value, padded with zeros, and its length up to 8, with the sign of a
+// decimal flipped. Where two keys differ, they order as their values do. Shorter values have a key to themselves.
+type keyRange struct{ low, high, sign uint64 }
+
+var prefixMasks = [...]uint64{0, 0xFF << 56, 0xFFFF << 48, 0xFFFFFF << 40, 0xFFFFFFFF << 32, 0xFFFFFFFFFF << 24, 0xFFFFFFFFFFFF << 16, 0xFFFFFFFFFFFFFF << 8, 0xFFFFFFFFFFFFFF << 8}
+
+// key takes eight bytes from a value's start.
+func (r keyRange) key(word []byte, length uint) uint64 {
+	length = min(length, 8)
+	return (binary.BigEndian.Uint64(word)&prefixMasks[length] | uint64(length)) ^ r.sign
+}
+
+// inside returns the least key that proves a value no smaller than bound, and the greatest that proves it no larger.
+func (r keyRange) inside(bound []byte) (least, greatest uint64) {
+	var word [8]byte
+	copy(word[:], bound)
+	key := r.key(word[:], uint(len(bound)))
+	if len(bound) < 8 {
+		return key, key
+	}
+	return key + 1, key - 1
+}
+
+// skip returns the first value from i on that has to be compared, or n.
+func (r keyRange) skip(values Values, width, i, n int) int {
+	data := values.Data
+	if width > 0 {
+		for at := i * width; at+8 <= len(data); i, at = i+1, at+width {
+			if key := r.key(data[at:at+8], uint(width)); key < r.low || key > r.high {
+				break
+			}
+		}
+		return i
+	}
+	at := int(values.Offsets[i])
+	for _, end := range values.Offsets[i+1 : n+1] {
+		if at+8 > len(data) {
+			break
+		}
+		if key := r.key(data[at:at+8], uint(int(end)-at)); key < r.low || key > r.high {
+			break
+		}
+		i, at = i+1, int(end)
+	}
+	return i
+}

@@ -1,0 +1,38 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// ErrCrashed is a panic in one of the engine's own goroutines.
+var ErrCrashed = errors.New("the Parquet engine crashed")
+
+// eachColumn spreads work over the cores.
+func eachColumn(ctx context.Context, columns int, work func(i int) error) error {
+	return spread(ctx, runtime.GOMAXPROCS(0), columns, work)
+}
+
+func spread(ctx context.Context, atOnce, items int, work func(i int) error) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(atOnce)
+	for i := range items {
+		workers.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil { // or one file would end the whole process
+					err = fmt.Errorf("%w: %v\n%s", ErrCrashed, cause, debug.Stack())
+				}
+			}()
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return work(i)
+		})
+	}
+	return workers.Wait()
+}
