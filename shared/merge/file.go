@@ -157,15 +157,16 @@ func (f *file) borrow(offset, length int64) (span, error) {
 	if !f.contains(offset, length) {
 		return span{}, errOutside
 	}
-	data := buffers.Get(int(length))
-	switch err := f.store.ReadAt(f.ctx, f.path, offset, data); {
-	case err == nil:
-		return span{offset, data}, nil
-	case errors.Is(err, objects.ErrNotFound) || errors.Is(err, objects.ErrTooShort):
-		return span{}, err
-	default:
-		return span{}, storageError{err}
+	s := span{offset, buffers.Get(int(length))}
+	return s, f.fill(s)
+}
+
+func (f *file) fill(s span) error {
+	err := f.store.ReadAt(f.ctx, f.path, s.offset, s.data)
+	if err != nil && !errors.Is(err, objects.ErrNotFound) && !errors.Is(err, objects.ErrTooShort) {
+		return storageError{err}
 	}
+	return err
 }
 
 func (f *file) inMemory(offset, need, limit int64) ([]byte, bool) {
@@ -206,8 +207,10 @@ func (f *file) fetcher(window int64) column.Fetch {
 			return data, nil
 		}
 		buffers.Put(last.data)
-		last, err = f.borrow(offset, min(max(need, window), limit))
-		return last.data, err
+		if last, err = f.borrow(offset, min(max(need, window), limit)); err != nil {
+			return nil, err
+		}
+		return last.data, nil
 	}
 }
 

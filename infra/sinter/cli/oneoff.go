@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"sinter/infra/sinter/host"
@@ -55,6 +56,9 @@ func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) 
 	}
 	if err != nil {
 		return oneOff{}, err
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		config.SetMemoryLimit = debug.SetMemoryLimit
 	}
 	h := host.New(config)
 	stop := h.Start(ctx)

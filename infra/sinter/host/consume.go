@@ -87,7 +87,9 @@ func (s *shift) deliver(d queue.Delivery, handle queue.Handler) {
 	failure := s.memory.Acquire(s.taking, memoryOf(d.Queue))
 	interrupted := failure != nil
 	if !interrupted {
+		s.heap.count(d.Queue, 1)
 		failure = d.Handle(s.working, handle)
+		s.heap.count(d.Queue, -1)
 		s.memory.Release(memoryOf(d.Queue))
 		interrupted = s.working.Err() != nil
 	}

@@ -50,6 +50,8 @@ type Config struct {
 	Recheck time.Duration
 	// Memory is the bytes that the running steps must fit in; 0 means any number.
 	Memory int64
+	// SetMemoryLimit, unless it is nil, sets the process's soft limit as chunks start and end.
+	SetMemoryLimit func(bytes int64) int64
 	// Drain is how long running steps may go on when the host stops.
 	Drain time.Duration
 	// IdlePoll is the longest wait before an empty queue is asked again; 0 means a short one.
@@ -68,12 +70,14 @@ type Host struct {
 	queues          queue.Queue
 	consumers       map[queue.Name]*consumer
 	memory          *semaphore.Weighted
+	heap            heapGuard
 	drain, idlePoll time.Duration
 }
 
 // New wires the handlers. Nothing runs until Start is called.
 func New(c Config) *Host {
 	h := &Host{queues: c.Queue, memory: semaphore.NewWeighted(cmp.Or(c.Memory, math.MaxInt64)), drain: c.Drain, idlePoll: cmp.Or(c.IdlePoll, pollInterval)}
+	h.heap.setLimit = c.SetMemoryLimit
 	runner := jobs.Runner{Flow: flow.Flow{Ledger: c.Ledger, Queue: h, Log: c.Log, Clock: flow.RealClock, Metrics: c.Metrics, Prices: c.Prices}, Work: c.Work}
 	h.Handler = evaluate.Handler{Runner: runner, Catalog: c.Catalog}
 	consume := func(handle queue.Handler, slots chan struct{}) *consumer {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	icebergcatalog "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
@@ -29,8 +30,9 @@ type Catalog struct {
 	inner  icebergcatalog.Catalog
 	store  objects.Store
 	// pointer is nil on REST, where the server writes the metadata.
-	pointer pointer
-	db      *sql.DB
+	pointer    pointer
+	db         *sql.DB
+	lastParsed atomic.Pointer[parsed]
 }
 
 // Close releases the catalog's connections.
@@ -95,18 +97,35 @@ func (c *Catalog) UpdateDatabaseProperties(ctx context.Context, db names.Databas
 
 // Load implements catalog.Catalog.
 func (c *Catalog) Load(ctx context.Context, name names.Table) (*catalog.Table, error) {
-	loaded, err := c.inner.LoadTable(withStore(ctx, c.store), name.Parts())
-	if isNotURL(err) && !c.isREST() {
+	load := c.loadFromFile
+	if c.isREST() {
+		load = c.loadFromServer
+	}
+	t, err := load(withStore(ctx, c.store), name)
+	return t, c.describe("table", string(name), err)
+}
+
+func (c *Catalog) loadFromServer(ctx context.Context, name names.Table) (*catalog.Table, error) {
+	loaded, err := c.inner.LoadTable(ctx, name.Parts())
+	if err != nil {
+		return nil, err
+	}
+	store, err := c.vendedStore(ctx, loaded)
+	return &catalog.Table{Name: name, Metadata: loaded.Metadata(), MetadataLocation: loaded.MetadataLocation(), Store: store}, err
+}
+
+func (c *Catalog) loadFromFile(ctx context.Context, name names.Table) (*catalog.Table, error) {
+	once := parseOnce{last: &c.lastParsed}
+	ctx = once.attach(ctx)
+	loaded, err := c.inner.LoadTable(ctx, name.Parts())
+	if isNotURL(err) {
 		loaded, err = c.loadByPointer(ctx, name)
 	}
+	file, err := once.settle(loaded, err)
 	if err != nil {
-		return nil, c.describe("table", string(name), err)
+		return nil, err
 	}
-	t := &catalog.Table{Name: name, Metadata: loaded.Metadata(), MetadataLocation: loaded.MetadataLocation(), Store: c.store}
-	if c.isREST() {
-		t.Store, err = c.vendedStore(ctx, loaded)
-	}
-	return t, c.describe("table", string(name), err)
+	return &catalog.Table{Name: name, Metadata: file.metadata, MetadataLocation: file.location, Store: c.store}, nil
 }
 
 // Storage implements catalog.Catalog.

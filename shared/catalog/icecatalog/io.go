@@ -2,6 +2,7 @@ package icecatalog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -98,7 +99,7 @@ func (f *fileIO) ReadFile(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data, checkMetadata(data)
+	return data, cmp.Or(checkMetadata(data), interceptParsing(f.ctx, name, data))
 }
 
 func (f *fileIO) WriteFile(name string, data []byte) error {

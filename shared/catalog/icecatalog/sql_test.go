@@ -80,3 +80,19 @@ func TestACommitKeepsEveryDigitOfALongDefault(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(data), exact)
 }
+
+func TestMetadataIsParsedAgainOnlyIfItsBytesChanged(t *testing.T) {
+	c, register := startSQL(t)
+	register.Create(t, "db.t", "t", props{"owner": "first"})
+	first := catalogtest.Load(t, c, "db.t")
+	require.Same(t, first.Metadata, catalogtest.Load(t, c, "db.t").Metadata)
+
+	data, err := first.Store.Get(t.Context(), first.MetadataLocation)
+	require.NoError(t, err)
+	require.NoError(t, objects.Put(t.Context(), first.Store, first.MetadataLocation, bytes.ReplaceAll(data, []byte("first"), []byte("other"))))
+	require.Equal(t, "other", catalogtest.Load(t, c, "db.t").Metadata.Properties()["owner"])
+
+	require.NoError(t, first.Store.Delete(t.Context(), first.MetadataLocation))
+	_, err = c.Load(t.Context(), "db.t")
+	require.ErrorIs(t, err, catalog.ErrUnreadable)
+}

@@ -14,10 +14,8 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
 	pqbrotli "github.com/parquet-go/parquet-go/compress/brotli"
 	pqgzip "github.com/parquet-go/parquet-go/compress/gzip"
-	pqzstd "github.com/parquet-go/parquet-go/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 )
@@ -25,12 +23,18 @@ import (
 // ErrUnsupported marks a valid file that uses something this package does not read.
 var ErrUnsupported = errors.New("not supported yet")
 
+// Codec compresses pages. Encode may use dst as its buffer.
+type Codec interface {
+	Encode(dst, page []byte) ([]byte, error)
+	CompressionCodec() format.CompressionCodec
+}
+
 // NewCodec returns the compressor that Iceberg's properties name. Level 0
 // picks the default, which for zstd is the fastest.
-func NewCodec(name string, level int) (compress.Codec, error) {
+func NewCodec(name string, level int) (Codec, error) {
 	switch strings.ToLower(name) {
 	case "zstd":
-		return &pqzstd.Codec{Level: zstd.EncoderLevelFromZstd(level)}, nil
+		return zstdCodecs[zstd.EncoderLevelFromZstd(level)], nil
 	case "gzip":
 		return &pqgzip.Codec{Level: min(cmp.Or(max(level, 0), 6), gzip.BestCompression)}, nil
 	case "brotli":
@@ -45,8 +49,30 @@ func NewCodec(name string, level int) (compress.Codec, error) {
 	return nil, errors.New("use zstd, snappy, gzip, lz4, brotli or uncompressed")
 }
 
+// zstdCodec returns an encoder whose window is one page. parquet-go's takes 16 MiB for each core.
+type zstdCodec func() (*zstd.Encoder, error)
+
+var zstdCodecs = func() (codecs [zstd.SpeedBestCompression + 1]zstdCodec) {
+	for level := zstd.SpeedFastest; level <= zstd.SpeedBestCompression; level++ {
+		codecs[level] = sync.OnceValues(func() (*zstd.Encoder, error) {
+			return zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false))
+		})
+	}
+	return codecs
+}()
+
 // thoroughZstd is zstd at its usual level, 3.
-var thoroughZstd compress.Codec = &pqzstd.Codec{Level: zstd.SpeedDefault}
+var thoroughZstd = zstdCodecs[zstd.SpeedDefault]
+
+func (zstdCodec) CompressionCodec() format.CompressionCodec { return format.Zstd }
+
+func (c zstdCodec) Encode(dst, page []byte) ([]byte, error) {
+	encoder, err := c()
+	if err != nil {
+		return nil, err
+	}
+	return encoder.EncodeAll(page, dst[:0]), nil
+}
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))

@@ -2,6 +2,7 @@ package column
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -64,6 +65,8 @@ func (c Conversion) Apply(v Vector, scratch *Vector) (Vector, error) {
 	switch {
 	case c.Factor != 0:
 		return v, c.rescale(v.Values.Data, from)
+	case c.To.Decimal && c.From.Physical == format.FixedLenByteArray && c.From.Width <= c.To.Width && c.To.Physical == format.Int64:
+		decimalsAsLongs(unsafecast.Slice[int64](v.Values.Data), from.Data, c.From.Width)
 	case c.To.Decimal:
 		for i := range n {
 			if !c.restoreDecimal(v.Values.At(c.To.Width, i), from.At(c.From.Width, i)) {
@@ -82,6 +85,19 @@ func widen[From int32 | float32, To int64 | float64](dst, src []byte) {
 	out := unsafecast.Slice[To](dst)
 	for i, value := range unsafecast.Slice[From](src) {
 		out[i] = To(value)
+	}
+}
+
+// decimalsAsLongs reads big-endian numbers of up to eight bytes, as Arrow stores small decimals.
+func decimalsAsLongs(dst []int64, src []byte, width int) {
+	var last [8]byte
+	for i := range dst {
+		word := src[i*width:]
+		if len(word) < len(last) {
+			copy(last[:], word)
+			word = last[:]
+		}
+		dst[i] = int64(binary.BigEndian.Uint64(word)) >> (64 - 8*width)
 	}
 }
 

@@ -74,6 +74,11 @@ func (d *dictionary) encode(dst []int32, width int, values Values, limit int) ([
 	return dst, true
 }
 
+func (d *dictionary) reset() {
+	clear(d.slots)
+	d.keys, d.plain, d.count = d.keys[:0], d.plain[:0], 0
+}
+
 // find returns the slot that holds k, or the free one where it belongs.
 func (d *dictionary) find(k key, hash uint64) *uint32 {
 	for ; ; hash++ {

@@ -60,6 +60,21 @@ func TestDecimalExtremesAreSigned(t *testing.T) {
 	})
 }
 
+func TestDecimalsBecomeLongsAsTheyDoByteByByte(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		width, n := rapid.IntRange(1, 8).Draw(t, "width"), rapid.IntRange(1, 20).Draw(t, "values")
+		c := Conversion{From: Type{Physical: format.FixedLenByteArray, Width: width, Decimal: true}, To: Type{Physical: format.Int64, Width: 8, Decimal: true}}
+		from := Values{Data: rapid.SliceOfN(rapid.SampledFrom([]byte{0, 1, 0x7F, 0x80, 0xFF}), n*width, n*width).Draw(t, "bytes")}
+		got, err := c.Apply(Vector{Entries: n, Values: from}, new(Vector))
+		require.NoError(t, err)
+		for i := range n {
+			want := make([]byte, 8)
+			require.True(t, c.restoreDecimal(want, from.At(width, i)))
+			require.Equal(t, want, got.Values.At(8, i))
+		}
+	})
+}
+
 func TestTheDictionaryNumbersValuesAsAMapDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		width := rapid.SampledFrom([]int{0, 0, 0, 3, 4, 8, 15, 16}).Draw(t, "width")

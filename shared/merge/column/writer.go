@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -21,7 +20,7 @@ import (
 
 // Options shape the chunks of one column.
 type Options struct {
-	Codec compress.Codec
+	Codec Codec
 	// Adaptive, with zstd at its fastest, lets trials pick a faster or a more thorough way to write that format.
 	Adaptive            bool
 	PageBytes, PageRows int
@@ -252,6 +251,7 @@ func (w *Writer) Finish() (Chunk, error) {
 		chunk.Bloom, err = w.bloom.finish()
 	}
 	chunk.Sum = w.digest.Finish()
-	w.chunk, w.dictionary, w.dictionaryFull = chunkBuilder{}, dictionary{}, false
+	w.chunk, w.dictionaryFull = chunkBuilder{}, false
+	w.dictionary.reset()
 	return chunk, err
 }
