@@ -76,7 +76,7 @@ bench-peers: bin/bench $(TOOLS)/python/installed $(TOOLS)/jars/installed
 	cd integration && $(TOOLS)/python/bin/python -m peers $(PEERS)
 
 # BENCH='-suite orphans -small' picks a part.
-bench-alone: bin/bench
+bench-alone: bin/bench functions
 	bin/bench $(BENCH)
 
 clean:

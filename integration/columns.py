@@ -41,3 +41,16 @@ FILTERS = [
     "nested.a IS NULL AND nested.inner.x = '9'",
     "s IS NULL AND never IS NULL AND id < 200",
 ]
+
+
+# Columns whose values have one width, so that sinter writes their zstd frames by stride.
+STRIDED = {
+    "id BIGINT": "id",
+    "at TIMESTAMP": "timestamp_micros(1767225600000000 + id * 1000003 + abs(hash(id)) % 999)",
+    "key BIGINT": "IF(id % 1009 = 0, -id, nullif(abs(hash(id)) % 5000000 * sign(id % 11), 0))",
+    "amount DECIMAL(30,2)": "abs(hash(id)) / 100",
+    "ratio DOUBLE": "double(float(hash(id) / 7e0))",
+    "digest STRING": "md5(string(id))",
+    "url STRING": "concat('https://example.org/a/rather/long/common/start/', sha2(string(id), 256), '.html')",
+    "raw BINARY": "unhex(sha1(string(id)))",
+}

@@ -1,11 +1,13 @@
 """Trino reads what sinter wrote, and sinter maintains what Trino wrote. `make trino` runs these."""
 
+import contextlib
 import json
 import urllib.request
 
 import pytest
 
 import servers
+from columns import STRIDED
 from harness import MERGE_ON_READ
 
 
@@ -57,6 +59,14 @@ def trino(tmp_path_factory, rest, minio, spark):
                 rows += page.get("data", [])
             return rows
 
+        def serves_the_catalog():
+            """The only node announces its catalogs some seconds after it has started."""
+            with contextlib.suppress(AssertionError):
+                return query("SELECT * FROM ready.t")
+
+        spark.sql("CREATE NAMESPACE ready")
+        spark.sql("CREATE TABLE ready.t USING iceberg AS SELECT 1 AS id UNION ALL SELECT 2")
+        servers.wait_for("Trino's node", serves_the_catalog)
         yield query
 
 
@@ -90,6 +100,17 @@ def test_trino_reads_spliced_and_reencoded_files_and_merged_deletes(trino, table
     before = answers(trino, table, filters)
     sinter.compact(table.name)
     assert answers(trino, table, filters) == before and len(table.delete_files()) == 1
+
+
+def test_trino_reads_strided_frames(trino, table, sinter):
+    table.create(", ".join(STRIDED))
+    table.append(", ".join(STRIDED.values()), 0, 60_000, files=6)
+    checksums = ", ".join(f'checksum("{column.split()[0]}")' for column in STRIDED)
+    before = trino(f"SELECT count(*), {checksums} FROM {table.name}")
+
+    sinter.compact(table.name)
+
+    assert trino(f"SELECT count(*), {checksums} FROM {table.name}") == before and before[0][0] == 60_000
 
 
 def test_a_table_that_trino_merged_and_analyzed_is_maintained(trino, table, sinter):

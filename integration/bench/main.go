@@ -15,18 +15,18 @@ import (
 )
 
 type options struct {
-	sinter string
-	small  bool
+	sinter, functions string
+	small             bool
 }
 
 var suites = map[string]func(options) error{
 	"s3": benchS3, "orphans": benchOrphans, "rescue": benchRescue,
-	"equality": benchEquality, "writers": benchWriters, "sort": benchSort, "burst": benchBurst,
+	"equality": benchEquality, "writers": benchWriters, "sort": benchSort, "burst": benchBurst, "start": benchStart,
 }
 
 // helpers are the children's side. Each takes its own name, a folder, and more.
 var helpers = map[string]func(context.Context, []string) error{
-	"generate": generateOrders, "rewrite": rewriteWithIcebergGo, "measure": measureCommand, "compact-on-s3": compactOnS3,
+	"generate": generateOrders, "rewrite": rewriteWithIcebergGo, "measure": measureCommand, "compact-on-s3": compactOnS3, "serve-s3": serveS3,
 	"generate-large": generateLarge, "find-orphans": findOrphans,
 	"generate-neglected": generateNeglected, "write": keepWriting, "rescue": rescue, "audit": auditRescue,
 	"generate-keys": generateKeys, "count-survivors": countSurvivors, "race": race,
@@ -36,8 +36,9 @@ var helpers = map[string]func(context.Context, []string) error{
 func main() {
 	var o options
 	flag.StringVar(&o.sinter, "sinter", "bin/sinter", "the binary to measure")
+	flag.StringVar(&o.functions, "functions", "bin/functions", "the folder of the Lambda functions to measure")
 	flag.BoolVar(&o.small, "small", false, "leave out the larger size of orphans and rescue")
-	only := flag.String("suite", "", "run only burst, equality, orphans, rescue, s3, sort or writers")
+	only := flag.String("suite", "", "run only burst, equality, orphans, rescue, s3, sort, start or writers")
 	flag.Parse()
 	if err := run(o, *only, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

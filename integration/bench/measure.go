@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -34,6 +35,12 @@ func measure(result any, command ...string) (cost, error) {
 		peak /= 1 << 10
 	}
 	return cost{(state.UserTime() + state.SystemTime()).Seconds(), time.Since(began).Seconds(), peak}, nil
+}
+
+// measureApart measures from a new, small process, whose memory does not count towards the command's.
+func measureApart(command ...string) (c cost, err error) {
+	_, err = measure(&c, append([]string{os.Args[0], "measure"}, command...)...)
+	return c, err
 }
 
 func median(costs []cost) (m cost) {

@@ -1,9 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"strconv"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/table/compaction"
@@ -19,16 +24,14 @@ const (
 	targetSize             = 128 << 20
 )
 
-// shape is a table of orders to compact. groupRows is its limit on a row group from then on, or 0.
-type shape struct{ commits, filesPerCommit, rowsPerFile, groupRows int }
+// shape is a table of orders to compact.
+type shape struct{ commits, filesPerCommit, rowsPerFile int }
 
-var shapes = map[string]shape{
-	"tiny": {20, 100, 500, 0}, "small": {10, 5, 40_000, 0}, "medium": {10, 4, 170_000, 0}, "limited": {10, 4, 170_000, 160_000},
-}
+var shapes = map[string]shape{"tiny": {20, 100, 500}, "small": {10, 5, 40_000}, "medium": {10, 4, 170_000}}
 
-// generateOrders takes a folder, a shape, and how many times its size to make.
+// generateOrders takes a folder, a shape, how many times its size to make, and a warehouse.
 func generateOrders(ctx context.Context, args []string) error {
-	lake := must(sample.OpenLake(args[1], nil))
+	lake := must(sample.OpenLake(args[1], map[string]string{"warehouse": args[4]}))
 	defer lake.Close()
 	_, err := shapes[args[2]].create(ctx, lake, must(strconv.Atoi(args[3])))
 	return err
@@ -41,12 +44,7 @@ func (s shape) create(ctx context.Context, lake *sample.Lake, scale int) (*sampl
 	for i := 0; i < s.commits*scale && err == nil; i++ {
 		err = t.Append(ctx, s.filesPerCommit, s.rowsPerFile)
 	}
-	if err != nil || s.groupRows == 0 {
-		return t, err
-	}
-	return t, t.Change(ctx, func(tx *table.Transaction) error {
-		return tx.SetProperties(map[string]string{"write.parquet.row-group-limit": strconv.Itoa(s.groupRows)})
-	})
+	return t, err
 }
 
 func rewriteWithIcebergGo(ctx context.Context, args []string) error {
@@ -70,6 +68,18 @@ func rewriteWithIcebergGo(ctx context.Context, args []string) error {
 // measureCommand prints the CPU seconds, wall seconds and peak MiB of a command.
 func measureCommand(_ context.Context, args []string) error {
 	c, err := measure(nil, args[1:]...)
-	fmt.Println(c[0], c[1], c[2])
-	return err
+	return errors.Join(err, json.NewEncoder(os.Stdout).Encode(c))
+}
+
+// serveS3 prints a server's address, and then answers each line that it reads: the line is the
+// latency to add from now on, and the answer is the number of requests so far.
+func serveS3(_ context.Context, args []string) error {
+	s3, store := startSlowS3(args[1])
+	defer s3.Close()
+	fmt.Println(s3.URL)
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		store.delay.Store(int64(must(time.ParseDuration(lines.Text()))))
+		fmt.Println(store.reads.Load() + store.writes.Load())
+	}
+	return nil
 }

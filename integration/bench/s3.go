@@ -17,7 +17,7 @@ import (
 
 const (
 	addedLatency = 30 * time.Millisecond
-	// lambdaBandwidth is in bytes a second. A function takes at least as long as its bytes do.
+	// lambdaBandwidth is in bytes a second. The last column lets a function take at least as long as its bytes do.
 	lambdaBandwidth = 78e6
 	// What S3 Tables charges for compaction, in dollars.
 	managedPerGB, managedPerThousandFiles = 0.005, 0.002
@@ -25,7 +25,7 @@ const (
 
 // benchS3 compacts on an S3 server, with one core as a standard worker has, and prices that.
 func benchS3(o options) error {
-	fmt.Println("S3\n\n| Table | Wall s | With 30 ms a request | Reads | Writes | MB moved | Cost | Share of S3 Tables' price |\n|---|--:|--:|--:|--:|--:|--:|--:|")
+	fmt.Println("S3\n\n| Table | Wall s | With 30 ms a request | MiB | Reads | Writes | MB moved | Cost | Share of S3 Tables' price | At 78 MB/s |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
 	for _, name := range []string{"tiny", "medium"} {
 		err := inFolder(func(folder string) error {
 			child := exec.Command(os.Args[0], "compact-on-s3", folder, name, o.sinter)
@@ -43,6 +43,13 @@ func benchS3(o options) error {
 type slowStore struct {
 	http.Handler
 	delay, reads, writes, bytes atomic.Int64
+}
+
+func startSlowS3(bucket string) (*embedded.S3, *slowStore) {
+	s3 := must(embedded.StartS3(bucket))
+	store := &slowStore{Handler: s3.Config.Handler}
+	s3.Config.Handler = store
+	return s3, store
 }
 
 type countedResponse struct {
@@ -66,10 +73,8 @@ func (s *slowStore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func compactOnS3(ctx context.Context, args []string) error {
-	s3 := must(embedded.StartS3("lake"))
+	s3, store := startSlowS3("lake")
 	defer s3.Close()
-	store := &slowStore{Handler: s3.Config.Handler}
-	s3.Config.Handler = store
 	props := s3.Properties()
 	props["warehouse"] = "s3://lake"
 	lake := must(sample.OpenLake(args[1], props))
@@ -82,27 +87,30 @@ func compactOnS3(ctx context.Context, args []string) error {
 
 	var walls []float64
 	var used usage.Usage
-	var moved float64
+	var moved, peak float64
 	for _, delay := range []time.Duration{0, addedLatency} {
 		var costs []cost
 		for range 3 {
 			check(lake.Repoint(ctx, tableName, pristine))
 			store.delay.Store(int64(delay))
 			reads, writes, bytes := store.reads.Load(), store.writes.Load(), store.bytes.Load()
-			costs = append(costs, must(measure(nil, command...)))
+			costs = append(costs, must(measureApart(command...)))
 			used, moved = usage.Usage{Reads: store.reads.Load() - reads, Writes: store.writes.Load() - writes}, float64(store.bytes.Load()-bytes)
 			store.delay.Store(0)
 		}
-		if walls = append(walls, median(costs)[1]); must(t.Rows(ctx)) != rows || len(must(t.Files(ctx))) >= len(inputs) {
+		if walls, peak = append(walls, median(costs)[1]), median(costs)[2]; must(t.Rows(ctx)) != rows || len(must(t.Files(ctx))) >= len(inputs) {
 			return fmt.Errorf("the %s table lost rows, or was not compacted", args[2])
 		}
 	}
-	used.GBSeconds = max(walls[1], moved/lambdaBandwidth) * usage.OneCore / 1024
+	price := func(seconds float64) float64 {
+		used.GBSeconds = seconds * usage.OneCore / 1024
+		return usage.ListPrices.Cost(used)
+	}
 	managed := managedPerThousandFiles * float64(len(inputs)) / 1000
 	for _, file := range inputs {
 		managed += managedPerGB * float64(file.FileSizeBytes()) / (1 << 30)
 	}
-	price := usage.ListPrices.Cost(used)
-	fmt.Printf("| %s | %.2f | %.2f | %d | %d | %.0f | %s | %.0f%% |\n", args[2], walls[0], walls[1], used.Reads, used.Writes, moved/1e6, usage.Dollars(price), 100*price/managed)
+	fmt.Printf("| %s | %.2f | %.2f | %.0f | %d | %d | %.0f | %s | %.0f%% | %.0f%% |\n", args[2], walls[0], walls[1], peak, used.Reads, used.Writes, moved/1e6,
+		usage.Dollars(price(walls[1])), 100*price(walls[1])/managed, 100*price(max(walls[1], moved/lambdaBandwidth))/managed)
 	return nil
 }

@@ -12,11 +12,12 @@ from pyspark.errors import PySparkException
 import servers
 from peers import programs
 from peers.programs import Cost, Spark
+from peers.s3 import S3Table, Server
 from peers.table import Table, fingerprint, query_seconds
 from peers.workloads import WORKLOADS, Workload
 
-HEADER = """| Workload | Program | CPU s | Times sinter's | Wall s | MiB | MB out | Query s |
-|---|---|--:|--:|--:|--:|--:|--:|"""
+HEADER = """| Workload | Program | CPU s | Times sinter's | Wall s | MiB | Requests | MB out | Query s |
+|---|---|--:|--:|--:|--:|--:|--:|--:|"""
 
 
 class Comparison:
@@ -28,15 +29,20 @@ class Comparison:
 
     def programs(self, spark: Spark) -> dict[str, Callable[[], Cost]]:
         w, table = self.workload, self.table
-        sides = {"sinter": lambda: programs.sinter(table, *w.sinter), "Spark": lambda: spark.run(table, w.spark)}
+        sides = {"sinter": lambda: programs.sinter(table, *w.sinter)}
+        if w is WORKLOADS["tiny"]:
+            sides["sinter, one core"] = lambda: programs.sinter(table, *w.sinter, cores="0")
+        if w is WORKLOADS["medium"]:
+            forced = (*w.sinter, "--option=rewrite-all=true")
+            sides["sinter, re-encoding"] = lambda: programs.sinter(table, *forced)
+            sides["sinter, re-encoding on one core"] = lambda: programs.sinter(table, *forced, cores="0")
+        sides["Spark"] = lambda: spark.run(table, w.spark)
         if w.rewrites and w.iceberg_go:
             sides["iceberg-go"] = lambda: programs.iceberg_go(table)
-        if w.rewrites:
+        if w.rewrites and not w.on_s3:
             sides["DuckDB"] = lambda: programs.duckdb_copy(self.inputs, f"WHERE {w.where} {w.order}", self.out)
         if w is WORKLOADS["tiny"] or w is WORKLOADS["medium"]:
             sides["Plain copy"] = lambda: programs.plain_copy(self.inputs, self.out)
-        if w is WORKLOADS["tiny"] or w is WORKLOADS["medium-reencoded"]:
-            sides["sinter, one core"] = lambda: programs.sinter(table, *w.sinter, cores="0")
         return sides
 
     def check(self, program: str) -> list[str]:
@@ -63,34 +69,37 @@ def megabytes(files: list[str]) -> float:
     return sum(map(os.path.getsize, files)) / 1e6
 
 
-def compare(name: str, scale: int, runs: int, spark: Spark, wanted: list[str]) -> None:
+def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        table = Table(Path(folder) / "table")
+        workload, place = WORKLOADS[name], Path(folder) / "table"
+        table = S3Table(place, s3) if workload.on_s3 else Table(place)
         table.folder.mkdir()
-        WORKLOADS[name].generate(table, scale, spark)
+        s3.keep_only(set())
+        workload.generate(table, scale, spark)
         table.save()
-        comparison = Comparison(WORKLOADS[name], table)
+        comparison = Comparison(workload, table)
         label, ours = f"{name}: {comparison.describe()}", 0.0
         for program, run in comparison.programs(spark).items():
             if wanted and program not in wanted:
                 continue
-            warm_up, costs = int(program == "Spark" and scale == 1), []
+            warm_ups, costs = int(program == "Spark" and scale == 1), []
             try:
-                for _ in range(warm_up + runs):
+                for i in range(warm_ups + runs):
                     table.restore()
-                    costs.append(run())
+                    os.sync()  # or this run would wait for the last one's writes
+                    cost, requests = table.measure(run, warm_up=i < warm_ups)
+                    costs.append(cost)
                     files = comparison.check(program)
             except (ChildProcessError, PySparkException) as failure:
                 if program.startswith("sinter"):
                     raise
-                print(f"| | {program} | Did not finish: {' '.join(str(failure).split())[-150:]} | | | | | |")
+                print(f"| | {program} | Did not finish: {' '.join(str(failure).split())[-150:]} | | | | | | |")
                 continue
-            cpu, wall, mib = map(statistics.median, zip(*costs[warm_up:], strict=True))
-            ours, output = ours or cpu, f"{megabytes(files):.1f} | {query_seconds(files):.2f}" if files else " | "
-            print(
-                f"| {label} | {program} | {cpu:.2f} | {cpu / ours:.1f} | {wall:.2f} | {mib:,.0f} | {output} |",
-                flush=True,
-            )
+            cpu, wall, mib = map(statistics.median, zip(*costs[warm_ups:], strict=True))
+            ours = ours or cpu
+            output = f"{megabytes(files):.1f} | {query_seconds(files, runs):.2f}" if files else " | "
+            figures = f"{cpu:.2f} | {cpu / ours:.1f} | {wall:.2f} | {mib:,.0f} | {requests} | {output}"
+            print(f"| {label} | {program} | {figures} |", flush=True)
             label = ""
 
 
@@ -99,17 +108,21 @@ def main() -> None:
     parser.add_argument("--workload", action="append", choices=WORKLOADS)
     parser.add_argument("--program", action="append", default=[])
     parser.add_argument("--scale", action="append", type=int, help="1 and 10 unless given")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=3, help="at the first size")
+    parser.add_argument("--large-runs", type=int, default=1, help="at any other")
     options = parser.parse_args()
     servers.isolate_environment()
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    # The server knows no checksums but MD5.
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", AWS_REQUEST_CHECKSUM_CALCULATION="WHEN_REQUIRED")
+    s3 = Server()
+    os.environ["AWS_ENDPOINT_URL"] = s3.endpoint
     with tempfile.TemporaryDirectory() as folder:
-        spark = Spark(Path(folder))
+        spark = Spark(Path(folder), s3.endpoint)
         print("Spark's start-up, not in its rows: {:.1f} CPU s, {:.1f} s, {:.0f} MiB\n".format(*spark.start_up))
         print(HEADER, flush=True)
         for scale in options.scale or [1, 10]:
             for name in options.workload or WORKLOADS:
-                compare(name, scale, options.runs, spark, options.program)
+                compare(name, scale, options.runs if scale == 1 else options.large_runs, spark, s3, options.program)
         spark.session.stop()
 
 

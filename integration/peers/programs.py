@@ -1,5 +1,6 @@
 """The programs that are compared, each measured as a whole process."""
 
+import json
 import os
 import subprocess
 import sys
@@ -26,7 +27,7 @@ def measure(*command: str | Path) -> Cost:
     done = subprocess.run([BENCH, "measure", *command], capture_output=True, text=True)
     if done.returncode:
         raise ChildProcessError(done.stderr[-1000:])
-    return Cost(*map(float, done.stdout.split()))
+    return Cost(*json.loads(done.stdout))
 
 
 def sinter(table: Table, *arguments: str, cores: str = "") -> Cost:
@@ -55,7 +56,7 @@ def plain_copy(files: list[str], out: Path) -> Cost:
 class Spark:
     """One JVM for the whole run. A call is charged what the JVM uses during it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, s3_endpoint: str) -> None:
         began = time.perf_counter()
         settings = {
             "spark.driver.extraClassPath": f"{TOOLS}/jars/spark/*:{next(TOOLS.glob('jars/catalog/sqlite-jdbc*'))}",
@@ -74,6 +75,10 @@ class Spark:
             "spark.sql.catalog.lake.uri": f"jdbc:sqlite:{folder}/spark.db",
             "spark.sql.catalog.lake.warehouse": str(folder / "spark"),
             "spark.sql.catalog.lake.cache-enabled": "false",
+            "spark.sql.catalog.lake.io-impl": "org.apache.iceberg.io.ResolvingFileIO",
+            "spark.sql.catalog.lake.s3.endpoint": s3_endpoint,
+            "spark.sql.catalog.lake.s3.path-style-access": "true",
+            "spark.sql.catalog.lake.s3.chunked-encoding-enabled": "false",
         }
         self.session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
         self.session.sql("CREATE NAMESPACE bench")

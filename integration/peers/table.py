@@ -5,9 +5,11 @@ import sqlite3
 import statistics
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 from pyiceberg.manifest import ManifestContent
@@ -15,6 +17,7 @@ from pyiceberg.table import StaticTable
 
 NAME = "bench.orders"
 TARGET_BYTES = 128 << 20
+T = TypeVar("T")
 
 
 @dataclass
@@ -24,6 +27,10 @@ class Table:
     @property
     def catalog(self) -> str:
         return f"sqlite:///{self.folder}/catalog.db"
+
+    @property
+    def warehouse(self) -> str:
+        return f"file://{self.folder}/warehouse"
 
     def pointer(self, new: str | None = None) -> str:
         """Returns the catalog's metadata location, after changing it if asked."""
@@ -47,10 +54,20 @@ class Table:
 
     def data_files(self) -> list[Path]:
         """Read from the manifests, because PyIceberg plans no scan of a table with equality deletes."""
-        table = StaticTable.from_metadata(self.pointer())
+        table = self.load()
         manifests = [m for m in table.current_snapshot().manifests(table.io) if m.content == ManifestContent.DATA]
         entries = (entry for manifest in manifests for entry in manifest.fetch_manifest_entry(table.io))
-        return [Path(entry.data_file.file_path.removeprefix("file:")).resolve() for entry in entries]
+        return [self.on_disk(entry.data_file.file_path) for entry in entries]
+
+    def load(self) -> StaticTable:
+        return StaticTable.from_metadata(self.pointer())
+
+    def on_disk(self, location: str) -> Path:
+        return Path(location.removeprefix("file:")).resolve()
+
+    def measure(self, run: Callable[[], T], warm_up: bool) -> tuple[T, str]:
+        """Also returns the storage requests, where they can be counted."""
+        return run(), ""
 
     def stored(self) -> set[str]:
         """Every stored file but the metadata versions, of which each program writes its own."""
@@ -63,11 +80,11 @@ def fingerprint(files: list[str], where: str = "true") -> tuple[int, int]:
     return duckdb.execute(query, [files]).fetchone()
 
 
-def query_seconds(files: list[str]) -> float:
+def query_seconds(files: list[str], runs: int) -> float:
     """The median time of a query on one thread that decodes every column."""
     with duckdb.connect(config={"threads": 1, "enable_external_file_cache": False}) as db:
         times = []
-        for _ in range(3):
+        for _ in range(runs):
             began = time.perf_counter()
             db.execute("SELECT count(COLUMNS(*)), max(COLUMNS(*)) FROM read_parquet(?) WHERE random() < 2", [files])
             times.append(time.perf_counter() - began)

@@ -23,7 +23,7 @@ def orders(shape: str) -> Generate:
     """Twelve mixed columns, written by iceberg-go."""
 
     def generate(table: Table, scale: int, _: Spark) -> None:
-        subprocess.run([BENCH, "generate", table.folder, shape, str(scale)], check=True)
+        subprocess.run([BENCH, "generate", table.folder, shape, str(scale), table.warehouse], check=True)
 
     return generate
 
@@ -31,7 +31,7 @@ def orders(shape: str) -> Generate:
 def write(table: Table, batches: Iterable[pa.Table]) -> None:
     """Makes one file of each batch, as PyArrow writes it."""
     first = next(batches := iter(batches))
-    catalog = load_catalog("default", uri=table.catalog, warehouse=f"file://{table.folder}/warehouse")
+    catalog = load_catalog("default", uri=table.catalog, warehouse=table.warehouse)
     catalog.create_namespace("bench")
     properties = {"write.parquet.compression-codec": "zstd", "write.target-file-size-bytes": str(TARGET_BYTES)}
     created = catalog.create_table(NAME, first.schema, properties=properties)
@@ -106,14 +106,13 @@ class Workload:
     order: str = ""
     rewrites: bool = True
     iceberg_go: bool = True
+    on_s3: bool = False
 
 
 LIVE = "id % 10 <> 0"
 WORKLOADS = {
     "tiny": Workload(orders("tiny")),
     "medium": Workload(orders("medium")),
-    # A row-group limit under the inputs' 170,000 rows rules splicing out.
-    "medium-reencoded": Workload(orders("limited")),
     "wide": Workload(wide),
     "lineitem": Workload(lineitem),
     "position-deletes": Workload(position_deletes, where=LIVE),
@@ -134,4 +133,6 @@ WORKLOADS = {
     "orphans": Workload(
         history, ("orphans", "--yes"), f"CALL system.remove_orphan_files(table => '{NAME}')", rewrites=False
     ),
+    "tiny-s3": Workload(orders("tiny"), on_s3=True),
+    "medium-s3": Workload(orders("medium"), on_s3=True),
 }

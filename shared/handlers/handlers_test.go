@@ -15,8 +15,10 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
+	"sinter/shared/objects"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
+	"sinter/shared/snapshot/snapshottest"
 )
 
 func TestAnEventFromAnUnknownTableLeadsToOneSnapshotAndThenQuiet(t *testing.T) {
@@ -30,6 +32,30 @@ func TestAnEventFromAnUnknownTableLeadsToOneSnapshotAndThenQuiet(t *testing.T) {
 	r.requireCompactedOnce(orders)
 	require.Contains(t, r.decision(orders).Reason, "nothing to merge")
 	require.Empty(t, must(os.ReadDir(r.Work.Folder)))
+}
+
+func TestAnEventWithoutNewFilesReadsNoManifest(t *testing.T) {
+	r := newRig(t)
+	orders := r.create("db.orders", nil)
+	r.sweep()
+	r.notify(orders) // our own commit
+	r.drain()
+	spy := &snapshottest.Spy{}
+	r.wrap = func(store objects.Store) objects.Store {
+		spy.Store = store
+		return spy
+	}
+
+	for range 2 {
+		r.now = r.now.Add(time.Hour)
+		r.notify(orders)
+		r.drain()
+		require.Equal(t, r.now.Unix(), r.decision(orders).At.Unix(), "it was evaluated")
+		require.Contains(t, r.decision(orders).Reason, "nothing to merge")
+		require.NoError(t, orders.Change(r.ctx, func(tx *table.Transaction) error { return tx.SetProperties(map[string]string{"at": r.now.String()}) }))
+	}
+
+	require.Empty(t, spy.Read)
 }
 
 func TestABurstOfCommitsBecomesOneEvaluation(t *testing.T) {

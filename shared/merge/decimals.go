@@ -20,7 +20,7 @@ func decimalWidth(precision int) int {
 // every engine reads both; insisting would cost a re-encoding of those columns.
 func (s *settings) adoptDecimals(ctx context.Context, r Request) error {
 	isSmallDecimal := func(n *node) bool { return n.t.Decimal && n.t.Physical != format.FixedLenByteArray }
-	if len(r.Inputs) == 0 || !slices.ContainsFunc(s.schema.leaves, isSmallDecimal) {
+	if len(r.Inputs) == 0 || r.Reencode || !slices.ContainsFunc(s.schema.leaves, isSmallDecimal) {
 		return nil
 	}
 	largest := slices.MaxFunc(r.Inputs, func(a, b Input) int { return cmp.Compare(a.Size, b.Size) })

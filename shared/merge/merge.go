@@ -74,6 +74,8 @@ type Request struct {
 	Deleted Positions
 	// Order, unless it is nil, sorts the rows. The result then has no moves.
 	Order *sortkey.Order
+	// Reencode rules splicing out, so that every page follows the table's current settings.
+	Reencode bool
 	// SortBudget is the bytes of rows that are held before they spill to disk; 0 means a default.
 	SortBudget int
 	// NewLocation returns a location that has never been used.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,6 +107,18 @@ func TestMetrics(t *testing.T) {
 	statistics, err := x.Statistics()
 	require.NoError(t, err)
 	require.False(t, statistics.HasMinMax(), "bounds beside a NaN would make filters drop it")
+}
+
+func TestReencodingCanBeForced(t *testing.T) {
+	b := newBench(t, t.TempDir(), schemaOf(`{"id":1,"name":"id","type":"long","required":true}`))
+	b.add(b.Table.Schema, slices.Repeat([]row{{"id": 1}, {"id": 2}}, spliceRows))
+	require.NotZero(t, b.merge().SplicedRows)
+
+	b.Reencode = true
+	result := b.merge()
+
+	require.Zero(t, result.SplicedRows)
+	b.requireSameRows(result)
 }
 
 func TestOutputsComeOutEvenAndNearTheTarget(t *testing.T) {

@@ -125,7 +125,7 @@ func (m *merger) add(ctx context.Context, s *source) error {
 		switch {
 		case m.sorting != nil:
 			err = m.sortIn(ctx, whole)
-		case dead == 0 && m.spliceable(whole):
+		case dead == 0 && !m.Reencode && m.spliceable(whole):
 			err = m.splice(ctx, whole)
 		default:
 			err = m.reencode(ctx, whole)

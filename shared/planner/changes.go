@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/apache/iceberg-go"
@@ -20,7 +21,7 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 	}
 	deleteFiles, counted := health.Count(s.head, "total-delete-files")
 	aging := s.AgedThrough > s.AgedSince && (deleteFiles > 0 || !counted)
-	if recent != nil && len(recent) == 0 && !aging {
+	if recent != nil && !aging && !slices.ContainsFunc(slices.Collect(maps.Keys(recent)), s.mayBringWork) {
 		return nil, nil
 	}
 	if list, err = manifests.WholeList(ctx, s.table.Store, s.table.Metadata, s.head); err != nil {
@@ -47,6 +48,21 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 		return nil, nil
 	}
 	return list, nil
+}
+
+// mayBringWork is false if a snapshot's summary shows that it added no file, or one that has the right size.
+// A wrong summary only leaves the work to the next full scan.
+func (s *scan) mayBringWork(id int64) bool {
+	snapshot := s.table.Metadata.SnapshotByID(id)
+	count := func(key string) int64 {
+		n, _ := health.Count(snapshot, key) // writers leave out a zero
+		return n
+	}
+	if _, counts := health.Count(snapshot, "total-data-files"); !counts || count("added-delete-files") > 0 {
+		return true
+	}
+	files := count("added-data-files")
+	return files > 1 || files == 1 && (s.Order != nil || s.Options.IsCandidate(count("added-files-size"), count("added-records")))
 }
 
 func (s *scan) isEmpty() bool { return s.only != nil && len(s.only) == 0 }

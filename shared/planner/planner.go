@@ -150,7 +150,7 @@ func commonPlan(m table.Metadata, head *table.Snapshot, r Request) (plan work.Pl
 	if err != nil {
 		return plan, err
 	}
-	plan = work.Plan{Sizing: r.Options.Sizing, Forced: r.Options.RewriteAll, Base: work.Base{
+	plan = work.Plan{Sizing: r.Options.Sizing, Forced: r.Options.RewriteAll, Reencode: r.Options.RewriteAll, Base: work.Base{
 		TableUUID: m.TableUUID().String(), FormatVersion: m.Version(), Branch: r.Branch, LastColumnID: m.LastColumnID(),
 		SnapshotID: head.SnapshotID, Sequence: head.SequenceNumber, FieldIDs: slices.Sorted(maps.Keys(fields)),
 	}}

@@ -144,11 +144,13 @@ func TestSinceReadsOnlyWhatChanged(t *testing.T) {
 	}
 	expect(0)
 	add(t, f, files{region: "c", count: 1, size: mib})
-	expect(2) // the list and the new manifest
-	add(t, f, small("b", 2))
-	expect(4, "b:3")
+	expect(0) // the summary gives that file's size
+	add(t, f, files{region: "c", count: 2, size: mib})
+	expect(3) // the list and the new manifests
+	add(t, f, small("b", 1))
+	expect(5, "b:2")
 	since = 404 // not an ancestor, as after a rollback
-	expect(5, "a:2", "b:3")
+	expect(6, "a:2", "b:2")
 }
 
 func TestDeletesThatAgeAreFoundWithoutACommit(t *testing.T) {

@@ -91,7 +91,7 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 		suffix = plan.Order.Suffix(plan.Table.Schema)
 	}
 	merged, err := merge.Merge(ctx, merge.Request{
-		Store: r.Store, Table: plan.Table, Sizing: plan.Sizing, Inputs: inputs, Deleted: resolved.All, Order: plan.Order,
+		Store: r.Store, Table: plan.Table, Sizing: plan.Sizing, Inputs: inputs, Deleted: resolved.All, Order: plan.Order, Reencode: plan.Reencode,
 		NewLocation: func() string { return newLocation(suffix) },
 	})
 	o.Inputs, o.Outputs, o.Left, o.SplicedRows = merged.Merged, merged.Outputs, append(o.Left, merged.Left...), merged.SplicedRows

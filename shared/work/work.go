@@ -100,6 +100,8 @@ type Plan struct {
 	Expire *lifecycle.Rule `json:"expire,omitempty"`
 	// Forced keeps the result even if it has no fewer files.
 	Forced bool `json:"forced,omitempty"`
+	// Reencode is as in merge.Request.
+	Reencode bool `json:"reencode,omitempty"`
 }
 
 // Result is a chunk that is ready to commit.

@@ -21,7 +21,8 @@ const (
 	thoroughSearch
 )
 
-// leastSaving is the share of the bytes that a method has to save to be worth its time.
+// leastSaving is the share of the stored bytes that a method has to save to be worth its time.
+// That time follows the size of the page, of which it also has to save a hundredth.
 var leastSaving = [...]float64{stridedHuffman: 0.06, fastSearch: 0.04, thoroughSearch: 0.25}
 
 // effort compresses one kind of page of one column, by the method that did best in its last trial.
@@ -61,7 +62,8 @@ func (e *effort) compress(c *compressor, page []byte, layout stride.Layout, opti
 	e.untried = retryAfter
 	// A longer search finds little where a short one lost.
 	for m := stridedHuffman; err == nil && (m < thoroughSearch || m == thoroughSearch && e.method == fastSearch); m++ {
-		if c.spare, err = by(m, c.spare); float64(len(c.spare)) < float64(len(c.out))*(1-leastSaving[m]) {
+		c.spare, err = by(m, c.spare)
+		if saved := len(c.out) - len(c.spare); saved > len(page)/100 && float64(saved) > float64(len(c.out))*leastSaving[m] {
 			e.method, c.out, c.spare = m, c.spare, c.out
 		}
 	}
