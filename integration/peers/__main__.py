@@ -4,69 +4,19 @@ import argparse
 import os
 import statistics
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from pyspark.errors import PySparkException
 
 import servers
-from peers import programs
-from peers.programs import Cost, Spark
+from peers.comparison import Comparison, Sample
+from peers.programs import Spark
 from peers.s3 import S3Table, Server
-from peers.table import Table, fingerprint, query_seconds
-from peers.workloads import WORKLOADS, Workload
+from peers.table import Table
+from peers.workloads import WORKLOADS
 
 HEADER = """| Workload | Program | CPU s | Times sinter's | Wall s | MiB | Requests | MB out | Query s |
 |---|---|--:|--:|--:|--:|--:|--:|--:|"""
-
-
-class Comparison:
-    def __init__(self, workload: Workload, table: Table) -> None:
-        self.workload, self.table, self.out = workload, table, table.folder / "out"
-        self.before = table.stored()
-        self.inputs = [str(f) for f in table.data_files()] if workload.rewrites else []
-        self.expected = fingerprint(self.inputs, workload.where) if workload.rewrites else None
-
-    def programs(self, spark: Spark) -> dict[str, Callable[[], Cost]]:
-        w, table = self.workload, self.table
-        sides = {"sinter": lambda: programs.sinter(table, *w.sinter)}
-        if w is WORKLOADS["tiny"]:
-            sides["sinter, one core"] = lambda: programs.sinter(table, *w.sinter, cores="0")
-        if w is WORKLOADS["medium"]:
-            forced = (*w.sinter, "--option=rewrite-all=true")
-            sides["sinter, re-encoding"] = lambda: programs.sinter(table, *forced)
-            sides["sinter, re-encoding on one core"] = lambda: programs.sinter(table, *forced, cores="0")
-        sides["Spark"] = lambda: spark.run(table, w.spark)
-        if w.rewrites and w.iceberg_go:
-            sides["iceberg-go"] = lambda: programs.iceberg_go(table)
-        if w.rewrites and not w.on_s3:
-            sides["DuckDB"] = lambda: programs.duckdb_copy(self.inputs, f"WHERE {w.where} {w.order}", self.out)
-        if w is WORKLOADS["tiny"] or w is WORKLOADS["medium"]:
-            sides["Plain copy"] = lambda: programs.plain_copy(self.inputs, self.out)
-        return sides
-
-    def check(self, program: str) -> list[str]:
-        """Returns the files that a rewrite made."""
-        if not self.workload.rewrites:
-            left = self.table.stored()
-            self.expected = self.expected or left
-            assert left == self.expected and left < self.before, f"{program} left other files than sinter"
-            return []
-        if program == "Plain copy":
-            return []
-        files = [str(f) for f in (self.out.iterdir() if program == "DuckDB" else self.table.data_files())]
-        assert not set(files) & set(self.inputs), f"{program} left some files as they were"
-        assert fingerprint(files) == self.expected, f"{program} changed the rows"
-        return files
-
-    def describe(self) -> str:
-        if not self.workload.rewrites:
-            return f"{len(self.before):,} files"
-        return f"{len(self.inputs):,} files, {megabytes(self.inputs):.0f} MB"
-
-
-def megabytes(files: list[str]) -> float:
-    return sum(map(os.path.getsize, files)) / 1e6
 
 
 def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: list[str]) -> None:
@@ -78,29 +28,36 @@ def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: 
         workload.generate(table, scale, spark)
         table.save()
         comparison = Comparison(workload, table)
-        label, ours = f"{name}: {comparison.describe()}", 0.0
-        for program, run in comparison.programs(spark).items():
-            if wanted and program not in wanted:
-                continue
-            warm_ups, costs = int(program == "Spark" and scale == 1), []
+        sides = {program: run for program, run in comparison.programs(spark).items() if program in wanted or not wanted}
+        if "Spark" in sides and name not in spark.warm_for:
+            sides["Spark"]()
+            spark.warm_for.add(name)
+        samples: dict[str, list[Sample]] = {program: [] for program in sides}
+        failures: dict[str, str] = {}
+        # The programs take turns, so that a slow minute of the machine falls on all of them.
+        for program in list(sides) * runs:
             try:
-                for i in range(warm_ups + runs):
-                    table.restore()
-                    os.sync()  # or this run would wait for the last one's writes
-                    cost, requests = table.measure(run, warm_up=i < warm_ups)
-                    costs.append(cost)
-                    files = comparison.check(program)
+                if program not in failures:
+                    samples[program].append(comparison.sample(program, sides[program]))
             except (ChildProcessError, PySparkException) as failure:
                 if program.startswith("sinter"):
                     raise
-                print(f"| | {program} | Did not finish: {' '.join(str(failure).split())[-150:]} | | | | | | |")
-                continue
-            cpu, wall, mib = map(statistics.median, zip(*costs[warm_ups:], strict=True))
-            ours = ours or cpu
-            output = f"{megabytes(files):.1f} | {query_seconds(files, runs):.2f}" if files else " | "
-            figures = f"{cpu:.2f} | {cpu / ours:.1f} | {wall:.2f} | {mib:,.0f} | {requests} | {output}"
-            print(f"| {label} | {program} | {figures} |", flush=True)
-            label = ""
+                failures[program] = " ".join(str(failure).split())[-150:]
+        report(f"{name}: {comparison.describe()}", samples, failures)
+
+
+def report(label: str, samples: dict[str, list[Sample]], failures: dict[str, str]) -> None:
+    ours = 0.0
+    for program, runs in samples.items():
+        if program in failures:
+            cells = [f"Did not finish: {failures[program]}", *[""] * 6]
+        else:
+            cpu, *rest = map(statistics.median, zip(*runs, strict=True))
+            ours, formats = ours or cpu, [".2f", ",.0f", ",.0f", ",.1f", ".2f"]
+            cells = [f"{cpu:.2f}", f"{cpu / ours:.1f}"]
+            cells += [format(figure, how) if figure else "" for figure, how in zip(rest, formats, strict=True)]
+        print("|", " | ".join([label, program, *cells]), "|", flush=True)
+        label = ""
 
 
 def main() -> None:

@@ -82,6 +82,8 @@ class Spark:
         }
         self.session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
         self.session.sql("CREATE NAMESPACE bench")
+        # The workloads that it has run before, which the JVM has therefore compiled.
+        self.warm_for: set[str] = set()
         self.iceberg = self.session._jvm.org.apache.iceberg
         self.process = Path(f"/proc/{self.session._jvm.ProcessHandle.current().pid()}")
         self.start_up = Cost(self.cpu(), time.perf_counter() - began, self.peak())

@@ -65,10 +65,10 @@ class S3Table(Table):
         copy.write_bytes(self.server.bucket.Object(key).get()["Body"].read())
         return copy
 
-    def measure(self, run: Callable[[], T], warm_up: bool) -> tuple[T, str]:
-        before = self.server.delay("0s" if warm_up else LATENCY)
+    def measure(self, run: Callable[[], T]) -> tuple[T, int]:
+        before = self.server.delay(LATENCY)
         try:
             cost = run()
         finally:
             requests = self.server.delay("0s") - before
-        return cost, f"{requests:,}"
+        return cost, requests

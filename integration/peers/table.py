@@ -65,9 +65,9 @@ class Table:
     def on_disk(self, location: str) -> Path:
         return Path(location.removeprefix("file:")).resolve()
 
-    def measure(self, run: Callable[[], T], warm_up: bool) -> tuple[T, str]:
+    def measure(self, run: Callable[[], T]) -> tuple[T, int]:
         """Also returns the storage requests, where they can be counted."""
-        return run(), ""
+        return run(), 0
 
     def stored(self) -> set[str]:
         """Every stored file but the metadata versions, of which each program writes its own."""
@@ -80,11 +80,11 @@ def fingerprint(files: list[str], where: str = "true") -> tuple[int, int]:
     return duckdb.execute(query, [files]).fetchone()
 
 
-def query_seconds(files: list[str], runs: int) -> float:
-    """The median time of a query on one thread that decodes every column."""
+def query_seconds(files: list[str]) -> float:
+    """The median time of a query on one thread that decodes every column, repeated for a second."""
     with duckdb.connect(config={"threads": 1, "enable_external_file_cache": False}) as db:
-        times = []
-        for _ in range(runs):
+        times: list[float] = []
+        while sum(times) < 1:
             began = time.perf_counter()
             db.execute("SELECT count(COLUMNS(*)), max(COLUMNS(*)) FROM read_parquet(?) WHERE random() < 2", [files])
             times.append(time.perf_counter() - began)

@@ -129,7 +129,7 @@ func TestVerificationComparesValuesAndNotOnlyChecksums(t *testing.T) {
 	require.NoError(t, w.Write(column.Vector{Entries: 1, Values: column.Values{Data: []byte{1, 2, 3, 4}}}))
 	require.NoError(t, errors.Join(out.addEncoded(w), out.endGroup(1)))
 	_, err = out.finish(b.Table.Schema)
-	require.NoError(t, errors.Join(err, verify(t.Context(), b.Store, out)))
+	require.NoError(t, errors.Join(err, out.complete(t.Context(), b.Store)))
 
 	written := &out.groups[0].chunks[0]
 	written.Stats.Max = "\x00\x00\x00\x00"

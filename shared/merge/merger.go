@@ -282,6 +282,6 @@ func (m *merger) endFile(ctx context.Context) error {
 	}
 	m.out, m.finished = nil, m.finished+finished.Size
 	m.result.Outputs = append(m.result.Outputs, finished)
-	m.verifiers.Go(func() error { return verify(ctx, m.Store, out) })
+	m.verifiers.Go(func() error { return out.complete(ctx, m.Store) })
 	return nil
 }

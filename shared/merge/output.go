@@ -158,7 +158,7 @@ func (o *output) writeOptional(data []byte) (offset int64, length int32, err err
 	return offset, int32(len(data)), o.write(data)
 }
 
-// finish writes the page indexes and the footer, and completes the object.
+// finish writes the page indexes and the footer. The object is not stored until complete.
 func (o *output) finish(table *iceberg.Schema, more ...footer.KeyValue) (Output, error) {
 	schemaJSON, err := json.Marshal(table)
 	if err != nil {
@@ -188,10 +188,16 @@ func (o *output) finish(table *iceberg.Schema, more ...footer.KeyValue) (Output,
 		return Output{}, err
 	}
 	result.Size, result.Rows, result.Metrics = o.offset, meta.NumRows, newMetrics(o.settings, stats, sizes)
-	if err := o.buffer.Flush(); err != nil {
-		return Output{}, err
+	return result, o.buffer.Flush()
+}
+
+// complete stores a finished output, and verifies it.
+func (o *output) complete(ctx context.Context, store objects.Store) error {
+	defer o.abort()
+	if err := o.object.Finish(); err != nil {
+		return err
 	}
-	return result, o.object.Finish()
+	return verify(ctx, store, o)
 }
 
 func (o *output) writeTail(meta *footer.File) (err error) {

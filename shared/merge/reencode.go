@@ -1,7 +1,9 @@
 package merge
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"sinter/shared/merge/column"
 )
@@ -65,9 +67,11 @@ func (g *openGroup) encode(ctx context.Context) error {
 	if g.queued, g.queuedBytes = nil, 0; len(queued) == 0 {
 		return nil
 	}
-	err := eachColumn(ctx, len(g.columns), func(i int) error {
+	// The largest start first, so that no core is left alone with one at the end.
+	columns := slices.SortedStableFunc(slices.Values(g.columns), func(a, b *transcoder) int { return cmp.Compare(b.writer.Size(), a.writer.Size()) })
+	err := eachColumn(ctx, len(columns), func(i int) error {
 		for _, p := range queued {
-			if err := g.columns[i].add(p); err != nil {
+			if err := columns[i].add(p); err != nil {
 				return err
 			}
 		}

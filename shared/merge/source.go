@@ -16,8 +16,10 @@ import (
 
 const (
 	concurrentFetches = 64
-	// filesAhead lets fetching go on while a batch of tiny files is encoded.
-	filesAhead = 512
+	// mostAhead files let fetching go on while a batch of tiny ones is encoded.
+	mostAhead = 512
+	// A disk has little latency to hide, and every byte read ahead is memory to fault in.
+	localAheadBytes = 12 << 20
 	// footerBytes is the memory that a decoded footer takes for each column.
 	footerBytes = 1 << 10
 )
@@ -91,6 +93,17 @@ func (s *source) open(ctx context.Context, store objects.Store, wholeBytes int64
 	return nil
 }
 
+func filesAhead(inputs []Input) int {
+	var bytes int64
+	for _, input := range inputs {
+		if _, local := objects.LocalPath(input.Path); !local {
+			return mostAhead
+		}
+		bytes += max(input.Size, 0)
+	}
+	return int(min(max(localAheadBytes*int64(len(inputs))/(bytes+1), 1), mostAhead))
+}
+
 // sources opens inputs concurrently, and yields them in order. The consumer
 // returns each source's held bytes to budget.
 func (m *merger) sources(ctx context.Context, inputs []Input, budget *semaphore.Weighted) iter.Seq[*source] {
@@ -107,7 +120,7 @@ func (m *merger) sources(ctx context.Context, inputs []Input, budget *semaphore.
 			}
 		}
 	}
-	return prefetch.Ordered(ctx, admitted, filesAhead, func(s *source) *source {
+	return prefetch.Ordered(ctx, admitted, filesAhead(inputs), func(s *source) *source {
 		defer fetching.Release(1)
 		s.err = blame(s.Path, s.open(ctx, m.Store, residentBytes, m.Table, m.settings.schema))
 		return s

@@ -33,5 +33,5 @@ func Write(ctx context.Context, store objects.Store, table Table, path string, r
 	if err != nil {
 		return Output{}, err
 	}
-	return written, verify(ctx, store, out)
+	return written, out.complete(ctx, store)
 }

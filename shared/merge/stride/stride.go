@@ -19,7 +19,7 @@ const (
 	steadyOdds    = 24
 	sampledValues = 512
 	// move is the bytes that are copied at once, which may run past a value's end.
-	move = 32
+	move = 16
 )
 
 // Layout says where a page's values start, and their width. A width of 0 means that they have none in common.
