@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"sinter/infra/sinter/cli"
+	"sinter/shared/startup"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	startup.Done()
+	os.Exit(cli.Main())
+}

@@ -14,6 +14,7 @@ import (
 	"sinter/shared/lambdahost"
 	"sinter/shared/ledger"
 	"sinter/shared/objects/anystore"
+	"sinter/shared/startup"
 	"sinter/shared/work"
 )
 
@@ -30,6 +31,7 @@ func (h Host) Stages() stages.Runner { return stages.Runner{Runner: h.Runner, Ca
 
 // New connects to everything, or ends the process.
 func New() Host {
+	startup.Done()
 	host := lambdahost.New()
 	config := icecatalog.Config{
 		URI:        lambdahost.Require("SINTER_CATALOG"),

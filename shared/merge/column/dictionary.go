@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/zeebo/xxh3"
@@ -18,7 +19,8 @@ const (
 	// entryBytes is a key and its slots.
 	entryBytes = 32
 	// A key holds up to keyBytes of a value exactly.
-	keyBytes = 15
+	keyBytes     = 15
+	hashedAtOnce = 16
 )
 
 // hashSeed keeps any fixed set of values from colliding. No output depends on it.
@@ -34,6 +36,8 @@ type dictionary struct {
 	// plain holds the values in the PLAIN encoding.
 	plain []byte
 	count int32
+	// touched keeps the compiler from dropping reads whose only purpose is to fill the cache.
+	touched byte
 }
 
 // key is a number, or a short value's bytes and length. For a longer one it is a hash, and where the value is in plain.
@@ -101,15 +105,19 @@ func encodeNumbers[T uint32 | uint64](d *dictionary, dst []int32, width int, val
 }
 
 func (d *dictionary) encodeBytes(dst []int32, width int, values Values, limit int) {
+	var hashes [hashedAtOnce]uint64
 	for i := range dst {
 		var k key
 		var slot *uint32
+		if i%hashedAtOnce == 0 {
+			d.hashAhead(&hashes, width, values, i, min(i+hashedAtOnce, len(dst)))
+		}
 		value := values.At(width, i)
 		if len(value) <= keyBytes {
 			k = shortKey(value)
 			slot = d.find(k, k.hash())
 		} else {
-			k, slot = d.findLong(width, value)
+			k, slot = d.findLong(width, value, hashes[i%hashedAtOnce])
 		}
 		if dst[i] = int32(*slot) - 1; *slot == 0 {
 			if dst[i] = d.add(slot, k, width, value); len(d.plain) > limit {
@@ -138,8 +146,24 @@ func shortKey(value []byte) key {
 	return key{binary.LittleEndian.Uint64(words[:]) & mask.low, binary.LittleEndian.Uint64(words[8:])&mask.high | uint64(len(value))<<56}
 }
 
-func (d *dictionary) findLong(width int, value []byte) (key, *uint32) {
-	hash := xxh3.HashSeed(value, hashSeed)
+// hashAhead hashes the long values in a range. In a large dictionary it then touches
+// the entries that they probably are, so that the cache misses overlap.
+func (d *dictionary) hashAhead(hashes *[hashedAtOnce]uint64, width int, values Values, from, to int) {
+	for i := from; i < to; i++ {
+		if value := values.At(width, i); len(value) > keyBytes {
+			hashes[i-from] = xxh3.HashSeed(value, hashSeed)
+		}
+	}
+	if len(d.keys) < sparseSlots {
+		return
+	}
+	for _, hash := range hashes {
+		k := d.keys[max(d.slots[hash&uint64(len(d.slots)-1)], 1)-1]
+		d.touched += d.plain[min(k.high&^long, uint64(len(d.plain)-1))]
+	}
+}
+
+func (d *dictionary) findLong(width int, value []byte, hash uint64) (key, *uint32) {
 	for probe := hash; ; probe++ {
 		slot := &d.slots[probe&uint64(len(d.slots)-1)]
 		if *slot == 0 {
@@ -166,7 +190,8 @@ func (d *dictionary) add(free *uint32, k key, width int, value []byte) int32 {
 	d.plain, d.keys = append(d.plain, value...), append(d.keys, k)
 	d.count++
 	if *free = uint32(d.count); 2*len(d.keys) > len(d.slots)-min(len(d.slots), sparseSlots)/2 {
-		d.slots = make([]uint32, 2*len(d.slots))
+		// Doubling all three together leaves less garbage than append does.
+		d.slots, d.keys, d.plain = make([]uint32, 2*len(d.slots)), slices.Grow(d.keys, len(d.keys)), slices.Grow(d.plain, len(d.plain))
 		for i, k := range d.keys {
 			*d.find(k, k.hash()) = uint32(i + 1)
 		}

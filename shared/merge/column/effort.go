@@ -9,6 +9,7 @@ const (
 	retryAfter = 64
 	// leastTrialBytes keeps a page that is too small to tell from deciding.
 	leastTrialBytes = 1 << 10
+	mostTrialBytes  = 256 << 10
 )
 
 // method is a way to write a zstd frame. Each takes about twice as long as the one before.
@@ -39,33 +40,39 @@ type compressor struct {
 
 // compress returns the page compressed, in a buffer of c's.
 func (e *effort) compress(c *compressor, page []byte, layout stride.Layout, options *Options) (_ []byte, err error) {
-	by := func(m method, dst []byte) ([]byte, error) {
-		switch m {
-		case fastSearch:
-			return options.Codec.Encode(dst[:0], page)
-		case thoroughSearch:
-			return thoroughZstd.Encode(dst[:0], page)
+	m := fastSearch
+	if options.Adaptive && len(page) >= leastTrialBytes {
+		if e.untried--; e.untried < 0 {
+			e.untried = retryAfter
+			if e.method, err = c.try(page[:min(len(page), mostTrialBytes)], layout, options.Codec); err != nil || len(page) <= mostTrialBytes {
+				return c.out, err
+			}
 		}
-		return c.stride.Append(dst[:0], page, layout, m == stridedHuffman), nil
+		m = e.method
 	}
-	if !options.Adaptive || len(page) < leastTrialBytes {
-		c.out, err = by(fastSearch, c.out)
-		return c.out, err
-	}
-	if e.untried--; e.untried < 0 {
-		e.method = strided
-	}
-	c.out, err = by(e.method, c.out)
-	if e.untried >= 0 {
-		return c.out, err
-	}
-	e.untried = retryAfter
-	// A longer search finds little where a short one lost.
-	for m := stridedHuffman; err == nil && (m < thoroughSearch || m == thoroughSearch && e.method == fastSearch); m++ {
-		c.spare, err = by(m, c.spare)
-		if saved := len(c.out) - len(c.spare); saved > len(page)/100 && float64(saved) > float64(len(c.out))*leastSaving[m] {
-			e.method, c.out, c.spare = m, c.spare, c.out
-		}
-	}
+	c.out, err = c.by(m, c.out, page, layout, options.Codec)
 	return c.out, err
+}
+
+// try returns the best method, and leaves its result in out.
+func (c *compressor) try(page []byte, layout stride.Layout, fast Codec) (best method, err error) {
+	c.out, err = c.by(best, c.out, page, layout, fast)
+	// A longer search finds little where a short one lost.
+	for m := stridedHuffman; err == nil && (m < thoroughSearch || m == thoroughSearch && best == fastSearch); m++ {
+		c.spare, err = c.by(m, c.spare, page, layout, fast)
+		if saved := len(c.out) - len(c.spare); saved > len(page)/100 && float64(saved) > float64(len(c.out))*leastSaving[m] {
+			best, c.out, c.spare = m, c.spare, c.out
+		}
+	}
+	return best, err
+}
+
+func (c *compressor) by(m method, buffer, page []byte, layout stride.Layout, fast Codec) ([]byte, error) {
+	switch buffer = sized(buffer, len(page))[:0]; m {
+	case fastSearch:
+		return fast.Encode(buffer, page)
+	case thoroughSearch:
+		return thoroughZstd.Encode(buffer, page)
+	}
+	return c.stride.Append(buffer, page, layout, m == stridedHuffman), nil
 }

@@ -79,7 +79,7 @@ func TestTheDictionaryNumbersValuesAsAMapDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		width := rapid.SampledFrom([]int{0, 0, 0, 3, 4, 8, 15, 16}).Draw(t, "width")
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1))
-		distinct, want := 1<<random.IntN(15), map[string]int32{}
+		distinct, want := 1<<random.IntN(17), map[string]int32{}
 		var d dictionary
 		var wantPage []byte
 		for range 3 {

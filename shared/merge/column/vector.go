@@ -4,6 +4,7 @@ package column
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -107,11 +108,13 @@ func (v *Vector) Append(more Vector) {
 			v.Values.Offsets = append(v.Values.Offsets, 0)
 		}
 		shift := uint32(len(v.Values.Data)) - offsets[0]
-		for _, end := range offsets[1:] {
-			v.Values.Offsets = append(v.Values.Offsets, end+shift)
+		at := len(v.Values.Offsets)
+		v.Values.Offsets = append(withRoom(v.Values.Offsets, len(offsets)), offsets[1:]...)
+		for i := range v.Values.Offsets[at:] {
+			v.Values.Offsets[at+i] += shift
 		}
 	}
-	v.Values.Data = append(v.Values.Data, more.Values.bytes()...)
+	v.Values.Data = append(withRoom(v.Values.Data, len(more.Values.bytes())), more.Values.bytes()...)
 }
 
 // rows counts the rows that start in v.
@@ -157,6 +160,14 @@ func (v Vector) cut(t Type, n int) (head, tail Vector) {
 	}
 	head.Values, tail.Values = v.Values.cut(t.Width, head.defined(t))
 	return head, tail
+}
+
+// withRoom doubles a full buffer, where append would add a quarter and copy four times as much.
+func withRoom[T any](buffer []T, more int) []T {
+	if cap(buffer)-len(buffer) >= more {
+		return buffer
+	}
+	return slices.Grow(buffer, max(more, len(buffer)))
 }
 
 // sized returns a slice of length n that reuses buffer, with undefined contents.
