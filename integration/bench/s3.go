@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -26,9 +28,9 @@ const (
 // benchS3 compacts on an S3 server, with one core as a standard worker has, and prices that.
 func benchS3(o options) error {
 	fmt.Println("S3\n\n| Table | Wall s | With 30 ms a request | MiB | Reads | Writes | MB moved | Cost | Share of S3 Tables' price | At 78 MB/s |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
-	for _, name := range []string{"tiny", "medium"} {
+	for _, run := range [][]string{{"tiny"}, {"medium"}, {"medium", "--option=rewrite-all=true"}} {
 		err := inFolder(func(folder string) error {
-			child := exec.Command(os.Args[0], "compact-on-s3", folder, name, o.sinter)
+			child := exec.Command(os.Args[0], append([]string{"compact-on-s3", folder, run[0], o.sinter}, run[1:]...)...)
 			child.Stdout, child.Stderr = os.Stdout, os.Stderr
 			return child.Run()
 		})
@@ -81,6 +83,7 @@ func compactOnS3(ctx context.Context, args []string) error {
 	t := must(shapes[args[2]].create(ctx, lake, 1))
 	rows, inputs, pristine := must(t.Rows(ctx)), must(t.Files(ctx)), must(t.Load(ctx)).MetadataLocation()
 	command := []string{"env", "GOMAXPROCS=1", args[3], "--catalog", lake.Config.URI, "--state", filepath.Join(args[1], "state.db"), "compact", string(tableName)}
+	command = append(command, args[4:]...)
 	for key, value := range props {
 		command = append(command, "--catalog-prop", key+"="+value)
 	}
@@ -110,7 +113,7 @@ func compactOnS3(ctx context.Context, args []string) error {
 	for _, file := range inputs {
 		managed += managedPerGB * float64(file.FileSizeBytes()) / (1 << 30)
 	}
-	fmt.Printf("| %s | %.2f | %.2f | %.0f | %d | %d | %.0f | %s | %.0f%% | %.0f%% |\n", args[2], walls[0], walls[1], peak, used.Reads, used.Writes, moved/1e6,
+	fmt.Printf("| %s | %.2f | %.2f | %.0f | %d | %d | %.0f | %s | %.0f%% | %.0f%% |\n", strings.Join(slices.Concat(args[2:3], args[4:]), " "), walls[0], walls[1], peak, used.Reads, used.Writes, moved/1e6,
 		usage.Dollars(price(walls[1])), 100*price(walls[1])/managed, 100*price(max(walls[1], moved/lambdaBandwidth))/managed)
 	return nil
 }

@@ -4,6 +4,8 @@ import argparse
 import os
 import statistics
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pyspark.errors import PySparkException
@@ -19,7 +21,8 @@ HEADER = """| Workload | Program | CPU s | Times sinter's | Wall s | MiB | Reque
 |---|---|--:|--:|--:|--:|--:|--:|--:|"""
 
 
-def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: list[str]) -> None:
+@contextmanager
+def generated(name: str, scale: int, spark: Spark, s3: Server) -> Iterator[Comparison]:
     with tempfile.TemporaryDirectory() as folder:
         workload, place = WORKLOADS[name], Path(folder) / "table"
         table = S3Table(place, s3) if workload.on_s3 else Table(place)
@@ -27,11 +30,16 @@ def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: 
         s3.keep_only(set())
         workload.generate(table, scale, spark)
         table.save()
-        comparison = Comparison(workload, table)
+        yield Comparison(workload, table)
+
+
+def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: list[str]) -> None:
+    if name not in spark.warm_for and ("Spark" in wanted or not wanted):
+        with generated(name, 1, spark, s3) as warm_up:
+            warm_up.programs(spark)["Spark"]()
+        spark.warm_for.add(name)
+    with generated(name, scale, spark, s3) as comparison:
         sides = {program: run for program, run in comparison.programs(spark).items() if program in wanted or not wanted}
-        if "Spark" in sides and name not in spark.warm_for:
-            sides["Spark"]()
-            spark.warm_for.add(name)
         samples: dict[str, list[Sample]] = {program: [] for program in sides}
         failures: dict[str, str] = {}
         # The programs take turns, so that a slow minute of the machine falls on all of them.
@@ -43,7 +51,7 @@ def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: 
                 if program.startswith("sinter"):
                     raise
                 failures[program] = " ".join(str(failure).split())[-150:]
-        report(f"{name}: {comparison.describe()}", samples, failures)
+        report(f"{name}: {comparison.size}", samples, failures)
 
 
 def report(label: str, samples: dict[str, list[Sample]], failures: dict[str, str]) -> None:

@@ -27,6 +27,9 @@ class Comparison:
         self.before = table.stored()
         self.inputs = [str(f) for f in table.data_files()] if workload.rewrites else []
         self.expected = fingerprint(self.inputs, workload.where) if workload.rewrites else None
+        self.size = f"{len(self.before):,} files"
+        if workload.rewrites:
+            self.size = f"{len(self.inputs):,} files, {megabytes(self.inputs):,.0f} MB"
 
     def programs(self, spark: Spark) -> dict[str, Callable[[], Cost]]:
         w, table = self.workload, self.table
@@ -66,11 +69,6 @@ class Comparison:
         assert not set(files) & set(self.inputs), f"{program} left some files as they were"
         assert fingerprint(files) == self.expected, f"{program} changed the rows"
         return files
-
-    def describe(self) -> str:
-        if not self.workload.rewrites:
-            return f"{len(self.before):,} files"
-        return f"{len(self.inputs):,} files, {megabytes(self.inputs):.0f} MB"
 
 
 def megabytes(files: list[str]) -> float:

@@ -2,8 +2,10 @@ package merge
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -42,6 +44,28 @@ func TestDamagedInputsAreNamedAndTheRestMerged(t *testing.T) {
 		require.ErrorContains(t, result.Left[i], b.Inputs[i+1].Path+want)
 		require.False(t, result.Left[i].Unsupported())
 	}
+}
+
+func TestADamagedPageIsNamedWhileLaterInputsWaitForMemory(t *testing.T) {
+	b := newBench(t, t.TempDir(), mixed)
+	for seed := range uint64(4) {
+		path := b.add(mixed, mixedRows(seed, 100))
+		b.edit(path, func(data []byte) []byte {
+			if seed == 0 {
+				clear(data[4:200])
+			}
+			// Parquet allows a gap before the footer.
+			footer := len(data) - trailerBytes - int(binary.LittleEndian.Uint32(data[len(data)-trailerBytes:]))
+			data = slices.Insert(data, footer, make([]byte, prefetchBytes*2/5)...)
+			b.Inputs[seed].Size = int64(len(data))
+			return data
+		})
+	}
+
+	result := b.merge()
+
+	require.Equal(t, b.Inputs[1:], result.Merged)
+	require.ErrorContains(t, result.Left[0], b.Inputs[0].Path+" is corrupt (column id")
 }
 
 func TestNoCorruptionCrashesAMerge(t *testing.T) {

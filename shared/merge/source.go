@@ -104,23 +104,30 @@ func filesAhead(inputs []Input) int {
 	return int(min(max(localAheadBytes*int64(len(inputs))/(bytes+1), 1), mostAhead))
 }
 
+// memoryOf is what an opened input takes.
+func (m *merger) memoryOf(input Input) int64 {
+	fetched := max(input.Size, 0)
+	if fetched > residentBytes {
+		fetched = tailBytes
+	}
+	return fetched + min(int64(len(m.settings.schema.leaves))*footerBytes, prefetchBytes/8)
+}
+
 // sources opens inputs concurrently, and yields them in order. The consumer
 // returns each source's held bytes to budget.
 func (m *merger) sources(ctx context.Context, inputs []Input, budget *semaphore.Weighted) iter.Seq[*source] {
 	fetching := semaphore.NewWeighted(concurrentFetches)
-	admitted := func(yield func(*source) bool) {
-		for _, input := range inputs {
-			s := &source{Input: input, held: max(input.Size, 0)}
-			if input.Size > residentBytes {
-				s.held = tailBytes
-			}
-			s.held += min(int64(len(m.settings.schema.leaves))*footerBytes, prefetchBytes/8)
-			if budget.Acquire(ctx, s.held) != nil || fetching.Acquire(ctx, 1) != nil || !yield(s) {
-				return
+	admitted := func(ctx context.Context) iter.Seq[*source] {
+		return func(yield func(*source) bool) {
+			for _, input := range inputs {
+				s := &source{Input: input, held: m.memoryOf(input)}
+				if budget.Acquire(ctx, s.held) != nil || fetching.Acquire(ctx, 1) != nil || !yield(s) {
+					return
+				}
 			}
 		}
 	}
-	return prefetch.Ordered(ctx, admitted, filesAhead(inputs), func(s *source) *source {
+	return prefetch.Gated(ctx, admitted, filesAhead(inputs), func(s *source) *source {
 		defer fetching.Release(1)
 		s.err = blame(s.Path, s.open(ctx, m.Store, residentBytes, m.Table, m.settings.schema))
 		return s

@@ -130,21 +130,20 @@ func (w Walker) Walk(ctx context.Context, roots Roots, visited *Visited, visit f
 		}
 	}
 	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	defer stop() // for the reads that are still under way
 	room := semaphore.NewWeighted(bytesAhead)
-	for it := range prefetch.Ordered(ctx, w.items(ctx, roots, visited, room), manifestsAhead, func(it item) item {
+	items := func(ctx context.Context) iter.Seq[item] { return w.items(ctx, roots, visited, room) }
+	for it := range prefetch.Gated(ctx, items, manifestsAhead, func(it item) item {
 		if !it.done && it.err == nil {
 			it.data, it.err = w.Store.Get(ctx, it.Path)
 		}
 		return it
 	}) {
 		if err := it.visit(visit); err != nil {
-			stop()
 			return false, err
 		}
 		visited.finish(it.Path)
 		if room.Release(it.weight()); w.Spent != nil && w.Spent() {
-			stop()
 			return false, nil
 		}
 	}

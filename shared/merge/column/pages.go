@@ -76,8 +76,7 @@ func (p *Pages) readHeader() (int, error) {
 		if err := p.fill(min(need, left)); err != nil {
 			return 0, err
 		}
-		p.page.Header = footer.PageHeader{}
-		n, err := p.decoder.Decode(p.window, &p.page.Header)
+		n, err := p.decoder.DecodeHeader(p.window, &p.page.Header)
 		if err == nil {
 			return n, nil
 		}

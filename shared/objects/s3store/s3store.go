@@ -58,8 +58,12 @@ func (s *Store) ReadAt(ctx context.Context, location string, offset int64, into 
 		if _, err := io.ReadFull(body, into); err != nil {
 			return true, err
 		}
-		if extra, _ := io.CopyN(io.Discard, body, 1); extra > 0 {
+		// Only a body that is seen to end here can be the range.
+		switch extra, err := io.CopyN(io.Discard, body, 1); {
+		case extra > 0 || size > length:
 			return false, errors.New("the store ignored the requested range")
+		case !errors.Is(err, io.EOF):
+			return true, err
 		}
 		return false, nil
 	})

@@ -2,6 +2,7 @@ package s3store_test
 
 import (
 	"encoding/pem"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -59,4 +60,22 @@ func TestEverySchemeReachesTheSameObjectAndRequestsAreCounted(t *testing.T) {
 	require.NoError(t, store.Delete(ctx, "s3n://lake/key"))
 	used := meter.Read(0)
 	require.Equal(t, [2]int64{4, 1}, [2]int64{used.Reads, used.Writes})
+}
+
+func TestAnAnswerThatIsNotTheRangeIsRefused(t *testing.T) {
+	for name, length := range map[string]string{"announced": "10", "chunked": ""} {
+		for _, sent := range []string{"0123456789", "012"} {
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				if length != "" {
+					w.Header().Set("Content-Length", length)
+				}
+				_, _ = io.WriteString(w, sent)
+				_ = http.NewResponseController(w).Flush()
+				panic(http.ErrAbortHandler)
+			}))
+			t.Cleanup(server.Close)
+			store := anystore.New(map[string]string{"s3.endpoint": server.URL, "s3.access-key-id": "dummy", "s3.secret-access-key": "dummy"})
+			require.Error(t, store.ReadAt(t.Context(), "s3://lake/digits", 7, make([]byte, 3)), "%s, %q", name, sent)
+		}
+	}
 }

@@ -83,7 +83,11 @@ func (u *upload) sendPart() error {
 	return context.Cause(u.partCtx)
 }
 
-func (u *upload) Finish() error { return describe("write", u.location, u.finish()) }
+func (u *upload) Finish() error {
+	err := u.finish()
+	u.buffer = nil
+	return describe("write", u.location, err)
+}
 
 func (u *upload) finish() error {
 	if u.id == nil {
