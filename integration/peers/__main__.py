@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
 import servers
@@ -47,7 +48,7 @@ def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: 
             try:
                 if program not in failures:
                     samples[program].append(comparison.sample(program, sides[program]))
-            except (ChildProcessError, PySparkException) as failure:
+            except (ChildProcessError, Py4JJavaError, PySparkException) as failure:
                 if program.startswith("sinter"):
                     raise
                 failures[program] = " ".join(str(failure).split())[-150:]
