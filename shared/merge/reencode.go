@@ -27,7 +27,18 @@ func newTranscoders(s *settings, rows int64) []*transcoder {
 }
 
 // add appends the living rows of a piece.
-func (t *transcoder) add(p piece) error { return t.readLiving(p, t.writer.Write) }
+func (t *transcoder) add(p piece) error {
+	if from := p.source.origins[t.leaf.leaf]; from.node == nil || !from.storedAlike() || isLineage(t.leaf) {
+		return t.readLiving(p, t.writer.Write) // the values may not be the stored ones
+	}
+	return t.readLiving(p, func(v column.Vector) error {
+		codes := t.reader.Codes()
+		if p.dropped > 0 {
+			codes = t.filter.Codes(codes)
+		}
+		return t.writer.WriteCoded(v, codes)
+	})
+}
 
 func (t *transcoder) readLiving(p piece, emit func(column.Vector) error) error {
 	if p.dropped == 0 {

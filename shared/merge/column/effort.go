@@ -12,7 +12,7 @@ const (
 	mostTrialBytes  = 256 << 10
 )
 
-// method is a way to write a zstd frame. Each takes about twice as long as the one before.
+// method is a way to write a zstd frame. Each is slower than the one before.
 type method int
 
 const (

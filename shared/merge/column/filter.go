@@ -7,8 +7,9 @@ type Filter struct {
 	// dead has a flag for each row that has not started yet.
 	dead    []bool
 	dropped bool
-	indexes []int32
-	out     Vector
+	// indexes are the values that the last Apply kept.
+	indexes, codes []int32
+	out            Vector
 }
 
 // Reset starts on a run of rows, and takes a flag for each.
@@ -67,6 +68,17 @@ func (f *Filter) applyFlat(t Type, v Vector) Vector {
 		}
 	}
 	f.out.Entries, f.out.Def, f.out.Rep = entries, levels[:min(entries, len(levels))], nil
-	gather(&f.out.Values, t.Width, v.Values, indexes[:values])
+	f.indexes = indexes[:values]
+	gather(&f.out.Values, t.Width, v.Values, f.indexes)
 	return f.out
+}
+
+// Codes takes the codes of the last Apply's argument, and returns those of its result.
+func (f *Filter) Codes(c Codes) Codes {
+	if c.dictionary != 0 {
+		f.codes = sized(f.codes, len(f.indexes))
+		gatherFixed[int32](unsafecast.Slice[byte](f.codes), unsafecast.Slice[byte](c.indexes), f.indexes)
+		c.indexes = f.codes
+	}
+	return c
 }

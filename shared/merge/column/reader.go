@@ -41,7 +41,11 @@ type Reader struct {
 	page    Vector
 	indexed bool
 
-	dictionary     Values
+	dictionary Values
+	// serial is 0 unless the dictionary is small enough for its values to repeat.
+	serial         uint64
+	entries        int64
+	codes          Codes
 	longestValue   int
 	dictionaryPage []byte
 	dictionaries   valueDecoder
@@ -56,7 +60,7 @@ type Reader struct {
 // Reset starts on a chunk of a row group with this many rows.
 func (r *Reader) Reset(t Type, meta *footer.Column, rows int64, fetch Fetch) {
 	r.t, r.codec, r.rowsLeft, r.started = t, meta.Codec, rows, false
-	r.page, r.dictionary, r.longestValue = Vector{}, Values{}, 0
+	r.page, r.dictionary, r.longestValue, r.serial, r.entries = Vector{}, Values{}, 0, 0, meta.NumValues
 	r.pages.Reset(meta, fetch)
 }
 
@@ -89,17 +93,22 @@ func (r *Reader) Read(rows int64, emit func(Vector) error) error {
 	return nil
 }
 
+// Codes describe the Vector that Read is passing on.
+func (r *Reader) Codes() Codes { return r.codes }
+
 // take removes up to n rows from the current page.
 func (r *Reader) take(n int) (v Vector) {
 	entries := min(r.page.entriesOf(n), vectorEntries)
 	if !r.indexed {
 		v, r.page = r.page.cut(r.t, entries)
+		r.codes = Codes{}
 		return v
 	}
 	indexType := r.t
 	indexType.Width = 4
 	v, r.page = r.page.cut(indexType, min(entries, vectorBytes/(r.longestValue+1)+1))
-	gather(&r.gathered, r.t.Width, r.dictionary, unsafecast.Slice[int32](v.Values.Data))
+	r.codes = Codes{r.serial, r.dictionary.Len(r.t.Width), unsafecast.Slice[int32](v.Values.Data)}
+	gather(&r.gathered, r.t.Width, r.dictionary, r.codes.indexes)
 	v.Values = r.gathered
 	return v
 }
@@ -151,6 +160,9 @@ func (r *Reader) readDictionary(page *Page) error {
 	}
 	if r.dictionary, err = r.dictionaries.decode(r.t, format.Plain, data, n); err != nil {
 		return err
+	}
+	if r.serial = 0; 2*int64(n) <= r.entries {
+		r.serial = dictionarySerial.Add(1)
 	}
 	r.longestValue = r.t.Width
 	for i := 1; i < len(r.dictionary.Offsets); i++ {

@@ -47,6 +47,7 @@ type Writer struct {
 	bloom                                      *bloomBuilder
 
 	dictionary dictionary
+	remap      remap
 	// dictionaryFull lasts for the chunk. dictionaryUseless lasts for the column.
 	dictionaryFull, dictionaryUseless bool
 
@@ -73,7 +74,10 @@ func NewWriter(t Type, options Options) *Writer {
 }
 
 // Write appends entries. Pages end only where a row does.
-func (w *Writer) Write(v Vector) error {
+func (w *Writer) Write(v Vector) error { return w.WriteCoded(v, Codes{}) }
+
+// WriteCoded writes the same bytes as Write, and is faster if there are codes.
+func (w *Writer) WriteCoded(v Vector, codes Codes) error {
 	w.digest.Add(v)
 	bytesPerRow := v.Values.plainSize()/max(v.rows(), 1) + 1
 	for {
@@ -82,7 +86,11 @@ func (w *Writer) Write(v Vector) error {
 			room = max(room, 1)
 		}
 		var head Vector
+		var headCodes Codes
 		head, v = v.cut(w.t, v.entriesOf(max(room, 0)))
+		if headCodes, codes = codes.cut(head.Values.Len(w.t.Width)); !w.dictionaryUseless && !w.dictionaryFull {
+			w.remap.add(w.t.Width, head.Values, headCodes, w.page.Values.Len(w.t.Width))
+		}
 		w.page.Append(head)
 		w.pageRows += head.rows()
 		if v.Entries == 0 {
@@ -140,6 +148,7 @@ func (w *Writer) EndPage() (err error) {
 	w.chunk.addDataPage(w.t, page, encoding, w.pageRows, stats)
 	w.plainBytes, w.storedBytes = w.plainBytes+int64(w.page.Values.plainSize()), w.storedBytes+int64(len(page))
 	w.page.Reset()
+	w.remap.endPage()
 	w.pageRows = 0
 	return nil
 }
@@ -174,7 +183,7 @@ func (w *Writer) index(s *workspace) bool {
 		limit = firstPageLimit(w.page.Values.plainSize(), float64(w.options.ChunkRows)/float64(max(w.pageRows, 1)), limit)
 	}
 	var fits bool
-	if s.indexes, fits = w.dictionary.encode(s.indexes, w.t.Width, w.page.Values, limit); !fits {
+	if s.indexes, fits = w.remap.encode(&w.dictionary, s.indexes, w.t.Width, w.page.Values, limit); !fits {
 		w.dictionaryFull = true
 		w.dictionaryUseless = first && w.pageRows == w.options.PageRows
 	}
@@ -253,5 +262,6 @@ func (w *Writer) Finish() (Chunk, error) {
 	chunk.Sum = w.digest.Finish()
 	w.chunk, w.dictionaryFull = chunkBuilder{}, false
 	w.dictionary.reset()
+	w.remap.endChunk()
 	return chunk, err
 }
