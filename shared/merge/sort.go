@@ -52,11 +52,12 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 	for p := whole; p.first < whole.rows && ctx.Err() == nil; p.first += p.rows {
 		p.rows = min(whole.rows-p.first, step)
 		p.dead, p.dropped = m.Deleted.mask(p.source.Path, p.position(), p.rows)
-		for i, c := range m.group.columns {
+		err := eachColumn(ctx, len(s.cursors), func(i int) error {
 			s.cursors[i].Reset()
-			if err := c.readLiving(p, func(v column.Vector) error { s.cursors[i].Append(v); return nil }); err != nil {
-				return err
-			}
+			return m.group.columns[i].readLiving(p, func(v column.Vector) error { s.cursors[i].Append(v); return nil })
+		})
+		if err != nil {
+			return err
 		}
 		for range p.live() {
 			for i, leaf := range s.keys {
@@ -69,7 +70,6 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 			for i, c := range m.group.columns {
 				row = s.cursors[i].Next(&c.leaf.t, row)
 			}
-			var err error
 			if key, err = s.encoder.Append(key[:0], values); err != nil {
 				return blame(p.source.Path, err)
 			}
@@ -82,39 +82,11 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 	return ctx.Err()
 }
 
-// sortOut writes the rows in order, in steps small enough to end row groups and files near their sizes.
-func (m *merger) sortOut(ctx context.Context) error {
-	s, batch := m.sorting, make([]column.Vector, len(m.group.columns))
-	stepBytes, bytesPerRow := min(min(m.groupLimit(), m.Sizing.Target)/16+1, sortBatchBytes), m.toCome/float64(max(s.rows, 1))
-	var rows, bytes int64
-	flush := func() error {
-		err := eachColumn(ctx, len(batch), func(i int) error {
-			defer batch[i].Reset()
-			return m.group.columns[i].writer.Write(batch[i])
-		})
-		m.group.rows, m.taken, m.toCome = m.group.rows+rows, m.taken+bytesPerRow*float64(rows), m.toCome-bytesPerRow*float64(rows)
-		if rows, bytes = 0, 0; err != nil {
-			return err
-		}
-		return m.encode(ctx)
+// extendFile notes the keys of rows that were added to the open file.
+func (s *sorting) extendFile(first, last []byte) {
+	if s.last = append(s.last[:0], last...); s.first == nil {
+		s.first = slices.Clone(first)
 	}
-	err := s.Each(func(key, row []byte) error {
-		if s.last = append(s.last[:0], key[:min(len(key), storedKeyBytes)]...); s.first == nil {
-			s.first = slices.Clone(s.last)
-		}
-		rows, bytes = rows+1, bytes+int64(len(row))
-		for i, c := range m.group.columns {
-			row = batch[i].AddRow(&c.leaf.t, row)
-		}
-		if bytes < stepBytes && m.group.rows+rows < m.settings.rowGroupRows {
-			return nil
-		}
-		return flush()
-	})
-	if err != nil || rows == 0 {
-		return err
-	}
-	return flush()
 }
 
 // endFile returns the footer's entries for the open file's keys.

@@ -23,11 +23,7 @@ func spread(ctx context.Context, atOnce, items int, work func(i int) error) erro
 	workers.SetLimit(atOnce)
 	for i := range items {
 		workers.Go(func() (err error) {
-			defer func() {
-				if cause := recover(); cause != nil { // or one file would end the whole process
-					err = fmt.Errorf("%w: %v\n%s", ErrCrashed, cause, debug.Stack())
-				}
-			}()
+			defer recoverInto(&err)
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -35,4 +31,11 @@ func spread(ctx context.Context, atOnce, items int, work func(i int) error) erro
 		})
 	}
 	return workers.Wait()
+}
+
+// recoverInto is deferred by every goroutine, or one file could end the whole process.
+func recoverInto(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%w: %v\n%s", ErrCrashed, cause, debug.Stack())
+	}
 }
