@@ -25,6 +25,8 @@ type Table struct {
 	MetadataLocation string
 	// Store reaches the table's files, with vended credentials if there are any.
 	Store objects.Store
+	// Derived may be nil.
+	Derived *Derived
 }
 
 // Catalog lists, loads and changes tables.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/catalog"
 	"sinter/shared/layout"
 	"sinter/shared/objects"
 )
@@ -21,23 +22,31 @@ type Rules struct {
 	own       layout.Prefixes
 	// partitions are the starts of partition folders that look hidden.
 	partitions []string
-	flinkJobs  map[string]bool
+	flinkJobs  flinkJobs
 }
 
 // NewRules returns the rules for a table.
-func NewRules(m table.Metadata, own layout.Prefixes, olderThan time.Time) Rules {
-	r := Rules{olderThan: olderThan, own: own, flinkJobs: map[string]bool{}}
-	for _, spec := range m.PartitionSpecs() {
+func NewRules(t *catalog.Table, own layout.Prefixes, olderThan time.Time) Rules {
+	r := Rules{olderThan: olderThan, own: own, flinkJobs: catalog.Derive(t, flinkJobsOf)}
+	for _, spec := range t.Metadata.PartitionSpecs() {
 		for _, field := range spec.Fields() {
 			r.partitions = append(r.partitions, field.Name+"=")
 		}
 	}
+	return r
+}
+
+// flinkJobs has the ids of the jobs that made some retained snapshot.
+type flinkJobs map[string]bool
+
+func flinkJobsOf(m table.Metadata) flinkJobs {
+	jobs := flinkJobs{}
 	for _, s := range m.Snapshots() {
 		if s.Summary != nil && s.Summary.Properties["flink.job-id"] != "" {
-			r.flinkJobs[s.Summary.Properties["flink.job-id"]] = true
+			jobs[s.Summary.Properties["flink.job-id"]] = true
 		}
 	}
-	return r
+	return jobs
 }
 
 // Candidate reports whether a file is old enough, of a type that Iceberg writes, and not hidden.

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
+	"sinter/shared/catalog"
 	"sinter/shared/layout"
 	"sinter/shared/objects"
 )
@@ -21,7 +22,7 @@ func TestAPartitionFolderMayLookHiddenAndAFileWithoutADateIsKept(t *testing.T) {
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "_day", Type: iceberg.PrimitiveTypes.String})
 	m, err := table.NewMetadata(schema, &spec, table.UnsortedSortOrder, "s3://b/_t", nil)
 	require.NoError(t, err)
-	rules, old := NewRules(m, own, time.Now()), time.Now().Add(-time.Hour)
+	rules, old := NewRules(&catalog.Table{Metadata: m}, own, time.Now()), time.Now().Add(-time.Hour)
 
 	require.True(t, rules.Candidate(objects.Object{Location: own[0] + "_day=1/f.parquet", Modified: old}))
 	require.False(t, rules.Candidate(objects.Object{Location: own[0] + "_days/f.parquet", Modified: old}))

@@ -37,18 +37,22 @@ type Roots struct {
 
 // Live returns the roots of a table, leaving out the snapshots for which gone is true. gone may be nil.
 func Live(t *catalog.Table, gone map[int64]bool) Roots {
-	snapshots := slices.DeleteFunc(t.Metadata.Snapshots(), func(s table.Snapshot) bool { return gone[s.SnapshotID] })
+	snapshots := slices.DeleteFunc(slices.Clone(catalog.Derive(t, historyOf)), func(s Snapshot) bool { return gone[s.ID] })
 	slices.Reverse(snapshots)
 	var current bool
 	if head := t.Metadata.CurrentSnapshot(); head != nil {
-		if i := slices.IndexFunc(snapshots, func(s table.Snapshot) bool { return s.SnapshotID == head.SnapshotID }); i >= 0 {
+		if i := slices.IndexFunc(snapshots, func(s Snapshot) bool { return s.ID == head.SnapshotID }); i >= 0 {
 			snapshots[0], snapshots[i], current = snapshots[i], snapshots[0], true
 		}
 	}
-	r := roots(t.Metadata, snapshots, func(id int64) bool { return !gone[id] })
-	r.current, r.metadata = current, Tracked(t)
-	return r
+	statistics := statisticsOf(t.Metadata, func(id int64) bool { return !gone[id] })
+	return Roots{Snapshots: snapshots, Statistics: statistics, metadata: Tracked(t), current: current}
 }
+
+// history is every snapshot of a table.
+type history []Snapshot
+
+func historyOf(m table.Metadata) history { return outline(m.Snapshots()) }
 
 // Tracked returns the current metadata file and those in its log.
 func Tracked(t *catalog.Table) []string {
@@ -61,11 +65,10 @@ func Tracked(t *catalog.Table) []string {
 
 // Of returns the roots of some of a table's snapshots.
 func Of(m table.Metadata, snapshots []table.Snapshot) Roots {
-	ids := make(map[int64]bool, len(snapshots))
-	for _, s := range snapshots {
-		ids[s.SnapshotID] = true
-	}
-	return roots(m, snapshots, func(id int64) bool { return ids[id] })
+	r := Roots{Snapshots: outline(snapshots)}
+	ids := r.IDs()
+	r.Statistics = statisticsOf(m, func(id int64) bool { return ids[id] })
+	return r
 }
 
 // IDs returns the ids of the snapshots.
@@ -85,19 +88,23 @@ func (r Roots) Current() Roots {
 	return Roots{Snapshots: []Snapshot{{ID: r.Snapshots[0].ID, List: r.Snapshots[0].List, Manifests: r.Snapshots[0].Manifests}}, current: true}
 }
 
-func roots(m table.Metadata, snapshots []table.Snapshot, hasStatistics func(id int64) bool) Roots {
-	r := Roots{Snapshots: make([]Snapshot, len(snapshots))}
+func outline(snapshots []table.Snapshot) []Snapshot {
+	all := make([]Snapshot, len(snapshots))
 	for i, s := range snapshots {
-		r.Snapshots[i] = Snapshot{ID: s.SnapshotID, List: s.ManifestList, Manifests: s.ManifestLocations}
+		all[i] = Snapshot{ID: s.SnapshotID, List: s.ManifestList, Manifests: s.ManifestLocations}
 		if s.ParentSnapshotID != nil {
-			r.Snapshots[i].parent = *s.ParentSnapshotID
+			all[i].parent = *s.ParentSnapshotID
 		}
-		r.Snapshots[i].dataFiles, _ = health.Count(&s, "total-data-files")
-		r.Snapshots[i].deleteFiles, _ = health.Count(&s, "total-delete-files")
+		all[i].dataFiles, _ = health.Count(&s, "total-data-files")
+		all[i].deleteFiles, _ = health.Count(&s, "total-delete-files")
 	}
+	return all
+}
+
+func statisticsOf(m table.Metadata, wanted func(snapshot int64) bool) (files []job.Dead) {
 	add := func(id int64, path string, size int64) {
-		if hasStatistics(id) {
-			r.Statistics = append(r.Statistics, job.Dead{Location: path, Size: size, Reason: job.ExpiredStatistics})
+		if wanted(id) {
+			files = append(files, job.Dead{Location: path, Size: size, Reason: job.ExpiredStatistics})
 		}
 	}
 	for s := range m.Statistics() {
@@ -106,5 +113,5 @@ func roots(m table.Metadata, snapshots []table.Snapshot, hasStatistics func(id i
 	for s := range m.PartitionStatistics() {
 		add(s.SnapshotID, s.StatisticsPath, s.FileSizeInBytes)
 	}
-	return r
+	return files
 }

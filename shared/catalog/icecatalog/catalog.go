@@ -125,7 +125,7 @@ func (c *Catalog) loadFromFile(ctx context.Context, name names.Table) (*catalog.
 	if err != nil {
 		return nil, err
 	}
-	return &catalog.Table{Name: name, Metadata: file.metadata, MetadataLocation: file.location, Store: c.store}, nil
+	return &catalog.Table{Name: name, Metadata: file.metadata, MetadataLocation: file.location, Store: c.store, Derived: file.derived}, nil
 }
 
 // Storage implements catalog.Catalog.

@@ -2,7 +2,6 @@ package icecatalog
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -99,7 +98,10 @@ func (f *fileIO) ReadFile(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data, cmp.Or(checkMetadata(data), interceptParsing(f.ctx, name, data))
+	if err := checkMetadata(data); err != nil {
+		return nil, err
+	}
+	return data, interceptParsing(f.ctx, name, data)
 }
 
 func (f *fileIO) WriteFile(name string, data []byte) error {

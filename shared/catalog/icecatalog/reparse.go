@@ -7,6 +7,8 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"sinter/shared/catalog"
+
 	"github.com/apache/iceberg-go/table"
 )
 
@@ -20,6 +22,7 @@ type parsed struct {
 	location string
 	sum      [sha256.Size]byte
 	metadata table.Metadata
+	derived  *catalog.Derived
 }
 
 // parseOnce spares one load the parsing, which is most of its cost, if its file has the very bytes of the last one's.
@@ -68,7 +71,7 @@ func (p *parseOnce) settle(loaded *table.Table, err error) (*parsed, error) {
 	case p.read == nil:
 		return &parsed{location: loaded.MetadataLocation(), metadata: loaded.Metadata()}, nil
 	}
-	p.read.metadata = loaded.Metadata()
+	p.read.metadata, p.read.derived = loaded.Metadata(), catalog.NewDerived(loaded.Metadata())
 	p.last.Store(p.read)
 	return p.read, nil
 }

@@ -43,7 +43,7 @@ func scan(ctx context.Context, t *stages.Turn, state *scanning) (stages.Next, er
 	}
 	s := scanner{
 		Turn: t, scanning: state, out: batches.NewWriter(t.Shelf),
-		rules: orphans.NewRules(t.Table.Metadata, t.Own, t.Job.Cleanup.OlderThan), strangers: custody.NewStrangers(t.Catalog, t.Table),
+		rules: orphans.NewRules(t.Table, t.Own, t.Job.Cleanup.OlderThan), strangers: custody.NewStrangers(t.Catalog, t.Table),
 	}
 	s.sieve = t.Sieve(marks, func(ctx context.Context, files []job.Dead) error { return s.out.Add(ctx, files...) })
 	source := s.uploads
