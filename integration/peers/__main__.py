@@ -5,21 +5,20 @@ import os
 import statistics
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 
 import servers
 from peers.comparison import Comparison, Sample
-from peers.programs import Spark
+from peers.programs import Spark, UnfinishedError
 from peers.s3 import S3Table, Server
 from peers.table import Table
 from peers.workloads import WORKLOADS
 
 HEADER = """| Workload | Program | CPU s | Times sinter's | Wall s | MiB | Requests | MB out | Query s |
 |---|---|--:|--:|--:|--:|--:|--:|--:|"""
+# A program that takes longer runs once.
+REPEAT_SECONDS = 60
 
 
 @contextmanager
@@ -34,32 +33,34 @@ def generated(name: str, scale: int, spark: Spark, s3: Server) -> Iterator[Compa
         yield Comparison(workload, table)
 
 
-def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, wanted: list[str]) -> None:
-    if name not in spark.warm_for and ("Spark" in wanted or not wanted):
-        with generated(name, 1, spark, s3) as warm_up:
+def compare(name: str, scale: int, runs: int, spark: Spark, s3: Server, left_out: dict[str, str]) -> dict[str, str]:
+    """Takes and returns, for each program that has no figures, the reason."""
+    if name not in spark.warm_for and "Spark" not in left_out:
+        with generated(name, 1, spark, s3) as warm_up, suppress(UnfinishedError):
             warm_up.programs(spark)["Spark"]()
         spark.warm_for.add(name)
     with generated(name, scale, spark, s3) as comparison:
-        sides = {program: run for program, run in comparison.programs(spark).items() if program in wanted or not wanted}
+        sides, failures = comparison.programs(spark), dict(left_out)
         samples: dict[str, list[Sample]] = {program: [] for program in sides}
-        failures: dict[str, str] = {}
         # The programs take turns, so that a slow minute of the machine falls on all of them.
         for program in list(sides) * runs:
+            if program in failures or any(s.wall > REPEAT_SECONDS for s in samples[program]):
+                continue
             try:
-                if program not in failures:
-                    samples[program].append(comparison.sample(program, sides[program]))
-            except (ChildProcessError, Py4JJavaError, PySparkException) as failure:
+                samples[program].append(comparison.sample(program, sides[program]))
+            except UnfinishedError as failure:
                 if program.startswith("sinter"):
                     raise
-                failures[program] = " ".join(str(failure).split())[-150:]
+                failures[program] = "Did not finish: " + " ".join(str(failure).split())[-150:]
         report(f"{name}: {comparison.size}", samples, failures)
+    return failures
 
 
 def report(label: str, samples: dict[str, list[Sample]], failures: dict[str, str]) -> None:
     ours = 0.0
     for program, runs in samples.items():
         if program in failures:
-            cells = [f"Did not finish: {failures[program]}", *[""] * 6]
+            cells = [failures[program], *[""] * 6]
         else:
             cpu, *rest = map(statistics.median, zip(*runs, strict=True))
             ours, formats = ours or cpu, [".2f", ",.0f", ",.0f", ",.1f", ".2f"]
@@ -72,7 +73,7 @@ def report(label: str, samples: dict[str, list[Sample]], failures: dict[str, str
 def main() -> None:
     parser = argparse.ArgumentParser(prog="peers")
     parser.add_argument("--workload", action="append", choices=WORKLOADS)
-    parser.add_argument("--program", action="append", default=[])
+    parser.add_argument("--without", action="append", default=[], choices=["Spark", "iceberg-go", "DuckDB"])
     parser.add_argument("--scale", action="append", type=int, help="1 and 10 unless given")
     parser.add_argument("--runs", type=int, default=3, help="at the first size")
     parser.add_argument("--large-runs", type=int, default=1, help="at any other")
@@ -86,9 +87,12 @@ def main() -> None:
         spark = Spark(Path(folder), s3.endpoint)
         print("Spark's start-up, not in its rows: {:.1f} CPU s, {:.1f} s, {:.0f} MiB\n".format(*spark.start_up))
         print(HEADER, flush=True)
-        for scale in options.scale or [1, 10]:
+        left_out = {name: dict.fromkeys(options.without, "Not run") for name in WORKLOADS}
+        for scale in sorted(options.scale or [1, 10]):
             for name in options.workload or WORKLOADS:
-                compare(name, scale, options.runs if scale == 1 else options.large_runs, spark, s3, options.program)
+                runs = options.runs if scale == 1 else options.large_runs
+                for program in compare(name, scale, runs, spark, s3, left_out[name]):
+                    left_out[name].setdefault(program, "Did not finish a smaller size")
         spark.session.stop()
 
 

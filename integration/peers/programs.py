@@ -2,18 +2,27 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from peers.table import NAME, TARGET_BYTES, Table
 from servers import ROOT, TOOLS
 
 BENCH = ROOT / "bin/bench"
+LIMIT_SECONDS = float(os.environ.get("PEERS_LIMIT_SECONDS", 300))
+
+
+class UnfinishedError(Exception):
+    """A program failed, or was stopped at the limit."""
 
 
 class Cost(NamedTuple):
@@ -24,10 +33,18 @@ class Cost(NamedTuple):
 
 def measure(*command: str | Path) -> Cost:
     """bin/bench starts the command, because a child's peak memory begins at its parent's, and this process is large."""
-    done = subprocess.run([BENCH, "measure", *command], capture_output=True, text=True)
-    if done.returncode:
-        raise ChildProcessError(done.stderr[-1000:])
-    return Cost(*json.loads(done.stdout))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([BENCH, "measure", *command], text=True, process_group=0, **pipes) as child:
+        try:
+            output, problems = child.communicate(timeout=LIMIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise UnfinishedError(f"stopped after {LIMIT_SECONDS:g} s") from None
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
+    if child.returncode:
+        raise UnfinishedError(problems[-1000:])
+    return Cost(*json.loads(output))
 
 
 def sinter(table: Table, *arguments: str, cores: str = "") -> Cost:
@@ -110,9 +127,32 @@ class Spark:
         self.session._jvm.System.gc()
         time.sleep(0.5)  # for the JVM to give its memory back
         (self.process / "clear_refs").write_text("5")
+        ended = threading.Event()
+        watch = threading.Thread(target=self.cancel_at_limit, args=[ended])
+        watch.start()
         cpu, began = self.cpu(), time.perf_counter()
         try:
             self.session.sql(statement).collect()
             return Cost(self.cpu() - cpu, time.perf_counter() - began, self.peak())
+        except (Py4JJavaError, PySparkException) as failure:
+            stopped = f"stopped after {LIMIT_SECONDS:g} s and {self.cpu() - cpu:.0f} CPU s"
+            raise UnfinishedError(stopped if time.perf_counter() - began >= LIMIT_SECONDS else failure) from failure
         finally:
+            ended.set()
+            watch.join()
             self.close(table)
+            self.wait_until_idle()
+
+    def cancel_at_limit(self, ended: threading.Event) -> None:
+        """A procedure is several jobs, so this goes on until it has ended."""
+        wait = LIMIT_SECONDS
+        while not ended.wait(wait):
+            self.session.sparkContext.cancelAllJobs()
+            wait = 1
+
+    def wait_until_idle(self) -> None:
+        """Cancelled tasks and the compiler would take cores from the next program."""
+        before = 0.0
+        while (now := self.cpu()) - before > 0.05:
+            before = now
+            time.sleep(0.3)
