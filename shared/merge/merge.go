@@ -103,10 +103,10 @@ func Merge(ctx context.Context, request Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	inputs := slices.Clone(request.Inputs)
+	request.Inputs = slices.Clone(request.Inputs)
 	var spoilers []*InputError
 	for len(spoilers) < maxRestarts {
-		result, err := newMerger(request, settings).run(ctx, inputs)
+		result, err := newMerger(request, settings).run(ctx)
 		spoiler, spoiled := errors.AsType[*InputError](err)
 		if !spoiled {
 			if err != nil {
@@ -117,7 +117,7 @@ func Merge(ctx context.Context, request Request) (Result, error) {
 		}
 		// Some of its rows are already in an output, so start again without it.
 		spoilers = append(spoilers, spoiler)
-		inputs = slices.DeleteFunc(inputs, func(input Input) bool { return input.Path == spoiler.Path })
+		request.Inputs = slices.DeleteFunc(request.Inputs, func(input Input) bool { return input.Path == spoiler.Path })
 	}
 	return Result{Left: spoilers}, nil
 }

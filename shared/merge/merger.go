@@ -31,24 +31,21 @@ type merger struct {
 
 func newMerger(request Request, s *settings) *merger {
 	m := &merger{Request: request, settings: s, splicer: newSplicer(s), result: Result{Moves: Moves{}}}
-	m.group = &openGroup{columns: newTranscoders(s, m.expectedGroupRows())}
+	var rows int64
+	for _, input := range m.Inputs {
+		rows, m.toCome = rows+input.Rows-m.Deleted.Count(input.Path), m.toCome+m.liveBytes(input)
+	}
+	groupShare := min(float64(min(m.groupLimit(), m.Sizing.Target))/(m.toCome+1), 1)
+	m.group = &openGroup{columns: newTranscoders(s, min(int64(float64(rows)*groupShare), s.rowGroupRows))}
 	return m
 }
 
-func (m *merger) expectedGroupRows() int64 {
-	var rows, bytes float64
-	for _, input := range m.Inputs {
-		rows, bytes = rows+float64(input.Rows-m.Deleted.Count(input.Path)), bytes+m.liveBytes(input)
-	}
-	return min(int64(rows*min(float64(min(m.groupLimit(), m.Sizing.Target))/(bytes+1), 1)), m.settings.rowGroupRows)
-}
-
-func (m *merger) run(ctx context.Context, inputs []Input) (Result, error) {
+func (m *merger) run(ctx context.Context) (Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.verifiers, ctx = errgroup.WithContext(ctx)
 	m.verifiers.SetLimit(1)
-	err := m.mergeAll(ctx, inputs)
+	err := m.mergeAll(ctx)
 	if err != nil {
 		// A failed verification cancels the merge, and is then the real cause.
 		if cause := context.Cause(ctx); cause != nil {
@@ -62,10 +59,7 @@ func (m *merger) run(ctx context.Context, inputs []Input) (Result, error) {
 	return m.result, cmp.Or(err, m.verifiers.Wait())
 }
 
-func (m *merger) mergeAll(ctx context.Context, inputs []Input) error {
-	for _, input := range inputs {
-		m.toCome += m.liveBytes(input)
-	}
+func (m *merger) mergeAll(ctx context.Context) error {
 	if m.Order != nil {
 		if err := m.startSorting(); err != nil {
 			return err
@@ -74,7 +68,7 @@ func (m *merger) mergeAll(ctx context.Context, inputs []Input) error {
 	}
 	budget := semaphore.NewWeighted(prefetchBytes)
 	var held int64
-	for s := range m.sources(ctx, inputs, budget) {
+	for s := range m.sources(ctx, m.Inputs, budget) {
 		if err := m.add(ctx, s); err != nil {
 			return err
 		}

@@ -12,10 +12,13 @@ const (
 	LeastMemory = chunkBytes
 )
 
+func isChunk(step queue.Name) bool { return step == queue.Compact || step == queue.CompactLarge }
+
 func memoryOf(step queue.Name) int64 {
-	switch step {
-	case queue.Compact, queue.CompactLarge:
+	if isChunk(step) {
 		return chunkBytes
+	}
+	switch step {
 	case queue.Expire, queue.Orphans:
 		return stageBytes
 	case queue.Sweep: // it is what revives the others

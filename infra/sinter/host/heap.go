@@ -24,7 +24,7 @@ func (g *heapGuard) count(step queue.Name, change int64) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if memoryOf(step) == chunkBytes {
+	if isChunk(step) {
 		g.chunks += change
 	} else {
 		g.others += change

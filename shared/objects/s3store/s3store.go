@@ -22,6 +22,8 @@ import (
 // bodyAttempts covers connections that drop inside a response, which the SDK does not retry.
 const bodyAttempts = 3
 
+var errRangeIgnored = errors.New("the store ignored the requested range")
+
 // Store serves locations under objects.S3Schemes.
 type Store struct {
 	client   *s3.Client
@@ -52,16 +54,19 @@ func (s *Store) ReadAt(ctx context.Context, location string, offset int64, into 
 		return nil
 	}
 	return s.get(ctx, location, aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)), func(body io.Reader, size int64) (retry bool, err error) {
-		if size >= 0 && size < length {
+		switch {
+		case size >= 0 && size < length:
 			return false, objects.ErrTooShort
+		case size > length:
+			return false, errRangeIgnored
 		}
 		if _, err := io.ReadFull(body, into); err != nil {
 			return true, err
 		}
 		// Only a body that is seen to end here can be the range.
 		switch extra, err := io.CopyN(io.Discard, body, 1); {
-		case extra > 0 || size > length:
-			return false, errors.New("the store ignored the requested range")
+		case extra > 0:
+			return false, errRangeIgnored
 		case !errors.Is(err, io.EOF):
 			return true, err
 		}
