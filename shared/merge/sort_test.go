@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"sinter/shared/merge/column"
 	"sinter/shared/sortkey"
 )
 
@@ -38,5 +39,49 @@ func TestSortingKeepsEveryLivingRowWithinAnyBudget(t *testing.T) {
 		}
 		slices.Reverse(texts)
 		require.True(t, slices.IsSorted(texts) && slices.IsSorted(keys), fmt.Sprint(budget))
+	}
+}
+
+func sortingBench(t *testing.T) *bench {
+	b := newBench(t, t.TempDir(), mixed)
+	b.Order = &sortkey.Order{Fields: []sortkey.Field{{ID: 5, Transform: "identity"}}}
+	b.Table.Properties["write.parquet.row-group-limit"] = "1000"
+	b.Table.Properties["write.parquet.row-group-size-bytes"] = "600000" // several batches, of uneven rows, for each group
+	b.add(mixed, mixedRows(1, 7500))
+	return b
+}
+
+func TestSortedRowGroupsAreFilledToTheirLimit(t *testing.T) {
+	b := sortingBench(t)
+
+	result := b.merge()
+
+	b.requireSameRows(result)
+	var rows []int64
+	for _, group := range b.open(result.Outputs[0].Path).MetaData().RowGroups {
+		rows = append(rows, group.NumRows)
+	}
+	require.Equal(t, append(slices.Repeat([]int64{1000}, 7), 500), rows)
+}
+
+func TestASortEndsWhenItsOutputCannotBeWritten(t *testing.T) {
+	b := sortingBench(t)
+	b.NewLocation = func() string { return b.Inputs[0].Path + "/not-a-folder" }
+
+	_, err := Merge(t.Context(), b.Request)
+
+	require.ErrorContains(t, err, "not-a-folder")
+}
+
+func TestAnEmptyBatchKeepsOnlySmallBuffers(t *testing.T) {
+	b := sortedBatch{columns: make([]column.Vector, 100)}
+	for i := range b.columns {
+		b.columns[i].Values.Data = make([]byte, sortBatchBytes)
+		b.reset()
+		kept := 0
+		for _, v := range b.columns {
+			kept += v.Capacity()
+		}
+		require.LessOrEqual(t, kept, keptBatchBytes)
 	}
 }

@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"sinter/shared/merge/column"
 )
 
-// sortedBatches let one core merge the runs while another encodes.
-const sortedBatches = 4
+const (
+	// sortedBatches let one core merge the runs while another encodes.
+	sortedBatches = 4
+	// keptBatchBytes bounds an empty batch's buffers. In a sparse table, each column in turn may have had all of its bytes.
+	keptBatchBytes = 8 * sortBatchBytes
+)
 
 var errWritingEnded = errors.New("the sorted rows are no longer wanted")
 
@@ -18,6 +23,17 @@ type sortedBatch struct {
 	columns     []column.Vector
 	rows, bytes int64
 	first, last []byte
+}
+
+func (b *sortedBatch) reset() {
+	kept := 0
+	for i := range b.columns {
+		b.columns[i].Reset()
+		kept += b.columns[i].Capacity()
+	}
+	if b.rows, b.bytes = 0, 0; kept > keptBatchBytes {
+		clear(b.columns)
+	}
 }
 
 // sortOut writes the rows in order, in steps small enough to end row groups and files near their sizes.
@@ -43,7 +59,7 @@ func (s *sorting) fill(settings *settings, stepBytes int64, empty <-chan *sorted
 			if b = <-empty; b == nil {
 				return errWritingEnded
 			}
-			b.rows, b.bytes, b.first = 0, 0, append(b.first[:0], key...)
+			b.first = append(b.first[:0], key...)
 		}
 		b.rows, b.bytes, b.last = b.rows+1, b.bytes+int64(len(row)), append(b.last[:0], key...)
 		for i, leaf := range settings.schema.leaves {
@@ -65,25 +81,37 @@ func (m *merger) writeSorted(ctx context.Context, filled <-chan *sortedBatch, em
 	defer close(empty)
 	bytesPerRow := m.toCome / float64(max(m.sorting.rows, 1))
 	for b := range filled {
-		if m.group.rows+b.rows > m.settings.rowGroupRows {
-			if err := m.endGroup(ctx); err != nil {
-				return err
-			}
-		}
-		err := eachColumn(ctx, len(b.columns), func(i int) error {
-			defer b.columns[i].Reset()
-			return m.group.columns[i].writer.Write(b.columns[i])
-		})
-		if err != nil {
+		if err := m.writeBatch(ctx, b); err != nil {
 			return err
 		}
 		m.sorting.extendFile(b.first, b.last)
 		bytes := bytesPerRow * float64(b.rows)
-		m.group.rows, m.taken, m.toCome = m.group.rows+b.rows, m.taken+bytes, m.toCome-bytes
+		m.taken, m.toCome = m.taken+bytes, m.toCome-bytes
+		b.reset()
 		empty <- b
 		if err := m.encode(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeBatch ends the row group where it reaches its limit of rows.
+func (m *merger) writeBatch(ctx context.Context, b *sortedBatch) error {
+	unwritten := slices.Clone(b.columns)
+	for left := b.rows; ; {
+		rows := min(left, m.settings.rowGroupRows-m.group.rows)
+		err := eachColumn(ctx, len(unwritten), func(i int) error {
+			c := m.group.columns[i]
+			var head column.Vector
+			head, unwritten[i] = unwritten[i].CutRows(c.leaf.t, int(rows))
+			return c.writer.Write(head)
+		})
+		if m.group.rows, left = m.group.rows+rows, left-rows; err != nil || left == 0 {
+			return err
+		}
+		if err := m.endGroup(ctx); err != nil {
+			return err
+		}
+	}
 }

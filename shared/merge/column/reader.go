@@ -161,7 +161,7 @@ func (r *Reader) readDictionary(page *Page) error {
 	if r.dictionary, err = r.dictionaries.decode(r.t, format.Plain, data, n); err != nil {
 		return err
 	}
-	if r.serial = 0; 2*int64(n) <= r.entries {
+	if r.serial = 0; 2*int64(n) <= r.entries && n <= mostRemapped {
 		r.serial = dictionarySerial.Add(1)
 	}
 	r.longestValue = r.t.Width

@@ -10,6 +10,9 @@ type Codes struct {
 	indexes    []int32
 }
 
+// mostRemapped bounds a remap's memory. A dictionary of Parquet's usual 1 or 2 MiB has fewer values.
+const mostRemapped = 1 << 20
+
 var dictionarySerial atomic.Uint64
 
 func (c Codes) cut(n int) (head, tail Codes) {

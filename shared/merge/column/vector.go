@@ -162,6 +162,14 @@ func (v Vector) cut(t Type, n int) (head, tail Vector) {
 	return head, tail
 }
 
+// CutRows splits v after the open row and n more, without copying.
+func (v Vector) CutRows(t Type, n int) (head, tail Vector) { return v.cut(t, v.entriesOf(n)) }
+
+// Capacity is the bytes of v's buffers.
+func (v Vector) Capacity() int {
+	return cap(v.Def) + cap(v.Rep) + cap(v.Values.Data) + 4*cap(v.Values.Offsets)
+}
+
 // withRoom doubles a full buffer, where append would add a quarter and copy four times as much.
 func withRoom[T any](buffer []T, more int) []T {
 	if cap(buffer)-len(buffer) >= more {

@@ -87,7 +87,7 @@ func (w *Writer) WriteCoded(v Vector, codes Codes) error {
 		}
 		var head Vector
 		var headCodes Codes
-		head, v = v.cut(w.t, v.entriesOf(max(room, 0)))
+		head, v = v.CutRows(w.t, max(room, 0))
 		if headCodes, codes = codes.cut(head.Values.Len(w.t.Width)); !w.dictionaryUseless && !w.dictionaryFull {
 			w.remap.add(w.t.Width, head.Values, headCodes, w.page.Values.Len(w.t.Width))
 		}
