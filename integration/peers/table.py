@@ -77,7 +77,9 @@ class Table:
 def fingerprint(files: list[str], where: str = "true") -> tuple[int, int]:
     """Identifies a multiset of rows by every value."""
     query = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM read_parquet(?, hive_partitioning = false) WHERE {where}"
-    return duckdb.execute(query, [files]).fetchone()
+    # The default connection would keep every file that it has read in memory.
+    with duckdb.connect(config={"enable_external_file_cache": False}) as db:
+        return db.execute(query, [files]).fetchone()
 
 
 def query_seconds(files: list[str]) -> float:
