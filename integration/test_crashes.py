@@ -1,5 +1,6 @@
 """sinter is killed, and the store and the catalog restart, under a live Spark writer. Spark judges."""
 
+import itertools
 import random
 import subprocess
 import threading
@@ -69,8 +70,9 @@ def test_no_row_is_lost_to_kills_and_restarts(table, sinter, version, restart, t
     killer = threading.Thread(target=keep_killing)
     killer.start()
     try:
-        rounds = iter(range(1, 60))
+        rounds, deadline = itertools.count(1), time.monotonic() + 600
         while service.kills < 8:
+            assert killer.is_alive() and time.monotonic() < deadline, service.log.read_text()[-2000:]
             write(next(rounds))
         for server in ("minio", "rest"):
             timer = threading.Timer(random.uniform(0, 1), restart[server])
@@ -89,7 +91,8 @@ def test_no_row_is_lost_to_kills_and_restarts(table, sinter, version, restart, t
         stop.set()
         killer.join()
         service.process.terminate()
-        assert service.process.wait() == 0
+        exit_code = service.process.wait()
 
+    assert exit_code == 0
     assert sorted(map(tuple, table.sql("SELECT id, round FROM {t}"))) == sorted(row for row in model.items() if row[1])
     assert len(table.files()) == 3 and not table.delete_files()
