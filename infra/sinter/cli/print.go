@@ -56,9 +56,13 @@ func (a *app) printRewritten(heading string, r result) {
 		a.say("%s: %s became %d, in %s", heading, english.Plural(r.Before.Count, "manifest", ""), r.After.Count, landed)
 	case r.Before.Count == 0:
 		a.say("%s: no data file had to be rewritten, in %s", heading, landed)
-	default:
-		a.say("%s: %s (%s) became %s (%s), %s rows, in %s", heading, english.Plural(r.Before.Count, "file", ""), bytesize.Format(r.Before.Bytes),
-			english.Plural(r.After.Count, "file", ""), bytesize.Format(r.After.Bytes), humanize.Comma(r.After.Rows), landed)
+	case len(r.Rounds) == 1:
+		a.say("%s: %s, in %s", heading, r.describe(), landed)
+	default: // a sum would count some rows twice
+		a.say("%s: %d rounds, in %s", heading, len(r.Rounds), landed)
+		for _, round := range r.Rounds {
+			a.say("  %s", round.describe())
+		}
 	}
 	if d := r.DeleteFiles; d.Removed+d.Added+int(r.Before.Rows-r.After.Rows) > 0 {
 		a.say("  left out %s deleted %s, removed %s and added %d", humanize.Comma(r.Before.Rows-r.After.Rows),
@@ -67,6 +71,11 @@ func (a *app) printRewritten(heading string, r result) {
 	if r.Deleted.Count > 0 {
 		a.say("  deleted %s", english.Plural(int(r.Deleted.Count), "old metadata file", ""))
 	}
+}
+
+func (r replaced) describe() string {
+	return fmt.Sprintf("%s (%s) became %s (%s), %s rows", english.Plural(r.Before.Count, "file", ""), bytesize.Format(r.Before.Bytes),
+		english.Plural(r.After.Count, "file", ""), bytesize.Format(r.After.Bytes), humanize.Comma(r.After.Rows))
 }
 
 func (a *app) printCleaned(heading string, r result) {

@@ -48,12 +48,18 @@ type result struct {
 type rewritten struct {
 	// Plan is the first round of a compaction, whether or not it ran.
 	Plan []plannedChunk `json:"plan"`
-	// Before and After count the files that were replaced, and their replacements.
-	Before      job.Files       `json:"before"`
-	After       job.Files       `json:"after"`
+	// replaced is the sum of Rounds, of which a later one may rewrite an earlier one's files.
+	replaced
+	Rounds      []replaced      `json:"rounds"`
 	DeleteFiles job.DeleteFiles `json:"delete_files"`
 	Snapshots   []string        `json:"snapshots"`
 	Skipped     map[string]int  `json:"skipped_files"`
+}
+
+// replaced counts the files that were replaced, and their replacements.
+type replaced struct {
+	Before job.Files `json:"before"`
+	After  job.Files `json:"after"`
 }
 
 type plannedChunk struct {
@@ -122,7 +128,7 @@ func newResult(table names.Table, kind job.Kind, report host.Report, err error) 
 }
 
 func newRewritten(report host.Report) *rewritten {
-	r := &rewritten{Plan: []plannedChunk{}, Snapshots: []string{}, Skipped: map[string]int{}}
+	r := &rewritten{Plan: []plannedChunk{}, Rounds: []replaced{}, Snapshots: []string{}, Skipped: map[string]int{}}
 	maps.Copy(r.Skipped, report.First.Round.Skipped)
 	for _, chunk := range report.First.Round.Chunks {
 		if before := chunk.Before(); chunk.Tidy == nil {
@@ -149,6 +155,9 @@ func (r *result) add(j job.Job) {
 		}
 	case r.rewritten != nil:
 		before, after := j.Committed()
+		if before.Count > 0 {
+			r.Rounds = append(r.Rounds, replaced{before, after})
+		}
 		r.DeleteFiles = r.DeleteFiles.Plus(j.DeleteFiles)
 		r.Before, r.After, r.Snapshots = r.Before.Plus(before), r.After.Plus(after), append(r.Snapshots, j.Snapshots...)
 	}
