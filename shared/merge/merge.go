@@ -48,6 +48,12 @@ func (s Sizing) Files(bytes int64) int64 {
 	return int64(max(nearest, math.Ceil(float64(bytes)/float64(s.Max)), 1))
 }
 
+// endsBefore reports whether a file of this size should end without the next row group, which cannot be divided.
+// One under three quarters of the target goes on while it can, or the next round would rewrite it.
+func (s Sizing) endsBefore(group, size, goal int64) bool {
+	return size > 0 && (size+group > s.Max || size+group/2 > goal && size >= s.Target-s.Target/4)
+}
+
 // Input is a file as its manifest entry describes it.
 type Input struct {
 	Path string `json:"path"`

@@ -136,6 +136,35 @@ func TestOutputsComeOutEvenAndNearTheTarget(t *testing.T) {
 	}
 }
 
+func TestSplicingLeavesNoFileForTheNextRound(t *testing.T) {
+	b := newBench(t, t.TempDir(), schemaOf(`{"id":1,"name":"id","type":"long","required":true}`))
+	rows := make([]row, spliceRows)
+	for i := range rows {
+		rows[i] = row{"id": i}
+	}
+	for range 4 {
+		b.add(b.Table.Schema, rows)
+	}
+	target := b.Inputs[0].Size * 3 / 2
+	b.Sizing = Sizing{Target: target, Max: target * 9 / 5}
+
+	result := b.merge()
+
+	require.EqualValues(t, 4*spliceRows, result.SplicedRows)
+	require.Len(t, result.Outputs, 2)
+	require.Equal(t, result.Outputs[0].Rows, result.Outputs[1].Rows)
+}
+
+func TestAWideTableKeepsFullPages(t *testing.T) {
+	var fields []string
+	for id := range 200 {
+		fields = append(fields, fmt.Sprintf(`{"id":%d,"name":"c%d","type":"string","required":false}`, id+1, id))
+	}
+	s, err := newSettings(Table{Schema: schemaOf(strings.Join(fields, ","))})
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, s.options[0].PageBytes, s.options[0].PageRows*len("\x08\x00\x00\x00code-123"))
+}
+
 func TestColumnsAreMatchedByIDAndWidened(t *testing.T) {
 	b := newBench(t, t.TempDir(), schemaOf(`
 		{"id":4,"name":"added","type":"string","required":false},

@@ -158,8 +158,7 @@ func (m *merger) splice(ctx context.Context, p piece) error {
 	if err := m.encode(ctx); err != nil {
 		return err
 	}
-	size, more := m.fileSize(), p.group.CompressedSize
-	if size > 0 && (size+more/2 > m.fileGoal() || size+more > m.Sizing.Max) {
+	if m.Sizing.endsBefore(p.group.CompressedSize, m.fileSize(), m.fileGoal()) {
 		if err := m.endFile(ctx); err != nil {
 			return err
 		}

@@ -20,6 +20,9 @@ import (
 // createdBy has the shape that Parquet's Java reader parses; it ignores the statistics of any other.
 const createdBy = "sinter version 1.0.0 (build sinter)"
 
+// gatherBytes joins small writes. Most of a larger page goes to storage without another copy.
+const gatherBytes = 16 << 10
+
 // output is a Parquet file being written, and the record that verify checks it against.
 type output struct {
 	settings *settings
@@ -66,7 +69,7 @@ func createOutput(ctx context.Context, store objects.Store, path string, s *sett
 	if err != nil {
 		return nil, err
 	}
-	o := &output{settings: s, path: path, object: object, buffer: bufio.NewWriterSize(object, 256<<10)}
+	o := &output{settings: s, path: path, object: object, buffer: bufio.NewWriterSize(object, gatherBytes)}
 	return o, o.write([]byte(footer.Magic))
 }
 

@@ -19,9 +19,10 @@ import (
 // built, and the inputs fetched ahead.
 const (
 	maxRowGroupBytes = 128 << 20
-	columnBuffers    = 16 << 20 // shared by all columns, for pages
+	columnBuffers    = 48 << 20 // shared by all columns, for pages; short pages slow readers down
 	dictionaryMemory = 64 << 20 // likewise, and rarely reached
 	prefetchBytes    = 64 << 20
+	mostFilterBytes  = 16 << 20 // of one column's bloom filter
 )
 
 // settings are a table's write properties, applied to its columns.
@@ -79,7 +80,7 @@ func newSettings(table Table) (*settings, error) {
 		}
 		if leaf.t.Physical != format.Boolean && strings.EqualFold(p.text("write.parquet.bloom-filter-enabled.column."+name), "true") {
 			options.Bloom = &column.Bloom{
-				MaxBytes:       int(min(p.size("write.parquet.bloom-filter-max-bytes", 1<<20), columnBuffers)),
+				MaxBytes:       int(min(p.size("write.parquet.bloom-filter-max-bytes", 1<<20), mostFilterBytes)),
 				FalsePositives: parseProperty(&p, "write.parquet.bloom-filter-fpp.column."+name, 0.01, parseShare),
 			}
 		}
