@@ -3,8 +3,10 @@ package catalog
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/names"
@@ -27,6 +29,26 @@ type Table struct {
 	Store objects.Store
 	// Derived may be nil.
 	Derived *Derived
+	// Schemas has each schema as the metadata spells it, by id. It may be nil.
+	Schemas map[int]json.RawMessage
+	// Nessie is set if the catalog says that it is Nessie. Ask OnNessie.
+	Nessie bool
+}
+
+// SchemaJSON returns a schema as it is stored. iceberg-go's own spelling
+// rounds long defaults, and turns a default of 0.0 into 0, which Java refuses.
+func (t *Table) SchemaJSON(schema *iceberg.Schema) ([]byte, error) {
+	if stored := t.Schemas[schema.ID]; stored != nil {
+		return stored, nil
+	}
+	return json.Marshal(schema)
+}
+
+// OnNessie reports whether the table is one branch's view in a Nessie catalog.
+// Its metadata then shows one snapshot, and other branches may use any of its files.
+func (t *Table) OnNessie() bool {
+	props := t.Metadata.Properties()
+	return t.Nessie || props["nessie.commit.id"] != "" || props["nessie.catalog.content-id"] != ""
 }
 
 // Catalog lists, loads and changes tables.

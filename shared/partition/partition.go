@@ -53,6 +53,16 @@ type Spec struct {
 // Specs are a table's specs by id.
 type Specs map[int]*Spec
 
+// Metadata is the part of a table's metadata that its specs are bound with.
+type Metadata interface {
+	PartitionSpecs() []iceberg.PartitionSpec
+	CurrentSchema() *iceberg.Schema
+	Schemas() []*iceberg.Schema
+}
+
+// SpecsOf returns a table's specs.
+func SpecsOf(m Metadata) Specs { return NewSpecs(m.PartitionSpecs(), m.CurrentSchema()) }
+
 // NewSpecs binds specs to the current schema.
 func NewSpecs(specs []iceberg.PartitionSpec, schema *iceberg.Schema) Specs {
 	bound := Specs{}

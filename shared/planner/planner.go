@@ -79,7 +79,7 @@ type Round struct {
 // Plan plans a round on the head of a branch.
 func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error) {
 	m := t.Metadata
-	specs := partition.NewSpecs(m.PartitionSpecs(), m.CurrentSchema())
+	specs := partition.SpecsOf(m)
 	where, err := filter.Parse(request.Where, m.CurrentSchema(), specs)
 	if err != nil {
 		return Round{}, err

@@ -91,7 +91,7 @@ func (c *commit) readHead(ctx context.Context, t *catalog.Table) (_ *head, err e
 		}
 	}
 	m := t.Metadata
-	c.specs = partition.NewSpecs(m.PartitionSpecs(), m.CurrentSchema())
+	c.specs = partition.SpecsOf(m)
 	h := &head{Table: t, snapshot: health.Head(m, c.branch()), deletes: deletes.NewIndex(deletes.NewTable(c.specs, m.CurrentSchema(), m.Schemas()))}
 	if h.manifests, err = listOf(ctx, t, h.snapshot); err != nil {
 		return nil, err

@@ -92,7 +92,7 @@ func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.M
 	if err != nil {
 		return nil, err
 	}
-	specs := partition.NewSpecs(m.PartitionSpecs(), m.CurrentSchema())
+	specs := partition.SpecsOf(m)
 	kept := func() []iceberg.ManifestFile {
 		return slices.DeleteFunc(slices.Clone(head), func(m iceberg.ManifestFile) bool { return g.replaced[identity(m)] })
 	}

@@ -73,7 +73,7 @@ func (c *commit) checkRewrite(rewrite work.Rewrite, h *head) string {
 			return fmt.Sprintf("another commit removed the delete file %s", f.Path)
 		}
 	}
-	if rewrite.Before().Rows-rewrite.Dropped != rewrite.After().Rows {
+	if rewrite.Before().Rows+rewrite.Uncounted-rewrite.Dropped != rewrite.After().Rows {
 		return "its outputs do not hold as many rows as are left of its inputs"
 	}
 	return c.specs[rewrite.Partition.Spec].Unwritable()

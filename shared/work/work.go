@@ -37,6 +37,8 @@ type Rewrite struct {
 	// Deletes are applied to Inputs, from which they drop this many rows.
 	Deletes []*deletes.File `json:"deletes,omitempty"`
 	Dropped int64           `json:"dropped,omitempty"`
+	// Uncounted is how many more rows Inputs hold than their manifest entries say. It may be negative.
+	Uncounted int64 `json:"uncounted,omitempty"`
 	// Kept are data files that stay and no longer need Deletes: none of
 	// their rows matched, or NewDeletes name those that did.
 	Kept       []merge.Input `json:"kept,omitempty"`

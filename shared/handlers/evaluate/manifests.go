@@ -46,7 +46,7 @@ func (e *evaluation) manifests(ctx context.Context, t *catalog.Table, facts due.
 	if err != nil {
 		return err
 	}
-	e.Rewrite = manifests.PlanRewrite(m, partition.NewSpecs(m.PartitionSpecs(), m.CurrentSchema()), list)
+	e.Rewrite = manifests.PlanRewrite(m, partition.SpecsOf(m), list)
 	r := e.Rewrite
 	plan := fmt.Sprintf("%d of %s (%s) into at most about %d", r.Count, english.Plural(len(list), "manifest", ""), bytesize.Format(r.Bytes), r.Expected)
 	switch {
