@@ -31,6 +31,9 @@ type Table struct {
 	Derived *Derived
 	// Schemas has each schema as the metadata spells it, by id. It may be nil.
 	Schemas map[int]json.RawMessage
+	// Stored is the JSON that Metadata was parsed from, which a commit patches.
+	// It is shared, so nothing may change it. It may be nil.
+	Stored []byte
 	// Nessie is set if the catalog says that it is Nessie. Ask OnNessie.
 	Nessie bool
 }

@@ -101,7 +101,7 @@ func (c *Catalog) Load(ctx context.Context, name names.Table) (*catalog.Table, e
 	if c.isREST() {
 		load = c.loadFromServer
 	}
-	t, err := load(withStore(ctx, c.store), name)
+	t, err := load(ctx, name)
 	return t, c.describe("table", string(name), err)
 }
 
@@ -112,20 +112,6 @@ func (c *Catalog) loadFromServer(ctx context.Context, name names.Table) (*catalo
 	}
 	store, err := c.vendedStore(ctx, loaded)
 	return &catalog.Table{Name: name, Metadata: loaded.Metadata(), MetadataLocation: loaded.MetadataLocation(), Store: store}, err
-}
-
-func (c *Catalog) loadFromFile(ctx context.Context, name names.Table) (*catalog.Table, error) {
-	once := parseOnce{last: &c.lastParsed}
-	ctx = once.attach(ctx)
-	loaded, err := c.inner.LoadTable(ctx, name.Parts())
-	if isNotURL(err) {
-		loaded, err = c.loadByPointer(ctx, name)
-	}
-	file, err := once.settle(loaded, err)
-	if err != nil {
-		return nil, err
-	}
-	return &catalog.Table{Name: name, Metadata: file.metadata, MetadataLocation: file.location, Store: c.store, Derived: file.derived}, nil
 }
 
 // Storage implements catalog.Catalog.

@@ -2,6 +2,7 @@ package icecatalog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,19 +25,9 @@ func init() {
 	for _, scheme := range append([]string{"file", ""}, objects.S3Schemes...) {
 		iceio.Unregister(scheme)
 		iceio.Register(scheme, func(ctx context.Context, _ *url.URL, props map[string]string) (iceio.IO, error) {
-			store, ok := ctx.Value(storeKey{}).(objects.Store)
-			if !ok {
-				store = anystore.New(props)
-			}
-			return &fileIO{ctx: ctx, store: store, props: props}, nil
+			return &fileIO{ctx: ctx, store: anystore.New(props), props: props}, nil
 		})
 	}
-}
-
-type storeKey struct{}
-
-func withStore(ctx context.Context, store objects.Store) context.Context {
-	return context.WithValue(ctx, storeKey{}, store)
 }
 
 // vendedStore returns the store that a REST server configured for a table.
@@ -75,14 +66,24 @@ func isNotURL(err error) bool {
 	return ok && failure.Op == "parse"
 }
 
-// loadByPointer reads a table's metadata without parsing its location.
-func (c *Catalog) loadByPointer(ctx context.Context, name names.Table) (*table.Table, error) {
-	location, err := c.pointer.location(ctx, name)
-	if err != nil {
-		return nil, err
+type locatingKey struct{}
+
+// located is how fileIO stops a load once the catalog has named the metadata file.
+type located string
+
+func (l located) Error() string { return "the metadata is at " + string(l) }
+
+// locate returns the location of a table's metadata. iceberg-go knows how to
+// ask each catalog, but would go on to parse the file by stricter rules than Java's.
+func (c *Catalog) locate(ctx context.Context, name names.Table) (string, error) {
+	_, err := c.inner.LoadTable(context.WithValue(ctx, locatingKey{}, true), name.Parts())
+	if location, ok := errors.AsType[located](err); ok {
+		return string(location), nil
 	}
-	open := func(ctx context.Context) (iceio.IO, error) { return &fileIO{ctx: ctx, store: c.store}, nil }
-	return table.NewFromLocation(ctx, name.Parts(), location, open, nil)
+	if isNotURL(err) {
+		return c.pointer.location(ctx, name)
+	}
+	return "", cmp.Or(err, errors.New("its storage is not supported"))
 }
 
 // fileIO shows an objects.Store to iceberg-go.
@@ -94,14 +95,10 @@ type fileIO struct {
 
 // ReadFile is how iceberg-go reads a table's metadata.
 func (f *fileIO) ReadFile(name string) ([]byte, error) {
-	data, err := f.store.Get(f.ctx, name)
-	if err != nil {
-		return nil, err
+	if f.ctx.Value(locatingKey{}) != nil {
+		return nil, located(name)
 	}
-	if err := checkMetadata(data); err != nil {
-		return nil, err
-	}
-	return data, interceptParsing(f.ctx, name, data)
+	return f.store.Get(f.ctx, name)
 }
 
 func (f *fileIO) WriteFile(name string, data []byte) error {

@@ -1,20 +1,17 @@
 package icecatalog
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
 	"sinter/shared/catalog"
+	"sinter/shared/catalog/icecatalog/internal/metadatajson"
 	"sinter/shared/layout"
 	"sinter/shared/names"
 	"sinter/shared/objects"
@@ -24,7 +21,7 @@ var errMoved = errors.New("another writer committed first")
 
 // pointer is a catalog that only stores where a table's metadata file is.
 //
-// iceberg-go builds the new metadata, but its CommitTable is not used on these:
+// iceberg-go applies the updates, but its CommitTable is not used on these:
 // it lets the SDK repeat a Glue update that landed, drops what only Glue knows,
 // percent-encodes the table's location, and rejects spellings that Java accepts.
 type pointer interface {
@@ -44,10 +41,11 @@ func commitByPointer(ctx context.Context, p pointer, base *catalog.Table, requir
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(next)
-	if err == nil && slices.ContainsFunc(next.Schemas(), hasRoundedDefault) {
-		data, err = restoreSchemas(ctx, base, data)
+	stored, err := storedJSON(ctx, base)
+	if err != nil {
+		return err
 	}
+	data, err := metadatajson.Patch(stored, base.Metadata, next)
 	if err != nil {
 		return err
 	}
@@ -61,17 +59,6 @@ func commitByPointer(ctx context.Context, p pointer, base *catalog.Table, requir
 		return err
 	}
 	return p.swap(ctx, base, location)
-}
-
-func compress(data []byte, props map[string]string) (_ []byte, extension string, err error) {
-	if !strings.EqualFold(props[table.MetadataCompressionKey], "gzip") {
-		return data, ".metadata.json", nil
-	}
-	var compressed bytes.Buffer
-	w := gzip.NewWriter(&compressed)
-	_, err = w.Write(data)
-	err = errors.Join(err, w.Close())
-	return compressed.Bytes(), ".gz.metadata.json", err
 }
 
 type sqlPointer struct {

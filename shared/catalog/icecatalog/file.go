@@ -1,0 +1,96 @@
+package icecatalog
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/catalog"
+	"sinter/shared/catalog/icecatalog/internal/metadatajson"
+	"sinter/shared/names"
+	"sinter/shared/objects"
+)
+
+// mostRemembered bounds the metadata file whose parsed form, some times larger, stays in memory.
+const mostRemembered = 32 << 20
+
+// parsed is a metadata file. Nothing changes one, so loads can share it.
+type parsed struct {
+	location string
+	stored   []byte
+	metadata table.Metadata
+	schemas  map[int]json.RawMessage
+	derived  *catalog.Derived
+}
+
+func (c *Catalog) loadFromFile(ctx context.Context, name names.Table) (*catalog.Table, error) {
+	location, err := c.locate(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := readMetadata(ctx, c.store, location)
+	if err != nil {
+		return nil, err
+	}
+	file, err := c.parseOnce(location, stored)
+	if err != nil {
+		return nil, err
+	}
+	return &catalog.Table{
+		Name: name, Metadata: file.metadata, MetadataLocation: location, Store: c.store,
+		Derived: file.derived, Schemas: file.schemas, Stored: file.stored,
+	}, nil
+}
+
+func readMetadata(ctx context.Context, store objects.Store, location string) ([]byte, error) {
+	data, err := store.Get(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	data, err = decompress(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", location, err)
+	}
+	return data, nil
+}
+
+// parseOnce spares a load the parsing, which is most of its cost, if its file has the very bytes of the last one's.
+func (c *Catalog) parseOnce(location string, stored []byte) (*parsed, error) {
+	if last := c.lastParsed.Load(); last != nil && last.location == location && bytes.Equal(last.stored, stored) {
+		return last, nil
+	}
+	c.lastParsed.Store(nil)
+	metadata, schemas, err := metadatajson.Parse(stored)
+	if err != nil {
+		return nil, unreadable{fmt.Errorf("%s: %w", location, err)}
+	}
+	file := &parsed{location: location, stored: stored, metadata: metadata, schemas: schemas}
+	if len(stored) <= mostRemembered {
+		file.derived = catalog.NewDerived(metadata)
+		c.lastParsed.Store(file)
+	}
+	return file, nil
+}
+
+// storedJSON returns the JSON that base's metadata was parsed from.
+// A table that Load did not make lacks it, and its file has to prove that it is the same.
+func storedJSON(ctx context.Context, base *catalog.Table) ([]byte, error) {
+	if base.Stored != nil {
+		return base.Stored, nil
+	}
+	stored, err := readMetadata(ctx, base.Store, base.MetadataLocation)
+	if err != nil {
+		return nil, err
+	}
+	metadata, _, err := metadatajson.Parse(stored)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", base.MetadataLocation, err)
+	}
+	if !metadata.Equals(base.Metadata) {
+		return nil, fmt.Errorf("%s does not hold the metadata that the commit is based on; load the table again", base.MetadataLocation)
+	}
+	return stored, nil
+}
