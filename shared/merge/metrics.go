@@ -75,7 +75,7 @@ func newMetrics(s *settings, stats []column.Stats, sizes []int64) Metrics {
 		if leaf.t.IsFloat() {
 			m.NaNCounts[id] = stats[i].NaNs
 		}
-		if mode > metricsCounts && stats[i].Bounded && !leaf.t.Unordered {
+		if mode > metricsCounts && stats[i].HasPortableBounds(leaf.t) {
 			m.addBounds(id, leaf.t, stats[i], int(mode))
 		}
 	}

@@ -88,6 +88,8 @@ func (n *node) describeValues() error {
 	switch n.Logical.Value.(type) {
 	case *format.GeometryType, *format.GeographyType:
 		n.t.Unordered = true
+	case *format.UUIDType:
+		n.t.UUID = true
 	}
 	switch n.t.Physical {
 	case format.Int96:

@@ -28,6 +28,14 @@ func newSplicer(s *settings) *splicer {
 
 // copyable returns the input's chunk for output column i, or nil if that must be re-encoded.
 func (s *splicer) copyable(p piece, i int) *footer.Chunk {
+	if s.columns[i].leaf.t.UUID { // its footer, index and page headers have bounds in one writer's order
+		return nil
+	}
+	return s.asWanted(p, i)
+}
+
+// asWanted returns the input's chunk for output column i, if it is stored as the table wants it.
+func (s *splicer) asWanted(p piece, i int) *footer.Chunk {
 	from := p.source.origins[i]
 	if !from.storedAlike() {
 		return nil
@@ -42,11 +50,11 @@ func (s *splicer) copyable(p piece, i int) *footer.Chunk {
 	return chunk
 }
 
-// worthwhile reports whether most of the row group's bytes can be copied.
+// worthwhile reports whether most of the row group's bytes are stored as the table wants them.
 func (s *splicer) worthwhile(p piece) bool {
 	var copied int64
 	for i := range s.columns {
-		if chunk := s.copyable(p, i); chunk != nil {
+		if chunk := s.asWanted(p, i); chunk != nil {
 			copied += chunk.Meta.CompressedSize
 		}
 	}
@@ -130,6 +138,11 @@ func (s *splicer) describe(p piece, leaf *node, in *footer.Chunk) (chunk column.
 		}
 	} else {
 		chunk.Meta.Statistics.V = footer.Statistics{NullCount: in.Meta.Statistics.V.NullCount}
+	}
+	if leaf.t.IsFloat() {
+		if err := chunk.CoverZeros(leaf.t, &s.decoder); err != nil {
+			return chunk, err
+		}
 	}
 	if chunk.Locations, err = s.locations(p, in); err != nil {
 		return chunk, err

@@ -74,7 +74,7 @@ func (b *chunkBuilder) finish(t Type, codec format.CompressionCodec, dictionaryP
 	}
 	statistics := footer.Statistics{NullCount: thrift.New(b.stats.Nulls)}
 	// Engines rank NaN above every number, so bounds that ignore it would make filters drop rows.
-	if b.stats.NaNs == 0 && !t.Unordered {
+	if b.stats.NaNs == 0 && b.stats.inOneOrder(t) {
 		if b.stats.Bounded {
 			low, high := parquetBounds(t, b.stats, footerBoundLength)
 			statistics.Min, statistics.MinExact = thrift.New(low), thrift.New(low == b.stats.Min)
@@ -92,14 +92,7 @@ func parquetBounds(t Type, s Stats, length int) (low, high string) {
 	switch {
 	case !s.Bounded:
 	case t.IsFloat():
-		zero := string(make([]byte, t.Width))
-		negativeZero := zero[1:] + "\x80"
-		if low == zero {
-			low = negativeZero
-		}
-		if high == negativeZero {
-			high = zero
-		}
+		low, high = coverZeros(t, low, high)
 	case t.Width == 0:
 		low = ShortenLower(low, t.Text, length)
 		if short, ok := ShortenUpper(high, t.Text, length); ok {
@@ -111,7 +104,7 @@ func parquetBounds(t Type, s Stats, length int) (low, high string) {
 
 // FooterStats returns what a chunk's footer entry proves about its entries.
 // It fails where that is incomplete or doubtful; for floats it always is,
-// because the footer does not count NaN.
+// because the footer does not count NaN, and for UUIDs, whose order depends on the writer.
 func FooterStats(t Type, meta *footer.Column) (Stats, bool) {
 	recorded := meta.Statistics.V
 	s := Stats{Entries: meta.NumValues, Nulls: recorded.NullCount.V}
@@ -123,5 +116,5 @@ func FooterStats(t Type, meta *footer.Column) (Stats, bool) {
 	}
 	s.Min, s.Max, s.Bounded = strings.Clone(recorded.Min.V), strings.Clone(recorded.Max.V), true
 	sizesFit := t.Width == 0 || len(s.Min) == t.Width && len(s.Max) == t.Width
-	return s, !t.IsFloat() && recorded.Min.Valid && recorded.Max.Valid && sizesFit && t.Compare([]byte(s.Min), []byte(s.Max)) <= 0
+	return s, !t.IsFloat() && !t.UUID && recorded.Min.Valid && recorded.Max.Valid && sizesFit && t.Compare([]byte(s.Min), []byte(s.Max)) <= 0
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"unicode/utf8"
 
 	"github.com/parquet-go/bitpack/unsafecast"
@@ -17,6 +18,22 @@ type Stats struct {
 	// Min and Max leave out NaN, and mean nothing unless Bounded.
 	Min, Max string
 	Bounded  bool
+	// signs has a bit for each pair of signs that the two halves of a UUID have had.
+	signs uint8
+}
+
+// HasPortableBounds reports whether Min and Max are the extremes in every reader's order.
+// The two orders of UUIDs agree among those whose halves have the same signs. Bounds are not
+// widened to fit both, because engines answer MIN and MAX from them.
+func (s Stats) HasPortableBounds(t Type) bool { return s.Bounded && s.inOneOrder(t) }
+
+func (s Stats) inOneOrder(t Type) bool { return !t.Unordered && bits.OnesCount8(s.signs) <= 1 }
+
+func uuidSigns(values []byte) (signs uint8) {
+	for ; len(values) >= 16; values = values[16:] {
+		signs |= 1 << (values[0]>>7<<1 | values[8]>>7)
+	}
+	return signs
 }
 
 // Add takes in the entries of v.
@@ -40,12 +57,16 @@ func (s *Stats) Add(t Type, v Vector) {
 		more.Min, more.Max = string(v.Values.At(t.Width, low)), string(v.Values.At(t.Width, high))
 		more.Bounded = more.NaNs < int64(n)
 	}
+	if t.UUID {
+		more.signs = uuidSigns(v.Values.Data)
+	}
 	s.Merge(t, more)
 }
 
 // Merge takes in the summary of other entries.
 func (s *Stats) Merge(t Type, other Stats) {
 	s.Entries, s.Nulls, s.NaNs = s.Entries+other.Entries, s.Nulls+other.Nulls, s.NaNs+other.NaNs
+	s.signs |= other.signs
 	if !other.Bounded {
 		return
 	}

@@ -17,6 +17,8 @@ type Type struct {
 	// Decimal orders bytes as a signed number. Text marks UTF-8. Unordered values get no bounds.
 	Decimal, Text, Unordered bool
 	MaxDef, MaxRep           uint8
+	// UUID marks 16 bytes that Iceberg's Java library orders as two signed longs, and other readers as bytes.
+	UUID bool
 }
 
 // IsFloat reports whether the column can hold NaN.

@@ -97,6 +97,15 @@ type Statistics struct {
 	MinExact  thrift.Null[bool]   `thrift:"8,optional"`
 }
 
+// ColumnIndex has the bounds of each page of a chunk.
+type ColumnIndex struct {
+	NullPages     thrift.Slice[bool]   `thrift:"1,required"`
+	MinValues     thrift.Slice[[]byte] `thrift:"2,required"`
+	MaxValues     thrift.Slice[[]byte] `thrift:"3,required"`
+	BoundaryOrder format.BoundaryOrder `thrift:"4,required"`
+	NullCounts    thrift.Slice[int64]  `thrift:"5,optional"`
+}
+
 // PageHeader precedes each page.
 type PageHeader struct {
 	Type             format.PageType                          `thrift:"1,required"`
