@@ -7,18 +7,22 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/apache/iceberg-go"
 	icebergcatalog "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
 	gluetypes "github.com/aws/aws-sdk-go-v2/service/glue/types"
 	"github.com/aws/smithy-go"
+	"github.com/google/uuid"
 
 	"sinter/shared/catalog"
+	"sinter/shared/catalog/icecatalog/internal/restclient"
 	"sinter/shared/limits"
 	"sinter/shared/names"
 	"sinter/shared/objects"
@@ -27,29 +31,42 @@ import (
 // Catalog implements catalog.Catalog.
 type Catalog struct {
 	config Config
-	inner  icebergcatalog.Catalog
-	store  objects.Store
-	// pointer is nil on REST, where the server writes the metadata.
+	lister lister
+	// rest is nil unless the catalog is a REST server, which writes the metadata itself.
+	rest *restclient.Client
+	// The remaining fields are for SQL and Glue.
+	inner      icebergcatalog.Catalog
+	store      objects.Store
 	pointer    pointer
 	db         *sql.DB
 	lastParsed atomic.Pointer[parsed]
 }
 
+// lister is what all kinds of catalog answer alike.
+type lister interface {
+	ListNamespaces(ctx context.Context, parent table.Identifier) ([]table.Identifier, error)
+	ListTables(ctx context.Context, namespace table.Identifier) iter.Seq2[table.Identifier, error]
+	LoadNamespaceProperties(ctx context.Context, namespace table.Identifier) (iceberg.Properties, error)
+}
+
 // Close releases the catalog's connections.
 func (c *Catalog) Close() error {
+	if c.isREST() {
+		c.rest.Close()
+	}
 	if c.db == nil {
 		return nil
 	}
 	return c.db.Close()
 }
 
-func (c *Catalog) isREST() bool { return c.pointer == nil }
+func (c *Catalog) isREST() bool { return c.rest != nil }
 
 // Databases implements catalog.Catalog.
 func (c *Catalog) Databases(ctx context.Context) ([]names.Database, error) {
 	found := map[names.Database]bool{}
 	for parents := []table.Identifier{nil}; len(parents) > 0; parents = parents[1:] {
-		children, err := c.inner.ListNamespaces(ctx, parents[0])
+		children, err := c.lister.ListNamespaces(ctx, parents[0])
 		// A server without nested namespaces refuses the question, and one
 		// database that we may not look into must not hide the others.
 		leaf := errors.Is(err, rest.ErrBadRequest) || errors.Is(err, rest.ErrForbidden) || isMissing(err)
@@ -70,7 +87,7 @@ func (c *Catalog) Databases(ctx context.Context) ([]names.Database, error) {
 // Tables implements catalog.Catalog.
 func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table, error) {
 	var tables []names.Table
-	for id, err := range c.inner.ListTables(ctx, db.Parts()) {
+	for id, err := range c.lister.ListTables(ctx, db.Parts()) {
 		if err != nil {
 			return nil, c.describe("database", string(db), err)
 		}
@@ -82,12 +99,15 @@ func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table,
 
 // DatabaseProperties implements catalog.Catalog.
 func (c *Catalog) DatabaseProperties(ctx context.Context, db names.Database) (map[string]string, error) {
-	props, err := c.inner.LoadNamespaceProperties(ctx, db.Parts())
+	props, err := c.lister.LoadNamespaceProperties(ctx, db.Parts())
 	return props, c.describe("database", string(db), err)
 }
 
 // UpdateDatabaseProperties implements catalog.Catalog.
 func (c *Catalog) UpdateDatabaseProperties(ctx context.Context, db names.Database, set map[string]string, remove []string) error {
+	if c.isREST() {
+		return c.describe("database", string(db), c.rest.UpdateNamespace(ctx, db.Parts(), set, remove))
+	}
 	if glue, ok := c.pointer.(gluePointer); ok {
 		return c.describe("database", string(db), glue.updateDatabase(ctx, db, set, remove))
 	}
@@ -105,15 +125,6 @@ func (c *Catalog) Load(ctx context.Context, name names.Table) (*catalog.Table, e
 	return t, c.describe("table", string(name), err)
 }
 
-func (c *Catalog) loadFromServer(ctx context.Context, name names.Table) (*catalog.Table, error) {
-	loaded, err := c.inner.LoadTable(ctx, name.Parts())
-	if err != nil {
-		return nil, err
-	}
-	store, err := c.vendedStore(ctx, loaded)
-	return &catalog.Table{Name: name, Metadata: loaded.Metadata(), MetadataLocation: loaded.MetadataLocation(), Store: store}, err
-}
-
 // Storage implements catalog.Catalog.
 func (c *Catalog) Storage(ctx context.Context, name names.Table) (objects.Store, error) {
 	if !c.isREST() {
@@ -128,9 +139,11 @@ func (c *Catalog) Storage(ctx context.Context, name names.Table) (objects.Store,
 
 // Commit implements catalog.Catalog.
 func (c *Catalog) Commit(ctx context.Context, base *catalog.Table, requirements []table.Requirement, updates []table.Update) (err error) {
-	requirements = append([]table.Requirement{table.AssertTableUUID(base.Metadata.TableUUID())}, requirements...)
+	if id := base.Metadata.TableUUID(); id != uuid.Nil { // version 1 may have none
+		requirements = append([]table.Requirement{table.AssertTableUUID(id)}, requirements...)
+	}
 	if c.isREST() {
-		_, _, err = c.inner.CommitTable(ctx, base.Name.Parts(), requirements, updates)
+		err = c.rest.Commit(ctx, base.Name, requirements, updates)
 	} else {
 		err = commitByPointer(ctx, c.pointer, base, requirements, updates)
 	}

@@ -7,16 +7,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"net/url"
 
 	iceio "github.com/apache/iceberg-go/io"
-	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/names"
 	"sinter/shared/objects"
 	"sinter/shared/objects/anystore"
-	"sinter/shared/trust"
 )
 
 // iceberg-go finds storage through a global registry. Ours takes over every
@@ -25,39 +22,9 @@ func init() {
 	for _, scheme := range append([]string{"file", ""}, objects.S3Schemes...) {
 		iceio.Unregister(scheme)
 		iceio.Register(scheme, func(ctx context.Context, _ *url.URL, props map[string]string) (iceio.IO, error) {
-			return &fileIO{ctx: ctx, store: anystore.New(props), props: props}, nil
+			return &fileIO{ctx: ctx, store: anystore.New(props)}, nil
 		})
 	}
-}
-
-// vendedStore returns the store that a REST server configured for a table.
-func (c *Catalog) vendedStore(ctx context.Context, loaded *table.Table) (objects.Store, error) {
-	opened, err := loaded.FS(ctx)
-	if isNotURL(err) { // what was vended is out of reach, which leaves our own credentials
-		return c.store, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	ours, ok := opened.(*fileIO)
-	if !ok {
-		return nil, errors.New("its storage is not supported")
-	}
-	// iceberg-go mixes in the table's properties. Whoever can set one must not
-	// be able to send our credentials to another endpoint.
-	props := maps.Clone(ours.props)
-	for key, value := range loaded.Properties() {
-		if props[key] == value {
-			props[key] = c.config.Properties[key]
-		}
-	}
-	props[trust.Property] = c.config.Properties[trust.Property]
-	// Our session token does not belong to a vended key.
-	const accessKey, token = "s3.access-key-id", "s3.session-token"
-	if own := c.config.Properties; props[accessKey] != own[accessKey] && props[token] == own[token] {
-		delete(props, token)
-	}
-	return anystore.New(props), nil
 }
 
 // isNotURL reports whether iceberg-go took a location for a URL and failed, as it does on a bare %.
@@ -90,7 +57,6 @@ func (c *Catalog) locate(ctx context.Context, name names.Table) (string, error) 
 type fileIO struct {
 	ctx   context.Context
 	store objects.Store
-	props map[string]string
 }
 
 // ReadFile is how iceberg-go reads a table's metadata.

@@ -1,4 +1,4 @@
-// Package icecatalog reaches REST, Glue and SQL catalogs through iceberg-go.
+// Package icecatalog reaches REST, Glue and SQL catalogs.
 package icecatalog
 
 import (
@@ -17,7 +17,6 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog/glue"
-	_ "github.com/apache/iceberg-go/catalog/rest" // registers the type rest
 	sqlcatalog "github.com/apache/iceberg-go/catalog/sql"
 	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver pgx
 
@@ -76,12 +75,6 @@ func Open(ctx context.Context, config Config) (*Catalog, error) {
 	return c, nil
 }
 
-// properties returns the user's properties over defaults.
-func (c *Catalog) properties(defaults iceberg.Properties) iceberg.Properties {
-	maps.Copy(defaults, c.config.Properties)
-	return defaults
-}
-
 func (c *Catalog) openGlue(ctx context.Context) error {
 	cfg, err := awsconfig.Load(ctx, awsconfig.AccountFrom(c.config.Properties, "glue"))
 	if err != nil {
@@ -89,6 +82,7 @@ func (c *Catalog) openGlue(ctx context.Context) error {
 	}
 	c.pointer = newGluePointer(cfg, c.config.Properties)
 	c.inner, err = glue.NewCatalog(glue.WithAwsConfig(cfg), glue.WithAwsProperties(glue.AwsProperties(c.config.Properties)))
+	c.lister = c.inner
 	return err
 }
 
@@ -127,13 +121,15 @@ func (c *Catalog) openPostgres() (err error) {
 }
 
 func (c *Catalog) openSQL(dialect sqlcatalog.SupportedDialect) (err error) {
-	props := c.properties(iceberg.Properties{})
+	props := iceberg.Properties{}
+	maps.Copy(props, c.config.Properties)
 	props["init_catalog_tables"] = "false"
 	c.pointer = sqlPointer{db: c.db, catalog: c.config.Name}
 	// iceberg-go would advise migrating a PyIceberg catalog's own tables, which sinter never alters.
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(io.Discard)
 	c.inner, err = sqlcatalog.NewCatalog(c.config.Name, c.db, dialect, props)
+	c.lister = c.inner
 	return err
 }
 

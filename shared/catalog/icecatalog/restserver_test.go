@@ -23,6 +23,10 @@ type fakeREST struct {
 	tables    map[names.Table]restTable
 	// vended is added to every loaded table.
 	vended object
+	// config is the answer about the configuration.
+	config object
+	// meddle sees each request first, and reports whether it has answered.
+	meddle func(http.ResponseWriter, *http.Request) bool
 	// authorization is that of the latest request.
 	authorization string
 }
@@ -41,7 +45,7 @@ func startREST(t *testing.T) *fakeREST {
 	type handler = func(*http.Request, names.Database, names.Table) (int, any)
 	for pattern, handle := range map[string]handler{
 		"GET /v1/config": func(*http.Request, names.Database, names.Table) (int, any) {
-			return 200, object{"defaults": props{}, "overrides": props{}}
+			return 200, s.config
 		},
 		"POST /v1/oauth/tokens":                   s.token,
 		"GET /v1/namespaces":                      s.listDatabases,
@@ -64,7 +68,12 @@ func startREST(t *testing.T) *fakeREST {
 			reply(w, status, body)
 		})
 	}
-	s.Server = httptest.NewServer(mux)
+	s.config = object{"defaults": props{}, "overrides": props{}}
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.meddle == nil || !s.meddle(w, r) {
+			mux.ServeHTTP(w, r)
+		}
+	}))
 	t.Cleanup(s.Close)
 	return s
 }

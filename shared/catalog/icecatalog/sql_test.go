@@ -96,3 +96,33 @@ func TestMetadataIsParsedAgainOnlyIfItsBytesChanged(t *testing.T) {
 	_, err = c.Load(t.Context(), "db.t")
 	require.ErrorIs(t, err, catalog.ErrUnreadable)
 }
+
+func TestACommitPatchesTheBytesThatWereLoaded(t *testing.T) {
+	c, register := startSQL(t)
+	register.Create(t, "db.t", "t", props{"owner": "first"})
+	base := catalogtest.Load(t, c, "db.t")
+	require.Contains(t, string(base.Schemas[0]), `"name":"id"`)
+	byHand := *base
+	byHand.Stored = nil
+	require.NoError(t, objects.Put(t.Context(), base.Store, base.MetadataLocation, bytes.ReplaceAll(base.Stored, []byte("first"), []byte("other"))))
+
+	require.ErrorContains(t, catalogtest.Advance(t, c, &byHand, 1), "load the table again")
+	require.NoError(t, catalogtest.Advance(t, c, base, 1))
+
+	byHand = *catalogtest.Load(t, c, "db.t")
+	byHand.Stored = nil
+	require.NoError(t, catalogtest.Advance(t, c, &byHand, 2))
+	require.Equal(t, "first", catalogtest.Load(t, c, "db.t").Metadata.Properties()["owner"])
+}
+
+func TestDamagedMetadataIsUnreadableAndNamed(t *testing.T) {
+	c, register := startSQL(t)
+	register.Create(t, "db.t", "t", nil)
+	base := catalogtest.Load(t, c, "db.t")
+	for _, damaged := range []string{"", "[]", string(base.Stored[:100]), "\x1f\x8b\x08", `{"format-version":4}`} {
+		require.NoError(t, objects.Put(t.Context(), base.Store, base.MetadataLocation, []byte(damaged)))
+		_, err := c.Load(t.Context(), "db.t")
+		require.ErrorIs(t, err, catalog.ErrUnreadable, damaged)
+		require.ErrorContains(t, err, base.MetadataLocation)
+	}
+}

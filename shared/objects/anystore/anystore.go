@@ -5,48 +5,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"sinter/shared/objects"
 	"sinter/shared/objects/filestore"
 	"sinter/shared/objects/s3store"
 )
 
-// s3Stores reuses connections across loads of a table. It is bounded because
-// each vended credential is another entry.
-var s3Stores, _ = lru.New[s3store.Settings, *s3store.Store](32)
-
 // New returns a store for local and S3 locations, configured by Iceberg's
 // properties. The S3 client is built on first use.
 func New(props map[string]string) objects.Store {
-	return router{s3: sync.OnceValues(func() (*s3store.Store, error) {
-		settings, err := s3store.SettingsFrom(props)
-		if err != nil {
-			return nil, err
-		}
-		if store, ok := s3Stores.Get(settings); ok {
-			return store, nil
-		}
-		store, err := s3store.Open(context.Background(), settings)
-		if err == nil {
-			s3Stores.Add(settings, store)
-		}
-		return store, err
-	})}
+	return router{home: newScope(Scope{Properties: props})}
 }
 
-// S3 returns the S3 side of a store that New made, for what only S3 has.
+// S3 returns the S3 side of a store of this package, for what only S3 has.
 func S3(store objects.Store) (*s3store.Store, error) {
 	if r, ok := store.(router); ok {
-		return r.s3()
+		return r.home.s3()
 	}
 	return nil, errors.ErrUnsupported
 }
 
 type router struct {
-	s3 func() (*s3store.Store, error)
+	// scopes has the longest prefix first.
+	scopes []*scope
+	home   *scope
 }
 
 func (r router) storeFor(location string) (objects.Store, error) {
@@ -54,7 +36,7 @@ func (r router) storeFor(location string) (objects.Store, error) {
 		return filestore.Store{}, nil
 	}
 	if _, _, ok := objects.SplitS3(location); ok {
-		return r.s3()
+		return r.scopeOf(location).s3()
 	}
 	return nil, fmt.Errorf("%s is on unsupported storage; sinter reads s3://, s3a://, s3n://, cosn:// and file:///", location)
 }
@@ -89,17 +71,6 @@ func (r router) Delete(ctx context.Context, location string) error {
 		return err
 	}
 	return store.Delete(ctx, location)
-}
-
-func (r router) DeleteMany(ctx context.Context, locations []string) (map[string]error, error) {
-	if len(locations) == 0 {
-		return nil, nil
-	}
-	store, err := r.storeFor(locations[0])
-	if err != nil {
-		return nil, err
-	}
-	return store.DeleteMany(ctx, locations)
 }
 
 func (r router) Size(ctx context.Context, location string) (int64, error) {

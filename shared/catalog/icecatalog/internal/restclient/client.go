@@ -1,0 +1,173 @@
+// Package restclient speaks as much of Iceberg's REST protocol as maintenance needs.
+//
+// iceberg-go's client hides the metadata's JSON and all but one vended credential,
+// and neither renews a refused token nor asks again. Its error values are kept.
+package restclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/iceberg-go/catalog/rest"
+)
+
+// Client is a session with one catalog.
+type Client struct {
+	// props are the user's properties, between the server's defaults and its overrides.
+	props map[string]string
+	// root is the catalog's URI, and base is where its namespaces are.
+	root, base *url.URL
+	// endpoints is empty if the server did not list them.
+	endpoints []string
+	http      *http.Client
+	tokens    *tokens
+	// refusedBulk has the tables whose last commit failed with many ids in one removal.
+	refusedBulk sync.Map
+}
+
+// Open fetches the catalog's configuration.
+func Open(ctx context.Context, uri string, own map[string]string) (*Client, error) {
+	transport, err := newTransport(own)
+	if err != nil {
+		return nil, err
+	}
+	own = withTokenURI(own)
+	delete(own, "uri")
+	first, err := newClient(ctx, uri, own, transport)
+	if err != nil {
+		return nil, err
+	}
+	address := first.root.JoinPath("v1", "config")
+	if warehouse := own["warehouse"]; warehouse != "" {
+		address.RawQuery = url.Values{"warehouse": {warehouse}}.Encode()
+	}
+	var config struct {
+		Defaults, Overrides map[string]string
+		Endpoints           []string
+	}
+	if err := first.get(ctx, address, nil, &config); err != nil {
+		return nil, err
+	}
+	props := withTokenURI(config.Defaults)
+	maps.Copy(props, own)
+	maps.Copy(props, withTokenURI(config.Overrides))
+	props["token"] = cmp.Or(own["token"], props["token"])
+	c, err := newClient(ctx, cmp.Or(props["uri"], uri), props, transport)
+	if err != nil {
+		return nil, err
+	}
+	c.endpoints = config.Endpoints
+	if c.tokens.grant == first.tokens.grant {
+		c.tokens = first.tokens
+	}
+	return c, nil
+}
+
+// withTokenURI returns a copy that has the token endpoint under its present name.
+func withTokenURI(props map[string]string) map[string]string {
+	renamed := map[string]string{}
+	maps.Copy(renamed, props)
+	if address := cmp.Or(props["oauth2-server-uri"], props["rest.authorization-url"]); address != "" {
+		renamed["oauth2-server-uri"] = address
+	}
+	return renamed
+}
+
+func newClient(ctx context.Context, uri string, props map[string]string, transport http.RoundTripper) (*Client, error) {
+	root, err := url.Parse(uri)
+	if err != nil {
+		return nil, err
+	}
+	grant, err := grantFrom(props, root)
+	if err != nil {
+		return nil, err
+	}
+	if isTrue(props["rest.sigv4-enabled"]) {
+		transport, err = newSigV4(ctx, props, transport)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &Client{
+		props:  props,
+		root:   root,
+		base:   root.JoinPath("v1").JoinPath(props["prefix"]),
+		http:   &http.Client{Transport: transport, CheckRedirect: checkRedirect},
+		tokens: newTokens(grant),
+	}, nil
+}
+
+func isTrue(value string) bool { return strings.EqualFold(value, "true") }
+
+// Close releases idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Properties returns a copy of the catalog's configuration.
+func (c *Client) Properties() map[string]string {
+	props := maps.Clone(c.props)
+	service := props["rest.signing-name"]
+	if signsForS3 := service == "s3" || service == "s3tables"; signsForS3 && props["client.region"] == "" {
+		props["client.region"] = props["rest.signing-region"]
+	}
+	return props
+}
+
+// IsNessie reports whether the server says that it is Nessie.
+func (c *Client) IsNessie() bool { return isTrue(c.props["nessie.is-nessie-catalog"]) }
+
+// The endpoints, as a server lists them.
+const (
+	listNamespaces  = "GET /v1/{prefix}/namespaces"
+	loadNamespace   = "GET /v1/{prefix}/namespaces/{namespace}"
+	updateNamespace = "POST /v1/{prefix}/namespaces/{namespace}/properties"
+	listTables      = "GET /v1/{prefix}/namespaces/{namespace}/tables"
+	loadTable       = "GET /v1/{prefix}/namespaces/{namespace}/tables/{table}"
+	updateTable     = "POST /v1/{prefix}/namespaces/{namespace}/tables/{table}"
+	signForTable    = "POST /v1/{prefix}/namespaces/{namespace}/tables/{table}/sign"
+)
+
+func (c *Client) serves(endpoint string) bool {
+	return len(c.endpoints) == 0 || slices.Contains(c.endpoints, endpoint)
+}
+
+// address fills in an endpoint. It refuses one that the server lacks, whose 404 would pass for a dropped table.
+func (c *Client) address(endpoint string, namespace []string, table string) (*url.URL, error) {
+	if !c.serves(endpoint) {
+		return nil, fmt.Errorf("%w: %s", rest.ErrEndpointNotSupported, endpoint)
+	}
+	return c.fill(endpoint, namespace, table)
+}
+
+func (c *Client) fill(endpoint string, namespace []string, table string) (*url.URL, error) {
+	levels := make([]string, len(namespace))
+	for i, level := range namespace {
+		if strings.Contains(level, c.separator()) {
+			return nil, errors.New("a level of its name holds the catalog's namespace separator")
+		}
+		levels[i] = escape(level)
+	}
+	_, path, _ := strings.Cut(endpoint, "{prefix}/")
+	path = strings.NewReplacer("{namespace}", strings.Join(levels, c.escapedSeparator()), "{table}", escape(table)).Replace(path)
+	return c.base.JoinPath(path), nil
+}
+
+func (c *Client) escapedSeparator() string { return cmp.Or(c.props["namespace-separator"], "%1F") }
+
+func (c *Client) separator() string {
+	separator, err := url.PathUnescape(c.escapedSeparator())
+	if err != nil {
+		return c.escapedSeparator()
+	}
+	return separator
+}
+
+// escape leaves no plus sign, which some servers read as a space and others do not.
+func escape(name string) string { return strings.ReplaceAll(url.PathEscape(name), "+", "%2B") }

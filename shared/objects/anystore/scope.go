@@ -1,0 +1,119 @@
+package anystore
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"sinter/shared/objects"
+	"sinter/shared/objects/s3store"
+)
+
+// s3Stores reuses connections across loads of a table. It is bounded because
+// each vended credential is another entry.
+var s3Stores, _ = lru.New[s3store.Settings, *s3store.Store](32)
+
+// Scope is how to reach the S3 objects whose locations start with Prefix.
+type Scope struct {
+	Prefix     string
+	Properties map[string]string
+	// Signer replaces the credentials. It may be nil.
+	Signer s3store.Signer
+}
+
+// NewScoped is New with other settings for each prefix, of which the longest that matches wins.
+// Objects that match none are reached as home is, and home through general if it matches none either.
+func NewScoped(general Scope, scopes []Scope, home string) objects.Store {
+	r := router{home: newScope(general)}
+	for _, s := range scopes {
+		r.scopes = append(r.scopes, newScope(s))
+	}
+	slices.SortStableFunc(r.scopes, func(a, b *scope) int { return len(b.prefix) - len(a.prefix) })
+	r.home = r.scopeOf(home)
+	return r
+}
+
+type scope struct {
+	prefix string
+	s3     func() (*s3store.Store, error)
+}
+
+func newScope(s Scope) *scope {
+	return &scope{prefix: canonicalPrefix(s.Prefix), s3: sync.OnceValues(s.open)}
+}
+
+func (s Scope) open() (*s3store.Store, error) {
+	settings, err := s3store.SettingsFrom(s.Properties)
+	if err != nil {
+		return nil, err
+	}
+	store, ok := s3Stores.Get(settings)
+	if !ok {
+		store, err = s3store.Open(context.Background(), settings)
+		if err != nil {
+			return nil, err
+		}
+		s3Stores.Add(settings, store)
+	}
+	if s.Signer != nil {
+		return store.SignedBy(s.Signer), nil
+	}
+	return store, nil
+}
+
+// canonicalPrefix also takes a bare scheme, which stands for all of S3.
+func canonicalPrefix(prefix string) string {
+	if slices.Contains(objects.S3Schemes, strings.ToLower(strings.TrimRight(prefix, ":/"))) {
+		return "s3://"
+	}
+	return objects.Canonical(prefix)
+}
+
+// scopeOf also serves a listing: S3 grants one by the prefix that is asked for, and then shows everything under it.
+func (r router) scopeOf(location string) *scope {
+	if len(r.scopes) == 0 {
+		return r.home
+	}
+	location = objects.Canonical(location)
+	for _, s := range r.scopes {
+		if strings.HasPrefix(location, s.prefix) {
+			return s
+		}
+	}
+	return r.home
+}
+
+// DeleteMany makes one request for each scope.
+func (r router) DeleteMany(ctx context.Context, locations []string) (map[string]error, error) {
+	batches := map[*scope][]string{}
+	for _, location := range locations {
+		s := r.scopeOf(location)
+		batches[s] = append(batches[s], location)
+	}
+	failed := map[string]error{}
+	for _, batch := range batches {
+		refused, err := r.deleteBatch(ctx, batch)
+		if len(batches) == 1 {
+			return refused, err
+		}
+		// Another scope's files may be gone, so a failed request is told file by file.
+		for _, location := range batch {
+			if cause := cmp.Or(err, refused[location]); cause != nil {
+				failed[location] = cause
+			}
+		}
+	}
+	return failed, nil
+}
+
+func (r router) deleteBatch(ctx context.Context, locations []string) (map[string]error, error) {
+	store, err := r.storeFor(locations[0])
+	if err != nil {
+		return nil, err
+	}
+	return store.DeleteMany(ctx, locations)
+}
