@@ -1,12 +1,9 @@
 package merge
 
 import (
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"math"
+	"slices"
 
-	"github.com/apache/iceberg-go"
 	"github.com/parquet-go/parquet-go/format"
 
 	"sinter/shared/merge/column"
@@ -15,9 +12,12 @@ import (
 // absent gives a field that the input lacks the value that engines read for
 // it: the partition's, or else its initial default, or else null.
 func (m *matcher) absent(want, sibling *node, filler column.Filler) (err error) {
+	if defaultsToItsFields(want.field) {
+		return m.absentStruct(want, sibling, filler)
+	}
 	value, isConstant := m.table.Constants[want.id()]
 	if !isConstant && want.field.InitialDefault != nil {
-		if value, err = initialDefault(want.field); err != nil {
+		if value, err = initialDefault(want.field, m.table.Defaults[want.id()]); err != nil {
 			return unsupported(want, "has a default that cannot be read exactly (%v)", err)
 		}
 	}
@@ -41,28 +41,16 @@ func (m *matcher) absent(want, sibling *node, filler column.Filler) (err error) 
 	return err
 }
 
-// initialDefault turns a default from Iceberg's JSON form into its binary one.
-func initialDefault(field iceberg.NestedField) ([]byte, error) {
-	if n, isNumber := field.InitialDefault.(float64); isNumber && math.Abs(n) >= 1<<53 && field.Type.Equals(iceberg.Int64Type{}) {
-		return nil, errors.New("iceberg-go rounds longs from 2^53")
+// absentStruct makes a struct wherever its parent is not null, and fills each of its fields in turn.
+func (m *matcher) absentStruct(want, sibling *node, filler column.Filler) error {
+	filler.Levels = slices.Clone(filler.Levels)
+	filler.Levels[len(filler.Levels)-1] = want.t.MaxDef
+	for _, child := range want.children {
+		if err := m.absent(child, sibling, filler); err != nil {
+			return err
+		}
 	}
-	raw, err := json.Marshal(field.InitialDefault)
-	if err != nil {
-		return nil, err
-	}
-	text := string(raw)
-	_ = json.Unmarshal(raw, &text) // a number or a boolean is its own text
-	switch field.Type.(type) {
-	case iceberg.StringType:
-		return append([]byte{}, text...), nil
-	case iceberg.BinaryType, iceberg.FixedType:
-		return hex.AppendDecode([]byte{}, []byte(text))
-	}
-	literal, err := iceberg.StringLiteral(text).To(field.Type)
-	if err != nil {
-		return nil, err
-	}
-	return literal.MarshalBinary()
+	return nil
 }
 
 // storedAs turns a value from Iceberg's binary form into Parquet's. Only decimals differ.

@@ -27,7 +27,7 @@ func (s *settings) adoptDecimals(ctx context.Context, r Request) error {
 	if largest.Rows < spliceRows && largest.Size < spliceBytes {
 		return nil
 	}
-	in, err := openFile(ctx, r.Store, largest.Path, largest.Size, false)
+	in, err := openFooter(ctx, r.Store, largest)
 	if err != nil {
 		return nil // the merge meets the same error, and reports it
 	}

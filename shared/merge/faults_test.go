@@ -30,7 +30,7 @@ func TestDamagedInputsAreNamedAndTheRestMerged(t *testing.T) {
 	}
 	require.NoError(t, os.Remove(b.Inputs[1].Path))
 	b.edit(b.Inputs[2].Path, func(data []byte) []byte { return data[:len(data)/2] })
-	b.Inputs[3].Rows++
+	b.edit(b.Inputs[3].Path, func(data []byte) []byte { return append(data[:len(data)-1], '2') })
 	b.edit(b.Inputs[4].Path, func(data []byte) []byte {
 		clear(data[4:200]) // found only once earlier rows are in the output
 		return data
@@ -40,7 +40,7 @@ func TestDamagedInputsAreNamedAndTheRestMerged(t *testing.T) {
 
 	require.Equal(t, []Input{b.Inputs[0], b.Inputs[5]}, result.Merged)
 	b.requireSameRows(result)
-	for i, want := range []string{" is missing", " is corrupt", " is corrupt (it holds 2000 rows", " is corrupt (column id"} {
+	for i, want := range []string{" is missing", " is corrupt (it has ", " is corrupt (it does not end with a Parquet footer", " is corrupt (column id"} {
 		require.ErrorContains(t, result.Left[i], b.Inputs[i+1].Path+want)
 		require.False(t, result.Left[i].Unsupported())
 	}
@@ -83,6 +83,9 @@ func TestNoCorruptionCrashesAMerge(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, data, 0o600))
 		result := b.merge()
 		require.Equal(t, 1, len(result.Merged)+len(result.Left))
+		for _, left := range result.Left {
+			require.NotErrorIs(t, left, ErrCrashed)
+		}
 	})
 }
 
@@ -176,5 +179,37 @@ func TestVerificationNoticesAnyChangedBitOfAPageHeader(t *testing.T) {
 		}}
 		_, err := Merge(t.Context(), b.Request)
 		require.ErrorContains(t, err, "verification of the new file", "bit %d", bit)
+	}
+}
+
+func TestAPanicNamesTheFileThatWasBeingRead(t *testing.T) {
+	schema := schemaOf(`{"id":1,"name":"id","type":"long","required":true}`)
+	// A gap before the footer makes the pages a later request than the footer.
+	for name, panics := range map[string]func(offset int64) bool{
+		"in the footer": func(int64) bool { return true },
+		"in the pages":  func(offset int64) bool { return offset < residentBytes },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, t.TempDir(), schema)
+			for n := range 3 {
+				b.add(schema, []row{{"id": n}})
+			}
+			odd := &b.Inputs[1]
+			body, _ := b.footerOf(odd.Path)
+			b.edit(odd.Path, func(data []byte) []byte { return slices.Insert(data, len(body), make([]byte, 2*residentBytes)...) })
+			odd.Size += 2 * residentBytes
+			b.Store = faultyStore{b.Store, func(location string, offset int64, _ []byte) error {
+				if location == odd.Path && panics(offset) {
+					panic("boom")
+				}
+				return nil
+			}}
+
+			result := b.merge()
+
+			require.Equal(t, []string{"0", "2"}, b.readOutputs(result))
+			require.ErrorIs(t, result.Left[0], ErrCrashed)
+			require.EqualError(t, result.Left[0], odd.Path+" was left as it is: while reading it, the Parquet engine crashed: boom; please report this")
+		})
 	}
 }

@@ -28,7 +28,13 @@ const (
 	trailerBytes  = 8 // the footer's length and the magic
 )
 
-var errOutside = errors.New("its footer points outside the file")
+// encryptedMagic closes a file whose footer is encrypted.
+const encryptedMagic = "PARE"
+
+var (
+	errOutside   = errors.New("its footer points outside the file")
+	errEncrypted = fmt.Errorf("encryption is %w", column.ErrUnsupported)
+)
 
 // storageError is a failure that says nothing about the file, so a retry may succeed.
 type storageError struct{ error }
@@ -41,6 +47,8 @@ type file struct {
 	store objects.Store
 	path  string
 	size  int64
+	// rows counts by row groups, as Java does: the footer's own total is wrong in some writers' files.
+	rows  int64
 	spans []span
 	// borrowed are the spans that are its own, and not those of the file that it is a view of.
 	borrowed [][]byte
@@ -62,17 +70,47 @@ func (s span) slice(offset, need, limit int64) ([]byte, bool) {
 	return s.data[start:min(start+limit, size)], true
 }
 
+// openInput is openFile for a size that a manifest gives, which may be wrong. Only if it leads to no footer is the store asked.
+func openInput(ctx context.Context, store objects.Store, input Input, whole bool) (*file, error) {
+	f, err := openFile(ctx, store, input.Path, input.Size, whole)
+	if _, transient := errors.AsType[storageError](err); err == nil || transient || errors.Is(err, objects.ErrNotFound) {
+		return f, err
+	}
+	size, sizeErr := store.Size(ctx, input.Path)
+	switch {
+	case errors.Is(sizeErr, objects.ErrNotFound):
+		return nil, sizeErr
+	case sizeErr != nil:
+		return nil, storageError{sizeErr}
+	case size == input.Size:
+		return nil, err
+	}
+	// Memory was set aside by the recorded size.
+	ahead := int64(tailBytes)
+	if whole {
+		ahead = max(input.Size, trailerBytes)
+	}
+	if f, err = openTail(ctx, store, input.Path, size, ahead); err != nil {
+		return nil, fmt.Errorf("it has %d bytes, not the recorded %d, and %w", size, input.Size, err)
+	}
+	return f, nil
+}
+
 // openFile reads and checks the footer. whole fetches all of the file with it.
 func openFile(ctx context.Context, store objects.Store, path string, size int64, whole bool) (*file, error) {
+	if whole {
+		return openTail(ctx, store, path, size, size)
+	}
+	return openTail(ctx, store, path, size, tailBytes)
+}
+
+// openTail fetches up to this many of the last bytes with the footer.
+func openTail(ctx context.Context, store objects.Store, path string, size, ahead int64) (*file, error) {
 	f := &file{ctx: ctx, store: store, path: path, size: size}
 	if size < int64(len(footer.Magic)+trailerBytes) {
 		return nil, errors.New("it is too small to be Parquet")
 	}
-	from := max(size-tailBytes, 0)
-	if whole {
-		from = 0
-	}
-	if err := f.hold(from, size); err != nil {
+	if err := f.hold(max(size-ahead, 0), size); err != nil {
 		return nil, err
 	}
 	trailer, err := f.read(size-trailerBytes, trailerBytes)
@@ -80,6 +118,9 @@ func openFile(ctx context.Context, store objects.Store, path string, size int64,
 		return nil, err
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer))
+	if string(trailer[4:]) == encryptedMagic {
+		return nil, errEncrypted
+	}
 	if string(trailer[4:]) != footer.Magic || length > size-trailerBytes {
 		return nil, errors.New("it does not end with a Parquet footer")
 	}
@@ -95,7 +136,7 @@ func openFile(ctx context.Context, store objects.Store, path string, size int64,
 		return nil, fmt.Errorf("its footer is unreadable: %w", err)
 	}
 	if f.footer.Encryption.Valid {
-		return nil, fmt.Errorf("encryption is %w", column.ErrUnsupported)
+		return nil, errEncrypted
 	}
 	if f.schema, err = parseSchema(f.footer.Schema); err != nil {
 		return nil, err
@@ -104,10 +145,10 @@ func openFile(ctx context.Context, store objects.Store, path string, size int64,
 }
 
 func (f *file) checkRowGroups() error {
-	var rows int64
 	for g := range f.footer.RowGroups {
 		group := &f.footer.RowGroups[g]
-		if rows += group.NumRows; group.NumRows < 0 || len(group.Columns) != len(f.schema.leaves) {
+		f.rows += group.NumRows
+		if group.NumRows < 0 || f.rows < 0 || len(group.Columns) != len(f.schema.leaves) {
 			return errors.New("a row group does not match its schema")
 		}
 		// Writers disagree on these totals, so count them again.
@@ -121,9 +162,6 @@ func (f *file) checkRowGroups() error {
 			group.CompressedSize += meta.CompressedSize
 			group.UncompressedSize += max(meta.UncompressedSize, meta.CompressedSize)
 		}
-	}
-	if rows != f.footer.NumRows {
-		return fmt.Errorf("its footer counts %d rows and its row groups %d", f.footer.NumRows, rows)
 	}
 	return nil
 }
@@ -179,7 +217,8 @@ func (f *file) inMemory(offset, need, limit int64) ([]byte, bool) {
 }
 
 // withGroup returns a view that holds the row group in memory, if it is small enough. Release it before f.
-func (f *file) withGroup(group *footer.RowGroup) (*file, error) {
+func (f *file) withGroup(group *footer.RowGroup) (_ *file, err error) {
+	defer recoverInto(&err)
 	from, to := f.size, int64(0)
 	for i := range group.Columns {
 		meta := &group.Columns[i].Meta

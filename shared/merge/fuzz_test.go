@@ -67,6 +67,7 @@ func FuzzMerge(f *testing.F) {
 		limitstest.RequireWithin(t, 256<<20, func() { result = b.merge() })
 		if len(result.Merged) == 0 {
 			require.Len(t, result.Left, 1)
+			require.NotErrorIs(t, result.Left[0], ErrCrashed)
 			require.Empty(t, result.Outputs)
 			require.GreaterOrEqual(t, len(edits), 3, "a sound file was refused")
 			return

@@ -88,7 +88,7 @@ func (b *bench) addImported(dictionary bool) {
 	b.Inputs = append(b.Inputs, Input{Path: path, Size: int64(data.Len()), Rows: 2})
 }
 
-func TestImportedFilesNeedANameMapping(t *testing.T) {
+func TestImportedFilesAreReadThroughTheNameMapping(t *testing.T) {
 	for _, dictionary := range []bool{true, false} {
 		b := newBench(t, t.TempDir(), schemaOf(`{"id":1,"name":"at","type":"timestamptz","required":false},
 			{"id":2,"name":"tags","required":false,"type":{"type":"list","element-id":4,"element-required":false,"element":"long"}},

@@ -93,7 +93,7 @@ func (m *matcher) field(out, in *node, levels []uint8) error {
 		if !exact {
 			return unsupported(out, "is stored as %v%s in place of %v%s", in.Type.V, in.meaning(), out.Type.V, out.meaning())
 		}
-		m.origins[out.leaf] = origin{node: in, conversion: column.Conversion{From: in.t, To: out.t, Levels: levels, Factor: factor}}
+		m.origins[out.leaf] = origin{node: in, conversion: column.Conversion{From: in.t, To: out.t, Levels: levels, Factor: factor, UnsignedBits: in.meaning().bits}}
 		return nil
 	case out.field.Type == iceberg.Type(iceberg.VariantType{}):
 		return m.variant(out, in, levels)
@@ -133,4 +133,20 @@ func descend(levels []uint8, out, in *node) []uint8 {
 		levels[last] = column.Forbidden
 	}
 	return append(levels, out.t.MaxDef)
+}
+
+// checkUnsigned refuses a file whose footer shows a value that cannot be converted. Meeting it later would restart the merge.
+func (f *file) checkUnsigned(origins []origin) error {
+	for _, from := range origins {
+		if from.conversion.UnsignedBits == 0 || !f.ordered(from.node) {
+			continue
+		}
+		for g := range f.footer.RowGroups {
+			largest := f.footer.RowGroups[g].Columns[from.node.leaf].Meta.Statistics.V.Max.V
+			if err := from.conversion.CheckUnsigned([]byte(largest)); err != nil {
+				return fmt.Errorf("column %s: %w", strings.Join(from.node.path, "."), err)
+			}
+		}
+	}
+	return nil
 }

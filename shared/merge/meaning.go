@@ -16,6 +16,8 @@ type meaning struct {
 	kind kind
 	// scale is the digits after the point of a decimal, or of a number of seconds.
 	scale int32
+	// bits is the width of an unsigned integer.
+	bits int
 }
 
 type kind string
@@ -27,41 +29,49 @@ const (
 	timeOfDay kind = "time"
 	timestamp kind = "timestamp"
 	unsigned  kind = "unsigned"
+	interval  kind = "interval"
 )
 
 func (m meaning) String() string {
 	switch m.kind {
 	case plainBits:
 		return ""
-	case date, unsigned:
+	case date, unsigned, interval:
 		return fmt.Sprintf(" (%s)", m.kind)
 	}
 	return fmt.Sprintf(" (%s of scale %d)", m.kind, m.scale)
 }
 
 var convertedMeanings = map[deprecated.ConvertedType]meaning{
-	deprecated.Date: {kind: date}, deprecated.Uint32: {kind: unsigned}, deprecated.Uint64: {kind: unsigned}, deprecated.Interval: {kind: unsigned},
-	deprecated.TimeMillis: {timeOfDay, 3}, deprecated.TimeMicros: {timeOfDay, 6},
-	deprecated.TimestampMillis: {timestamp, 3}, deprecated.TimestampMicros: {timestamp, 6},
+	deprecated.Date:            {kind: date},
+	deprecated.Interval:        {kind: interval},
+	deprecated.Uint8:           {kind: unsigned, bits: 8},
+	deprecated.Uint16:          {kind: unsigned, bits: 16},
+	deprecated.Uint32:          {kind: unsigned, bits: 32},
+	deprecated.Uint64:          {kind: unsigned, bits: 64},
+	deprecated.TimeMillis:      {kind: timeOfDay, scale: 3},
+	deprecated.TimeMicros:      {kind: timeOfDay, scale: 6},
+	deprecated.TimestampMillis: {kind: timestamp, scale: 3},
+	deprecated.TimestampMicros: {kind: timestamp, scale: 6},
 }
 
 func (n *node) meaning() meaning {
 	switch logical := n.Logical.Value.(type) {
 	case *format.DecimalType:
-		return meaning{decimal, logical.Scale}
+		return meaning{kind: decimal, scale: logical.Scale}
 	case *format.DateType:
 		return meaning{kind: date}
 	case *format.TimeType:
-		return meaning{timeOfDay, scaleOf(logical.Unit)}
+		return meaning{kind: timeOfDay, scale: scaleOf(logical.Unit)}
 	case *format.TimestampType:
-		return meaning{timestamp, scaleOf(logical.Unit)}
+		return meaning{kind: timestamp, scale: scaleOf(logical.Unit)}
 	case *format.IntType:
-		if !logical.IsSigned && logical.BitWidth >= 32 {
-			return meaning{kind: unsigned}
+		if !logical.IsSigned && logical.BitWidth > 0 {
+			return meaning{kind: unsigned, bits: int(logical.BitWidth)}
 		}
 	}
 	if n.Converted.V == deprecated.Decimal {
-		return meaning{decimal, n.Scale.V}
+		return meaning{kind: decimal, scale: n.Scale.V}
 	}
 	return convertedMeanings[n.Converted.V]
 }
@@ -85,6 +95,8 @@ func convertible(in, out *node) (factor int64, exact bool) {
 		return secondsInADay * int64(math.Pow10(int(is.scale))), true
 	case (is.kind == timestamp || is.kind == timeOfDay) && was.kind == is.kind && was.scale < is.scale:
 		return int64(math.Pow10(int(is.scale - was.scale))), integer
+	case was.kind == unsigned && is.kind == plainBits: // each value is checked as it is read
+		return 0, integer && (to == from || to == format.Int64)
 	case was != is:
 		return 0, false
 	case out.t.Decimal:

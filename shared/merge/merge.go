@@ -8,6 +8,7 @@ package merge
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -34,6 +35,10 @@ type Table struct {
 	Lineage bool `json:"lineage,omitempty"`
 	// SortColumns are the field ids of the table's sort order, which always get bounds.
 	SortColumns []int `json:"sort_columns,omitempty"`
+	// Defaults are the initial defaults by field id, as the metadata spells them. Schema has their numbers rounded.
+	Defaults map[int]json.RawMessage `json:"defaults,omitempty"`
+	// SchemaJSON is Schema as the metadata spells it, for footers. It may be nil.
+	SchemaJSON json.RawMessage `json:"schema_json,omitempty"`
 }
 
 // Sizing is the size of output files.
@@ -54,7 +59,7 @@ func (s Sizing) endsBefore(group, size, goal int64) bool {
 	return size > 0 && (size+group > s.Max || size+group/2 > goal && size >= s.Target-s.Target/4)
 }
 
-// Input is a file as its manifest entry describes it.
+// Input is a file as its manifest entry describes it. Size and Rows may be wrong.
 type Input struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
@@ -90,6 +95,7 @@ type Request struct {
 
 // Result holds in Outputs exactly the rows of Merged that were not deleted.
 type Result struct {
+	// Merged are the inputs as the request gave them.
 	Merged  []Input
 	Outputs []Output
 	Moves   Moves
@@ -97,6 +103,25 @@ type Result struct {
 	Left []*InputError
 	// SplicedRows is how many rows were in spliced row groups.
 	SplicedRows int64
+	// Dropped is how many rows of Merged were deleted.
+	Dropped int64
+	// Recounted has, by path, the rows of those of Merged whose Rows are wrong. Uncounted is how many more they hold in all.
+	Recounted map[string]int64
+	Uncounted int64
+}
+
+// add records an input whose living rows have all been taken.
+func (r *Result) add(s *source, deleted Positions) {
+	r.Merged = append(r.Merged, s.Input)
+	r.Dropped += deleted.within(s.actual())
+	if s.rows == s.Rows {
+		return
+	}
+	if r.Recounted == nil {
+		r.Recounted = map[string]int64{}
+	}
+	r.Recounted[s.Path] = s.rows
+	r.Uncounted += s.rows - s.Rows
 }
 
 // Merge runs a request. A missing, corrupt or unsupported input is left out
@@ -119,7 +144,7 @@ func Merge(ctx context.Context, request Request) (Result, error) {
 				return Result{}, err
 			}
 			result.Left = append(result.Left, spoilers...)
-			return result, result.checkRows(request.Deleted)
+			return result, result.checkRows()
 		}
 		// Some of its rows are already in an output, so start again without it.
 		spoilers = append(spoilers, spoiler)
@@ -128,10 +153,11 @@ func Merge(ctx context.Context, request Request) (Result, error) {
 	return Result{Left: spoilers}, nil
 }
 
-func (r Result) checkRows(deleted Positions) error {
-	var in, out int64
+func (r Result) checkRows() error {
+	var out int64
+	in := r.Uncounted - r.Dropped
 	for _, input := range r.Merged {
-		in += input.Rows - deleted.Count(input.Path)
+		in += input.Rows
 	}
 	for _, output := range r.Outputs {
 		out += output.Rows

@@ -33,7 +33,8 @@ func newMerger(request Request, s *settings) *merger {
 	m := &merger{Request: request, settings: s, splicer: newSplicer(s), result: Result{Moves: Moves{}}}
 	var rows int64
 	for _, input := range m.Inputs {
-		rows, m.toCome = rows+input.Rows-m.Deleted.Count(input.Path), m.toCome+m.liveBytes(input)
+		rows += max(input.Rows, 0) - m.Deleted.within(input)
+		m.toCome += m.liveBytes(input)
 	}
 	groupShare := min(float64(min(m.groupLimit(), m.Sizing.Target))/(m.toCome+1), 1)
 	m.group = &openGroup{columns: newTranscoders(s, min(int64(float64(rows)*groupShare), s.rowGroupRows))}
@@ -94,7 +95,7 @@ func (m *merger) mergeAll(ctx context.Context) error {
 }
 
 func (m *merger) liveBytes(input Input) float64 {
-	return float64(input.Size) * (1 - float64(m.Deleted.Count(input.Path))/float64(max(input.Rows, 1)))
+	return float64(max(input.Size, 0)) * (1 - float64(m.Deleted.within(input))/float64(max(input.Rows, 1)))
 }
 
 func (m *merger) add(ctx context.Context, s *source) error {
@@ -107,6 +108,7 @@ func (m *merger) add(ctx context.Context, s *source) error {
 		m.toCome -= m.liveBytes(s.Input)
 		return nil
 	}
+	m.toCome += m.liveBytes(s.actual()) - m.liveBytes(s.Input)
 	for whole := range s.groups() {
 		dead := m.Deleted.between(s.Path, whole.start, whole.start+whole.rows)
 		if dead == whole.rows {
@@ -130,12 +132,12 @@ func (m *merger) add(ctx context.Context, s *source) error {
 		m.group.retire(whole.view)
 	}
 	m.group.retire(s.file)
-	m.result.Merged = append(m.result.Merged, s.Input)
+	m.result.add(s, m.Deleted)
 	return nil
 }
 
 func (m *merger) take(p piece) {
-	bytes := float64(p.source.Size) * float64(p.live()) / float64(p.source.Rows)
+	bytes := float64(p.source.size) * float64(p.live()) / float64(p.source.rows)
 	m.taken, m.toCome = m.taken+bytes, m.toCome-bytes
 }
 

@@ -163,9 +163,12 @@ func (o *output) writeOptional(data []byte) (offset int64, length int32, err err
 
 // finish writes the page indexes and the footer. The object is not stored until complete.
 func (o *output) finish(table *iceberg.Schema, more ...footer.KeyValue) (Output, error) {
-	schemaJSON, err := json.Marshal(table)
-	if err != nil {
-		return Output{}, err
+	schemaJSON := o.settings.schemaJSON
+	if schemaJSON == nil {
+		var err error
+		if schemaJSON, err = json.Marshal(table); err != nil {
+			return Output{}, err
+		}
 	}
 	leaves := o.settings.schema.leaves
 	meta := footer.File{

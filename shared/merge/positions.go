@@ -50,6 +50,9 @@ func (p *Positions) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// within counts the positions that name one of a file's rows. As in engines, one beyond them deletes nothing.
+func (p Positions) within(input Input) int64 { return p.between(input.Path, 0, max(input.Rows, 0)) }
+
 // between counts a file's positions in a half-open range.
 func (p Positions) between(path string, from, to int64) int64 {
 	below := func(n int64) int64 {

@@ -64,7 +64,8 @@ type leafReader struct {
 }
 
 // read passes all rows of a piece to emit. The pieces of a row group arrive in order.
-func (r *leafReader) read(p piece, emit func(column.Vector) error) error {
+func (r *leafReader) read(p piece, emit func(column.Vector) error) (err error) {
+	defer BlamePanic(p.source.Path, &err)
 	from, position := p.source.origins[r.leaf.leaf], p.position()
 	convert := func(v column.Vector) (err error) {
 		if from.filler != nil {

@@ -96,7 +96,8 @@ func (s Scan) Read(ctx context.Context, sought []column.Sought, emit func(first 
 }
 
 // mayHold tries the bounds of every column, and only then the bloom filters, which cost a request.
-func (s Scan) mayHold(p piece, sought []column.Sought) (bool, error) {
+func (s Scan) mayHold(p piece, sought []column.Sought) (_ bool, err error) {
+	defer recoverInto(&err)
 	chunks := map[int]*footer.Column{}
 	for i := range sought {
 		if from := s.source.origins[i]; from.storedAlike() {

@@ -28,7 +28,9 @@ const (
 // settings are a table's write properties, applied to its columns.
 type settings struct {
 	schema *schema
-	codec  format.CompressionCodec
+	// schemaJSON is nil unless the table has it.
+	schemaJSON []byte
+	codec      format.CompressionCodec
 	// rowGroupBytes is what the table asks for; an open row group also stays under maxRowGroupBytes.
 	rowGroupBytes, rowGroupRows int64
 	options                     []column.Options
@@ -59,6 +61,7 @@ func newSettings(table Table) (*settings, error) {
 	}
 	s := &settings{
 		schema:        out,
+		schemaJSON:    table.SchemaJSON,
 		codec:         codec.CompressionCodec(),
 		rowGroupBytes: p.size("write.parquet.row-group-size-bytes", 128<<20),
 		rowGroupRows:  p.size("write.parquet.row-group-limit", math.MaxInt64),

@@ -101,9 +101,9 @@ func (s *sorting) endFile() []footer.KeyValue {
 
 // KeyRange returns the start of the first and last key of a file that a merge sorted. What is wrong with the file is an *InputError.
 func KeyRange(ctx context.Context, store objects.Store, input Input) (first, last []byte, _ error) {
-	f, err := openFile(ctx, store, input.Path, input.Size, false)
+	f, err := openFooter(ctx, store, input)
 	if err != nil {
-		return nil, nil, blame(input.Path, err)
+		return nil, nil, err
 	}
 	for _, entry := range f.footer.KeyValues {
 		if key, err := hex.DecodeString(entry.Value); err == nil && entry.Key == firstKeyName {

@@ -1,10 +1,12 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"golang.org/x/sync/semaphore"
 
@@ -34,6 +36,9 @@ type InputError struct {
 
 func (e *InputError) Error() string {
 	switch {
+	case errors.Is(e.Err, ErrCrashed):
+		cause, _, _ := strings.Cut(e.Err.Error(), "\n") // the stack follows
+		return fmt.Sprintf("%s was left as it is: while reading %s, %s; please report this", e.Path, cmp.Or(e.Delete, "it"), cause)
 	case e.Delete != "" && e.Unsupported():
 		return fmt.Sprintf("%s was left as it is, because of the delete file %s: %v", e.Path, e.Delete, e.Err)
 	case e.Delete != "" && errors.Is(e.Err, objects.ErrNotFound):
@@ -50,9 +55,9 @@ func (e *InputError) Error() string {
 
 func (e *InputError) Unwrap() error { return e.Err }
 
-// Unsupported reports whether the file is sound, and only beyond this version or its limits.
+// Unsupported reports whether the file is sound, and only ambiguous, or beyond this version or its limits.
 func (e *InputError) Unsupported() bool {
-	return errors.Is(e.Err, column.ErrUnsupported) || errors.Is(e.Err, limits.ErrExceeded)
+	return errors.Is(e.Err, column.ErrUnsupported) || errors.Is(e.Err, column.ErrAmbiguous) || errors.Is(e.Err, limits.ErrExceeded)
 }
 
 // blame attributes an error to an input, unless storage was at fault.
@@ -63,7 +68,21 @@ func blame(path string, err error) error {
 	return &InputError{Path: path, Err: err}
 }
 
-// source is an opened input.
+// BlamePanic, when it is deferred, turns a panic into an *InputError of the file that was being read.
+func BlamePanic(path string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = &InputError{Path: path, Err: crash(cause)}
+	}
+}
+
+// openFooter opens an input for its footer alone. What is wrong with the file is an *InputError.
+func openFooter(ctx context.Context, store objects.Store, input Input) (_ *file, err error) {
+	defer BlamePanic(input.Path, &err)
+	f, err := openInput(ctx, store, input, false)
+	return f, blame(input.Path, err)
+}
+
+// source is an opened input. Size and Rows are what its manifest entry says, and size and rows what it has.
 type source struct {
 	Input
 	*file
@@ -75,11 +94,12 @@ type source struct {
 
 // open fetches the footer, or all of a file of up to wholeBytes, and finds the origin of each leaf of wanted.
 func (s *source) open(ctx context.Context, store objects.Store, wholeBytes int64, table Table, wanted ...*schema) (err error) {
-	if s.file, err = openFile(ctx, store, s.Path, s.Size, s.Size <= wholeBytes); err != nil {
+	defer recoverInto(&err)
+	if s.file, err = openInput(ctx, store, s.Input, s.Size <= wholeBytes); err != nil {
 		return err
 	}
-	if s.footer.NumRows != s.Rows {
-		return fmt.Errorf("it holds %d rows and its manifest entry says %d", s.footer.NumRows, s.Rows)
+	if err := checkCount(s.Input, s.rows); err != nil {
+		return err
 	}
 	if err := s.schema.assignIDs(table); err != nil {
 		return err
@@ -90,7 +110,26 @@ func (s *source) open(ctx context.Context, store objects.Store, wholeBytes int64
 			return err
 		}
 	}
+	return s.checkUnsigned(s.origins)
+}
+
+// checkCount refuses a wrong record count where engines rely on it. Any other is only a hint.
+func checkCount(recorded Input, rows int64) error {
+	switch {
+	case rows == recorded.Rows:
+	case recorded.Rows == 0:
+		return fmt.Errorf("it holds %d rows and its manifest entry says 0, which makes some scans skip it, so %w; remove the entry or add the file again", rows, column.ErrAmbiguous)
+	case rows > recorded.Rows && recorded.FirstRowID != nil:
+		return fmt.Errorf("it holds %d rows and its manifest entry says %d, so its row ids run into those of other files, which is %w; add the file again", rows, recorded.Rows, column.ErrUnsupported)
+	}
 	return nil
+}
+
+// actual returns the input as it turned out to be.
+func (s *source) actual() Input {
+	input := s.Input
+	input.Size, input.Rows = s.size, s.rows
+	return input
 }
 
 func filesAhead(inputs []Input) int {

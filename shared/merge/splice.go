@@ -61,7 +61,8 @@ func (s *splicer) worthwhile(p piece) bool {
 	return copied*2 > p.group.CompressedSize
 }
 
-func (s *splicer) splice(out *output, p piece) error {
+func (s *splicer) splice(out *output, p piece) (err error) {
+	defer BlamePanic(p.source.Path, &err)
 	if err := holdIndexes(p); err != nil {
 		return blame(p.source.Path, err)
 	}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// ErrCrashed is a panic in one of the engine's own goroutines.
+// ErrCrashed is a panic in the engine. One that came of reading a file is inside an *InputError.
 var ErrCrashed = errors.New("the Parquet engine crashed")
 
 // eachColumn spreads work over the cores.
@@ -36,6 +36,8 @@ func spread(ctx context.Context, atOnce, items int, work func(i int) error) erro
 // recoverInto is deferred by every goroutine, or one file could end the whole process.
 func recoverInto(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%w: %v\n%s", ErrCrashed, cause, debug.Stack())
+		*err = crash(cause)
 	}
 }
+
+func crash(cause any) error { return fmt.Errorf("%w: %v\n%s", ErrCrashed, cause, debug.Stack()) }

@@ -2,6 +2,7 @@
 package planner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -95,6 +96,9 @@ func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error)
 	if err != nil {
 		return Round{Unsupported: err.Error()}, nil
 	}
+	if err := addDefaults(&common.Table, t); err != nil {
+		return Round{}, err
+	}
 	if err := common.Table.Check(); err != nil {
 		return Round{}, err
 	}
@@ -161,6 +165,23 @@ func commonPlan(m table.Metadata, head *table.Snapshot, r Request) (plan work.Pl
 	}
 	plan.Layout, err = layout.ForData(m.Location(), m.Properties())
 	return plan, err
+}
+
+// addDefaults gives a plan the exact defaults of every schema, because a dropped column may be the key of an equality delete.
+func addDefaults(plan *merge.Table, t *catalog.Table) error {
+	if current := t.Schemas[plan.Schema.ID]; bytes.Contains(current, []byte(`-default"`)) {
+		plan.SchemaJSON = current
+	}
+	for _, schema := range deletes.NewTable(nil, plan.Schema, t.Metadata.Schemas()).Schemas {
+		stored := t.Schemas[schema.ID]
+		if !bytes.Contains(stored, []byte(`"initial-default"`)) {
+			continue
+		}
+		if err := plan.AddDefaults(stored); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Total sums the inputs of all chunks.

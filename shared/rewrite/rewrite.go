@@ -95,10 +95,8 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 		NewLocation: func() string { return newLocation(suffix) },
 	})
 	o.Inputs, o.Outputs, o.Left, o.SplicedRows = merged.Merged, merged.Outputs, append(o.Left, merged.Left...), merged.SplicedRows
-	o.Trail = work.Trail{Moves: merged.Moves, Dropped: resolved.All, ByPosition: resolved.ByPosition}
-	for _, input := range o.Inputs {
-		o.Dropped += resolved.All.Count(input.Path)
-	}
+	o.Dropped, o.Uncounted = merged.Dropped, merged.Uncounted
+	o.Trail = work.Trail{Moves: merged.Moves, Dropped: resolved.All, ByPosition: resolved.ByPosition, Recounted: merged.Recounted}
 	return err
 }
 

@@ -27,6 +27,8 @@ func (b blob) ReadAt(_ context.Context, _ string, offset int64, into []byte) err
 	return nil
 }
 
+func (b blob) Size(context.Context, string) (int64, error) { return int64(len(b.data)), nil }
+
 // FuzzVector mutates the bitmap and mends its length and checksum, or nothing would get past those.
 func FuzzVector(f *testing.F) {
 	for _, positions := range [][]uint64{{0}, {3, 5, 70_000, 1 << 33}, {10, 11, 12, 13, 14, 15, 16, 17, 18, 19}} {
@@ -50,10 +52,10 @@ func FuzzVector(f *testing.F) {
 		})
 		if read[0].Err != nil {
 			require.ErrorAs(t, read[0].Err, new(*merge.InputError))
+			require.NotErrorIs(t, read[0].Err, merge.ErrCrashed)
 			return
 		}
 		positions := read[0].Rows.Of(target.Path)
 		require.LessOrEqual(t, positions.GetCardinality(), uint64(rows))
-		require.True(t, positions.IsEmpty() || positions.Maximum() < uint64(target.Rows))
 	})
 }

@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"errors"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table/dv"
 
 	"sinter/shared/deletes"
-	"sinter/shared/limits"
 	"sinter/shared/merge"
 	"sinter/shared/merge/column"
 	"sinter/shared/objects"
@@ -32,7 +30,7 @@ var (
 // Contents is what a position-delete file or a vector holds.
 type Contents struct {
 	File *deletes.File
-	// Rows are those of the wanted inputs that it applies to.
+	// Rows are those of the wanted inputs that it applies to. They may lie beyond an input's end, which only opening it shows.
 	Rows merge.Positions
 	// Names has the fingerprints of all its data files, unless they are many.
 	Names []uint64
@@ -53,43 +51,8 @@ func ReadPositions(ctx context.Context, store objects.Store, files []*deletes.Fi
 	})
 }
 
-func (c *Contents) readVector(ctx context.Context, store objects.Store, target merge.Input) error {
-	f := c.File
-	if f.Offset < 0 || f.Length <= 0 || f.Length > min(f.Size-f.Offset, limits.WholeFile.Most) {
-		return &merge.InputError{Path: f.Path, Err: errors.New("its manifest entry points outside it")}
-	}
-	data, err := objects.GetRange(ctx, store, f.Path, f.Offset, f.Length)
-	if err != nil && !errors.Is(err, objects.ErrNotFound) && !errors.Is(err, objects.ErrTooShort) {
-		return err
-	}
-	var vector *dv.RoaringPositionBitmap
-	if err == nil {
-		vector, err = decodeVector(data, f.Rows)
-	}
-	if err != nil {
-		return &merge.InputError{Path: f.Path, Err: err}
-	}
-	if mayApply(f, target) {
-		rows := c.Rows.Of(target.Path)
-		for position := range vector.Positions() {
-			if position < uint64(target.Rows) {
-				rows.Add(position)
-			}
-		}
-	}
-	return nil
-}
-
-// decodeVector checks the count of bitmaps first, because iceberg-go makes room for as many as a vector claims.
-func decodeVector(data []byte, rows int64) (*dv.RoaringPositionBitmap, error) {
-	const countAt, leastBitmapBytes = 8, 12
-	if len(data) >= countAt+8 && binary.LittleEndian.Uint64(data[countAt:]) > uint64(len(data)/leastBitmapBytes) {
-		return nil, errors.New("it counts more bitmaps than it holds")
-	}
-	return dv.DeserializeDV(data, rows)
-}
-
-func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted map[string]merge.Input) error {
+func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted map[string]merge.Input) (err error) {
+	defer merge.BlamePanic(c.File.Path, &err)
 	// The file may also hold the deleted rows, under any of the table's ids.
 	table := merge.Table{LastColumnID: deletes.PathField}
 	scanner, err := merge.NewScanner(store, table, iceberg.NewSchema(0, pathColumn), iceberg.NewSchema(0, positionColumn))
@@ -115,8 +78,7 @@ func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted 
 					rows = c.Rows.Of(target.Path)
 				}
 			}
-			// As in engines, a position beyond the file deletes nothing.
-			if position := binary.LittleEndian.Uint64(columns[1].Values.At(8, i)); rows != nil && position < uint64(target.Rows) {
+			if position := binary.LittleEndian.Uint64(columns[1].Values.At(8, i)); rows != nil && position <= math.MaxInt64 {
 				rows.Add(position)
 			}
 		}

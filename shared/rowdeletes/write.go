@@ -119,6 +119,6 @@ func addVector(w *puffin.Writer, target string, rows *roaring64.Bitmap) (puffin.
 	}
 	return w.AddBlob(puffin.BlobMetadataInput{
 		Type: puffin.BlobTypeDeletionVector, SnapshotID: -1, SequenceNumber: -1, Fields: []int32{rowPositionField},
-		Properties: map[string]string{"referenced-data-file": target, "cardinality": strconv.FormatUint(rows.GetCardinality(), 10)},
+		Properties: map[string]string{referencedFileKey: target, "cardinality": strconv.FormatUint(rows.GetCardinality(), 10)},
 	}, blob)
 }

@@ -145,7 +145,12 @@ func (c *commit) readPositions(ctx context.Context, h *head, open map[string]uns
 // translate returns the newly deleted rows by the path of their output.
 func (c *commit) translate(rewrite work.Rewrite, trail work.Trail, open map[string]unsettled) (_ merge.Positions, reason string) {
 	moved := merge.Positions{}
-	for path, u := range open {
+	for _, input := range rewrite.Inputs {
+		path := input.Path
+		u, isOpen := open[path]
+		if !isOpen {
+			continue
+		}
 		rows := roaring64.New()
 		for _, f := range u.files {
 			if named := c.contents[f.ID].Rows[path]; named != nil {
@@ -155,6 +160,10 @@ func (c *commit) translate(rewrite work.Rewrite, trail work.Trail, open map[stri
 		if dropped := trail.ByPosition[path]; u.whole && dropped != nil && !roaring64.AndNot(dropped, rows).IsEmpty() {
 			return nil, fmt.Sprintf("another commit brought deleted rows of %s back", path)
 		}
+		// A position beyond the file's end deletes nothing.
+		stored := roaring64.New()
+		stored.AddRange(0, uint64(trail.RowsOf(input)))
+		rows.And(stored)
 		err := trail.Moves.Translate(path, rows, trail.Dropped, func(output int, position int64) {
 			moved.Of(rewrite.Outputs[output].Path).Add(uint64(position))
 		})

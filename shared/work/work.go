@@ -68,6 +68,16 @@ type Trail struct {
 	// Dropped are the rows that were left out, and ByPosition those of them that a position delete named.
 	Dropped    merge.Positions `json:"dropped"`
 	ByPosition merge.Positions `json:"by_position"`
+	// Recounted has, by path, the rows of the inputs whose manifest entries count them wrongly.
+	Recounted map[string]int64 `json:"recounted,omitempty"`
+}
+
+// RowsOf returns how many rows an input holds.
+func (t Trail) RowsOf(input merge.Input) int64 {
+	if rows, recounted := t.Recounted[input.Path]; recounted {
+		return rows
+	}
+	return input.Rows
 }
 
 // Before counts the inputs.

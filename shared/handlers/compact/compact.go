@@ -146,7 +146,7 @@ func (h Handler) setAside(ctx context.Context, m queue.Message, attempt string, 
 		paths = append(paths, file.Path)
 		if !file.Unsupported() {
 			chunk.Damaged++
-			h.Log.Error("input left out", "table", m.Table, "job", m.Job, "error", file)
+			h.Log.Error("input left out", "table", m.Table, "job", m.Job, "error", file, "cause", file.Err)
 		}
 		// The note names the first damaged file, or failing that the first file.
 		if chunk.Left++; chunk.Left == 1 || !file.Unsupported() && chunk.Damaged == 1 {

@@ -41,7 +41,7 @@ func NewCodec(name string, level int) (Codec, error) {
 		return &pqbrotli.Codec{Quality: min(max(level, 1), brotli.BestCompression)}, nil
 	case "snappy":
 		return &parquet.Snappy, nil
-	case "lz4", "lz4_raw":
+	case "lz4", "lz4_raw": // Parquet has deprecated the codec LZ4, on whose framing readers disagree
 		return &parquet.Lz4Raw, nil
 	case "uncompressed", "none":
 		return &parquet.Uncompressed, nil
@@ -96,6 +96,8 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 		}
 	case format.Lz4Raw:
 		n, err = lz4.UncompressBlock(src, dst)
+	case format.Lz4:
+		n, err = decompressLegacyLZ4(dst, src)
 	case format.Gzip:
 		r := gzipReaders.Get().(*gzip.Reader)
 		defer gzipReaders.Put(r)

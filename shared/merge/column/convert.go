@@ -23,13 +23,15 @@ type Conversion struct {
 	Levels []uint8
 	// Factor, unless it is 0, is how many of To's units of time make one of From's.
 	Factor int64
+	// UnsignedBits, unless it is 0, is the declared width of From's unsigned integers.
+	UnsignedBits int
 }
 
 // IsIdentity reports whether the two types are stored alike.
 func (c Conversion) IsIdentity() bool { return c.sameValues() && c.sameLevels() }
 
 func (c Conversion) sameValues() bool {
-	return c.From.Physical == c.To.Physical && c.From.Width == c.To.Width && c.Factor == 0
+	return c.From.Physical == c.To.Physical && c.From.Width == c.To.Width && c.Factor == 0 && c.UnsignedBits == 0
 }
 
 func (c Conversion) sameLevels() bool {
@@ -63,6 +65,8 @@ func (c Conversion) Apply(v Vector, scratch *Vector) (Vector, error) {
 	scratch.Values.Data = sized(scratch.Values.Data, n*c.To.Width)
 	v.Values = Values{Data: scratch.Values.Data}
 	switch {
+	case c.UnsignedBits != 0:
+		return v, c.makeSigned(v.Values.Data, from)
 	case c.Factor != 0:
 		return v, c.rescale(v.Values.Data, from)
 	case c.To.Decimal && c.From.Physical == format.FixedLenByteArray && c.From.Width <= c.To.Width && c.To.Physical == format.Int64:

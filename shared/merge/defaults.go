@@ -1,0 +1,117 @@
+package merge
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+
+	"github.com/apache/iceberg-go"
+)
+
+// AddDefaults takes the initial defaults of a schema, in the metadata's own JSON, for the fields that have none yet.
+func (t *Table) AddDefaults(storedSchema []byte) error {
+	var root storedType
+	if err := json.Unmarshal(storedSchema, &root); err != nil {
+		return fmt.Errorf("read the defaults of a schema: %w", err)
+	}
+	if t.Defaults == nil {
+		t.Defaults = map[int]json.RawMessage{}
+	}
+	root.collect(t.Defaults)
+	return nil
+}
+
+// storedType is the part of a type's JSON that leads to defaults.
+type storedType struct {
+	Fields []struct {
+		ID      int             `json:"id"`
+		Type    *storedType     `json:"type"`
+		Default json.RawMessage `json:"initial-default"`
+	} `json:"fields"`
+	Element *storedType `json:"element"`
+	Key     *storedType `json:"key"`
+	Value   *storedType `json:"value"`
+}
+
+// UnmarshalJSON passes over a primitive type, which is a string.
+func (s *storedType) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return nil
+	}
+	type nested storedType
+	return json.Unmarshal(data, (*nested)(s))
+}
+
+func (s *storedType) collect(defaults map[int]json.RawMessage) {
+	if s == nil {
+		return
+	}
+	for _, field := range s.Fields {
+		if field.Default != nil && defaults[field.ID] == nil {
+			defaults[field.ID] = field.Default
+		}
+		field.Type.collect(defaults)
+	}
+	s.Element.collect(defaults)
+	s.Key.collect(defaults)
+	s.Value.collect(defaults)
+}
+
+// defaultsToItsFields reports whether a struct has the default {}, which stands for the defaults of its fields.
+func defaultsToItsFields(field iceberg.NestedField) bool {
+	_, isStruct := field.Type.(*iceberg.StructType)
+	values, isObject := field.InitialDefault.(map[string]any)
+	return isStruct && isObject && len(values) == 0
+}
+
+// initialDefault turns a default from Iceberg's JSON form into its binary one. stored is nil if only the field has it.
+func initialDefault(field iceberg.NestedField, stored json.RawMessage) (_ []byte, err error) {
+	if stored == nil {
+		if n, isNumber := field.InitialDefault.(float64); isNumber && math.Abs(n) >= 1<<53 && field.Type.Equals(iceberg.Int64Type{}) {
+			return nil, errors.New("iceberg-go rounds longs from 2^53")
+		}
+		if stored, err = json.Marshal(field.InitialDefault); err != nil {
+			return nil, err
+		}
+	}
+	text := string(stored)
+	_ = json.Unmarshal(stored, &text) // a number or a boolean is its own text
+	switch t := field.Type.(type) {
+	case iceberg.StringType:
+		return append([]byte{}, text...), nil
+	case iceberg.BinaryType, iceberg.FixedType:
+		return hex.AppendDecode([]byte{}, []byte(text))
+	case iceberg.Float32Type: // engines round twice, by way of a double
+		n, err := strconv.ParseFloat(text, 64)
+		return binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(n))), err
+	case iceberg.DecimalType:
+		return decimalDefault(text, t)
+	}
+	literal, err := iceberg.StringLiteral(text).To(field.Type)
+	if err != nil {
+		return nil, err
+	}
+	return literal.MarshalBinary()
+}
+
+// decimalDefault works in whole numbers. iceberg-go goes through a binary fraction, and rounds.
+func decimalDefault(text string, t iceberg.DecimalType) ([]byte, error) {
+	power := func(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+	value, ok := new(big.Rat).SetString(text)
+	if !ok {
+		return nil, fmt.Errorf("%q is not a number", text)
+	}
+	value.Mul(value, new(big.Rat).SetInt(power(t.Scale())))
+	unscaled := value.Num()
+	if !value.IsInt() || unscaled.CmpAbs(power(t.Precision())) >= 0 {
+		return nil, fmt.Errorf("%s is not a %s", text, t)
+	}
+	width := decimalWidth(t.Precision())
+	twosComplement := unscaled.Mod(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*width)))
+	return twosComplement.FillBytes(make([]byte, width)), nil
+}
