@@ -16,7 +16,7 @@ test demo sam invoke browser integration bench-alone: export AWS_SECRET_ACCESS_K
 test demo sam invoke browser integration bench-alone: export AWS_REGION := us-east-1
 unexport AWS_PROFILE AWS_SESSION_TOKEN
 
-.PHONY: build install functions demo test lint sam invoke browser integration trino bench bench-peers bench-alone bench-spark clean
+.PHONY: build install functions demo test lint sam invoke browser integration differential trino bench bench-peers bench-alone bench-spark clean
 
 build:
 	go build -ldflags '$(STAMP)' -o bin/sinter ./infra/sinter
@@ -59,6 +59,11 @@ browser:
 # PYTEST='-k merge -x' picks tests.
 integration: build functions $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/postgresql/installed $(TOOLS)/jars/installed $(TOOLS)/bin/aws-lambda-rie
 	$(TOOLS)/python/bin/pytest integration $(PYTEST)
+
+# SEED=17 replays one seed, and SEED=2001 SEEDS=500 runs 500 from there.
+SEEDS ?= $(if $(SEED),1,2000)
+differential: build $(TOOLS)/python/installed $(TOOLS)/jars/installed
+	integration/differential/run $(or $(SEED),1) $(SEEDS)
 
 trino: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed $(TOOLS)/trino/installed
 	$(TOOLS)/python/bin/pytest integration/with_trino.py $(PYTEST)

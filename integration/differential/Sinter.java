@@ -1,0 +1,115 @@
+package differential;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.iceberg.util.JsonUtil;
+
+/** Runs the real command, and has Java judge what it did. */
+record Sinter(Path binary) {
+  private static final int TIMEOUT_SECONDS = 120;
+
+  /** The reasons for which a command may do nothing. */
+  private static final List<String> IDLE =
+      List.of("nothing to merge", "nothing to rewrite", "no snapshot has expired");
+
+  /** The reasons for which a file may be left as it is. Any other fails the seed. */
+  private static final List<String> LEFT = List.of("has none of its current fields in this file");
+
+  interface Choice {
+    Command draw(Run run, Dice dice) throws Exception;
+  }
+
+  Step step(String name, Choice choice) {
+    return new Step(name, true, (run, dice) -> take(run, choice.draw(run, dice), dice));
+  }
+
+  private void take(Run run, Command command, Dice dice) throws Exception {
+    run.note("sinter %s", String.join(" ", command.arguments()));
+    Frozen before = run.lake.freeze();
+    JsonNode result = execute(run.lake, command.arguments());
+    Frozen after = run.lake.freeze();
+
+    new RowCheck(run, before, after, dice).require(command.branch());
+    new MetadataCheck(before, after, command.branch()).require();
+    new FileCheck(before, after, run.totals).require();
+    if (!leftFiles(result, run.totals)) {
+      command.proof().require(before, after);
+    }
+    count(result, run.totals);
+    run.table = run.lake.load();
+  }
+
+  private JsonNode execute(Lake lake, List<String> arguments)
+      throws IOException, InterruptedException {
+    List<String> line = new ArrayList<>();
+    line.add(binary.toString());
+    line.addAll(arguments);
+    line.add(Lake.TABLE);
+    Path out = lake.folder.resolve("stdout.json");
+    Path err = lake.folder.resolve("stderr.json");
+    ProcessBuilder builder =
+        new ProcessBuilder(line).redirectOutput(out.toFile()).redirectError(err.toFile());
+    builder.environment().clear();
+    builder.environment().putAll(environment(lake));
+
+    Process process = builder.start();
+    if (!process.waitFor(TIMEOUT_SECONDS, TimeUnit.SECONDS)) {
+      process.destroyForcibly().waitFor();
+      throw new Mismatch("sinter had not ended after " + TIMEOUT_SECONDS + " s; see " + err);
+    }
+    if (process.exitValue() != 0) {
+      List<String> said = Files.readAllLines(err);
+      String last = said.isEmpty() ? Files.readString(out) : said.get(said.size() - 1);
+      throw new Mismatch("sinter exited with " + process.exitValue() + ": " + last);
+    }
+    return JsonUtil.mapper().readTree(out.toFile());
+  }
+
+  /** Nothing of the user's settings or accounts reaches the command. */
+  private static Map<String, String> environment(Lake lake) {
+    return Map.of(
+        "HOME", lake.folder.toString(),
+        "TMPDIR", lake.folder.toString(),
+        "SINTER_CATALOG", "sqlite:///" + lake.database(),
+        "SINTER_STATE", lake.folder.resolve("state.db").toString(),
+        "SINTER_JSON", "true",
+        "AWS_EC2_METADATA_DISABLED", "true",
+        "AWS_ACCESS_KEY_ID", "dummyaccess",
+        "AWS_SECRET_ACCESS_KEY", "dummysecret",
+        "AWS_REGION", "us-east-1");
+  }
+
+  /** Whether files were left alone. Fails if they were, or the task was, for an unlisted reason. */
+  private static boolean leftFiles(JsonNode result, Totals totals) {
+    List<String> notes = new ArrayList<>();
+    result.path("notes").forEach(note -> notes.add(note.asText()));
+    result.path("skipped_files").fieldNames().forEachRemaining(notes::add);
+    notes.forEach(note -> totals.add("files left: " + listed(LEFT, note), 1));
+
+    if (!result.path("status").asText().equals("succeeded")) {
+      totals.add("idle commands: " + listed(IDLE, result.path("reason").asText()), 1);
+    }
+    return !notes.isEmpty();
+  }
+
+  private static String listed(List<String> allowed, String reason) {
+    return allowed.stream()
+        .filter(reason::contains)
+        .findFirst()
+        .orElseThrow(() -> new Mismatch("sinter left work undone: " + reason));
+  }
+
+  private static void count(JsonNode result, Totals totals) {
+    if (result.path("task").asText().startsWith("compact")) {
+      totals.add("data files merged", result.at("/before/files").asLong());
+      totals.add("delete files removed", result.at("/delete_files/removed").asLong());
+    }
+    totals.add("snapshots expired", result.path("expired_snapshots").asLong());
+  }
+}
