@@ -10,7 +10,7 @@ import (
 
 // Ordered runs fetch on up to about ahead items at once, and yields the results
 // in the items' order. If ctx ends it stops early, so the caller checks ctx
-// before it trusts that it saw every item. A panic in fetch is raised in the loop, where it can be recovered.
+// before it trusts that it saw every item. A panic in items or fetch is raised in the loop, where it can be recovered.
 func Ordered[In, Out any](ctx context.Context, items iter.Seq[In], ahead int, fetch func(In) Out) iter.Seq[Out] {
 	return Gated(ctx, func(context.Context) iter.Seq[In] { return items }, ahead, fetch)
 }
@@ -26,8 +26,10 @@ func Gated[In, Out any](ctx context.Context, items func(context.Context) iter.Se
 				continue
 			}
 		}()
+		var crash string // read only once results is closed
 		go func() {
 			defer close(results)
+			defer catch(&crash)
 			for item := range items(ctx) {
 				if ctx.Err() != nil {
 					return
@@ -46,17 +48,24 @@ func Gated[In, Out any](ctx context.Context, items func(context.Context) iter.Se
 				return
 			}
 		}
+		if crash != "" {
+			panic(crash)
+		}
+	}
+}
+
+// catch is deferred, and describes a panic with the stack of its own goroutine.
+func catch(crash *string) {
+	if cause := recover(); cause != nil {
+		*crash = fmt.Sprintf("%v\n%s", cause, debug.Stack())
 	}
 }
 
 // settle runs fetch, and returns a function that ends as it did.
 func settle[In, Out any](fetch func(In) Out, item In) (outcome func() Out) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			stack := debug.Stack()
-			outcome = func() Out { panic(fmt.Sprintf("%v\n%s", cause, stack)) }
-		}
-	}()
+	var crash string
+	outcome = func() Out { panic(crash) }
+	defer catch(&crash)
 	out := fetch(item)
 	return func() Out { return out }
 }

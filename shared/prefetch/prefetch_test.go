@@ -18,3 +18,18 @@ func TestAPanicInAFetchReachesTheLoopInItsTurn(t *testing.T) {
 		got = append(got, n)
 	}
 }
+
+func TestAPanicAmongTheItemsReachesTheLoop(t *testing.T) {
+	var got []int
+	defer func() {
+		require.Contains(t, fmt.Sprint(recover()), "no second item")
+		require.Equal(t, []int{1}, got)
+	}()
+	items := func(yield func(int) bool) {
+		yield(1)
+		panic("no second item")
+	}
+	for n := range Ordered(t.Context(), items, 4, func(n int) int { return n }) {
+		got = append(got, n)
+	}
+}
