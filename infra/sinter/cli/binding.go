@@ -23,8 +23,10 @@ func (a *app) checkBinding(ctx context.Context, c catalog.Catalog) error {
 	if a.settings.State == "" { // each catalog then has its own
 		return nil
 	}
-	// Whatever needs the state will say why it cannot be read.
-	d, _ := a.deployment(ctx)
+	d, err := a.deployment(ctx)
+	if err != nil {
+		return fmt.Errorf("check which catalog the state belongs to: %w", err)
+	}
 	if d.Catalog == "" || a.settings.isOurs(d) {
 		return nil
 	}
