@@ -46,7 +46,7 @@ func (a *actor) flow() flow.Flow {
 	return flow.Flow{Ledger: ledger.New(records{a}), Queue: sender{a}, Log: slog.New(log), Clock: flow.Clock{Now: now, Sleep: flow.RealClock.Sleep}}
 }
 
-// crashWatch fails the history for a panic that the compact handler has survived.
+// crashWatch fails the history for a panic that a handler has survived.
 type crashWatch struct {
 	slog.Handler
 	world *world
@@ -55,8 +55,8 @@ type crashWatch struct {
 func (crashWatch) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
 
 func (c crashWatch) Handle(_ context.Context, r slog.Record) error {
-	if r.Message == "chunk crashed" {
-		c.world.fail(errors.New("a chunk panicked; the trace has its stack"))
+	if r.Message == "chunk crashed" || r.Message == "crashed" {
+		c.world.fail(errors.New("a step panicked; the trace has its stack"))
 	}
 	return nil
 }

@@ -12,6 +12,9 @@ import (
 
 // Effect says what a one-off task is about to do, for someone who has to agree before it is planned.
 func Effect(kind job.Kind, p policy.Policy, order job.Order) string {
+	if removes := kind != job.Compaction && kind != job.Manifests; removes && p.Nessie {
+		return "Removes nothing: the table is in Nessie, whose other branches may use its files."
+	}
 	if p.Enabled(policy.DryRun) {
 		return fmt.Sprintf("Only reports, as a dry run (%s).", p.Describe(policy.DryRun))
 	}

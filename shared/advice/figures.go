@@ -117,6 +117,9 @@ func (f Facts) tooMuchHistory(over bool, measured string) Check {
 	if !over {
 		return Check{Status: Pass, Measured: measured}
 	}
+	if f.Policy.Nessie {
+		return leftToNessie
+	}
 	causes := []string{"the retention is long for this many commits (" + f.Policy.Retention() + ")"}
 	if cleanupOn("")(f).Status == Fail {
 		causes[0] = "snapshots are never expired"

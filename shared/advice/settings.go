@@ -32,7 +32,13 @@ func (f Facts) unlessMissing(missing map[string]string, measured, cause string) 
 	return Check{Status: Fail, Measured: measured, Cause: cause, Properties: missing, Command: f.command("check", "--fix"), SQL: f.alter(missing)}
 }
 
+// leftToNessie stands for each check whose fix would delete what other branches may use.
+var leftToNessie = Check{Status: Skip, Measured: "the table is in Nessie, where nessie-gc removes what no branch uses"}
+
 func metadataCleanup(f Facts) Check {
+	if f.Policy.Nessie {
+		return leftToNessie
+	}
 	const enabled, versions = table.MetadataDeleteAfterCommitEnabledKey, table.MetadataPreviousVersionsMaxKey
 	missing := map[string]string{}
 	if !f.is(enabled, "true") {
@@ -101,6 +107,9 @@ func compactionOn(f Facts) Check {
 
 func cleanupOn(cause string) func(Facts) Check {
 	return func(f Facts) Check {
+		if f.Policy.Nessie {
+			return leftToNessie
+		}
 		if f.Policy.DeletionForbidden {
 			return Check{Status: Fail, Measured: f.describe("gc.enabled"), Cause: cause + "; set gc.enabled to true only if no other table uses these files"}
 		}

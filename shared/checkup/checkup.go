@@ -28,10 +28,13 @@ type Examiner struct {
 
 // Examine reports on one table. Its errors name the table.
 func (e Examiner) Examine(ctx context.Context, name names.Table) (report advice.Report, _ error) {
-	t, err := e.Catalog.Load(ctx, name)
-	if err == nil {
-		report, err = e.ExamineLoaded(ctx, t)
-	}
+	err := job.Catch(func() error {
+		t, err := e.Catalog.Load(ctx, name)
+		if err == nil {
+			report, err = e.ExamineLoaded(ctx, t)
+		}
+		return err
+	})
 	if err != nil {
 		return report, fmt.Errorf("%s: %w", name, err)
 	}

@@ -99,8 +99,14 @@ func (n Neighbours) locate(ctx context.Context, name names.Table, records []ledg
 	if record.Site.Location != "" && record.Evaluated.After(n.TrustSince) {
 		return neighbour{name, record.Site, nil}
 	}
-	t, err := n.Catalog.Load(ctx, name)
+	var t *catalog.Table
+	err := job.Catch(func() (err error) {
+		t, err = n.Catalog.Load(ctx, name)
+		return err
+	})
 	switch {
+	case errors.As(err, new(job.Crash)):
+		return neighbour{name, record.Site, fmt.Errorf("%s %w: %w", name, catalog.ErrUnreadable, err)}
 	case errors.Is(err, catalog.ErrNotFound):
 		return neighbour{name: name}
 	case err != nil:

@@ -46,7 +46,7 @@ type Strangers struct {
 func NewStrangers(c catalog.Catalog, t *catalog.Table) *Strangers {
 	s := &Strangers{catalog: c, table: t, tracked: map[string]bool{}, oldest: math.MaxInt}
 	for _, location := range reach.Tracked(t) {
-		s.tracked[objects.Canonical(location)] = true
+		s.tracked[layout.Listed(location)] = true
 		s.oldest = min(s.oldest, layout.MetadataVersion(location))
 	}
 	return s
@@ -70,7 +70,7 @@ func (s *Strangers) ahead(file objects.Object) bool {
 
 // forks reports whether a file builds on one that the catalog never pointed at. A commit that lost does not.
 func (s *Strangers) forks(parent string) bool {
-	return s.oldest >= 0 && layout.MetadataVersion(parent) >= s.oldest && !s.tracked[objects.Canonical(parent)]
+	return s.oldest >= 0 && layout.MetadataVersion(parent) >= s.oldest && !s.tracked[layout.Listed(parent)]
 }
 
 // Check reads untracked metadata files. It returns a job.Refusal if one belongs
@@ -80,9 +80,11 @@ func (s *Strangers) Check(ctx context.Context, files []objects.Object) error {
 	readers, reading := errgroup.WithContext(ctx)
 	readers.SetLimit(concurrentReads)
 	for i, file := range files {
-		readers.Go(func() (err error) {
-			owners[i], err = ownerOf(reading, s.table.Store, file)
-			return err
+		readers.Go(func() error {
+			return job.Catch(func() (err error) {
+				owners[i], err = ownerOf(reading, s.table.Store, file)
+				return err
+			})
 		})
 	}
 	if err := readers.Wait(); err != nil {
@@ -149,9 +151,14 @@ func findUUID(data []byte) string {
 
 // search tries endBytes from offset first, and reads the whole file only if they hold no answer.
 func search(ctx context.Context, store objects.Store, file objects.Object, offset int64, find func([]byte) string) (string, error) {
-	data, err := objects.GetRange(ctx, store, file.Location, offset, min(file.Size, endBytes))
+	var data []byte
+	var err error
+	// An inventory report may give no size, or an old one.
+	if file.Size > endBytes {
+		data, err = objects.GetRange(ctx, store, file.Location, offset, endBytes)
+	}
 	found := find(data)
-	if found == "" && (err == nil && file.Size > endBytes || errors.Is(err, objects.ErrTooShort)) {
+	if found == "" && (err == nil || errors.Is(err, objects.ErrTooShort)) {
 		data, err = store.Get(ctx, file.Location)
 		found = find(data)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/policy"
 )
@@ -13,6 +14,20 @@ const cleanupBackoff = 5 * time.Minute
 
 // GCDisabled is why nothing is expired or deleted in a table that shares its files.
 const GCDisabled = "the table's gc.enabled is not true, which marks its files as shared; set it to true only if no other table uses them"
+
+const onNessie = "the table is in Nessie, whose other branches and tags may use any of its files, so sinter removes nothing there; " +
+	"use Nessie's own garbage collector, nessie-gc"
+
+// Forbidden says why nothing may be removed from a table whatever its settings are, and is otherwise empty.
+func Forbidden(p policy.Policy) string {
+	switch {
+	case p.Nessie:
+		return onNessie
+	case p.DeletionForbidden:
+		return GCDisabled
+	}
+	return ""
+}
 
 // Manifests returns a decision whose verdict is Run if the manifests may be looked at.
 func Manifests(f Facts) ledger.Decision {
@@ -51,8 +66,31 @@ func Deletion(p policy.Policy, requested bool) string {
 	return decision.Reason
 }
 
+// CleanUp says why a running clean-up or purge must stop under the policy of this moment, and is otherwise empty.
+func CleanUp(p policy.Policy, j job.Job, now time.Time) string {
+	order := j.Cleanup
+	if reason := Deletion(p, order.Requested); reason != "" {
+		return reason
+	}
+	if p.Enabled(policy.DryRun) && !order.DryRun {
+		return fmt.Sprintf("nothing is deleted in a dry run (%s)", p.Describe(policy.DryRun))
+	}
+	if order.OrphanAge == 0 {
+		return ""
+	}
+	o, err := p.Orphans()
+	if err != nil {
+		return err.Error()
+	}
+	if o.MinAge > order.OrphanAge && now.Sub(order.OlderThan) < o.MinAge {
+		return fmt.Sprintf("some of the files may be too young to be orphans now (%s); the next run looks again", p.Describe(policy.OrphanMinAge))
+	}
+	return ""
+}
+
 func mayDelete(f Facts, invalid error) (ledger.Decision, bool) {
-	if decision, stop := switches(f, written, gate{policy.DeleteEnable, "clean-up is off"}); stop {
+	// On Nessie the switches are beside the point, and naming them would invite turning them on.
+	if decision, stop := switches(f, written, gate{policy.DeleteEnable, "clean-up is off"}); stop && !f.Policy.Nessie {
 		return decision, true
 	}
 	if invalid == nil {
@@ -60,9 +98,9 @@ func mayDelete(f Facts, invalid error) (ledger.Decision, bool) {
 	}
 	switch {
 	case f.Policy.DeletionForbidden && f.Mode == Manual:
-		return f.off(ledger.Blocked, GCDisabled), true
+		return f.off(ledger.Blocked, Forbidden(f.Policy)), true
 	case f.Policy.DeletionForbidden:
-		return f.off(ledger.Skip, GCDisabled), true
+		return f.off(ledger.Skip, Forbidden(f.Policy)), true
 	case invalid != nil:
 		return f.off(ledger.Blocked, invalid.Error()), true
 	}

@@ -44,18 +44,26 @@ type Facts struct {
 
 // Compaction returns the settings to plan with, and a decision whose verdict is Run if planning may start.
 func Compaction(f Facts) (policy.Compaction, ledger.Decision) {
+	c, decision, stop := mayCompact(f)
+	if stop {
+		return c, decision
+	}
+	return c, timing(f, c)
+}
+
+func mayCompact(f Facts) (_ policy.Compaction, _ ledger.Decision, stop bool) {
 	gates := []gate{written, {policy.CompactEnable, "compaction is off"}}
 	if !f.MergeOnRead {
 		gates = append(gates, gate{policy.CowCompact, "the table is copy-on-write, and compaction of those is off"})
 	}
 	if decision, stop := switches(f, gates...); stop {
-		return policy.Compaction{}, decision
+		return policy.Compaction{}, decision, true
 	}
 	c, err := f.Policy.Compaction()
 	if err != nil {
-		return c, f.off(ledger.Blocked, err.Error())
+		return c, f.off(ledger.Blocked, err.Error()), true
 	}
-	return c, timing(f, c)
+	return c, ledger.Decision{}, false
 }
 
 // gate is a switch that has to be on.

@@ -27,7 +27,7 @@ func Lifecycle(f Facts, preview bool) (policy.Lifecycle, ledger.Decision) {
 	case err != nil:
 		return l, f.off(ledger.Blocked, err.Error())
 	case f.Policy.DeletionForbidden:
-		return l, f.off(refusal, GCDisabled)
+		return l, f.off(refusal, Forbidden(f.Policy))
 	case f.Mode != Automatic:
 	case RetryAt(f.Task).After(f.Now):
 		return l, backOff(f, RetryAt(f.Task))

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"time"
 
+	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/metrics"
 	"sinter/shared/names"
@@ -93,6 +94,15 @@ func (f Flow) EvaluateAt(ctx context.Context, name names.Table, trigger string, 
 		return nil
 	}
 	return f.Evaluate(ctx, name, trigger, func(ledger.Table) (time.Time, time.Time) { return at, at })
+}
+
+// Guard runs work on a table. A panic becomes its error, and the log gets the stack.
+func (f Flow) Guard(table names.Table, work func() error) error {
+	err := job.Catch(work)
+	if crash, crashed := errors.AsType[job.Crash](err); crashed {
+		f.Log.Error("crashed", "table", table, "error", crash.Cause, "stack", crash.Stack)
+	}
+	return err
 }
 
 // ReportFailure tells of a delivery that ended in an error.

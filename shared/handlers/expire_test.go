@@ -2,7 +2,6 @@ package handlers_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"os"
 	"slices"
@@ -108,11 +107,7 @@ func TestExpirySurvivesACrashOrALostAnswerAfterItsCommit(t *testing.T) {
 		before, want := d.stored(), d.freed()
 		d.untilStage(queue.Commit, job.Remove)
 		if d.afterCommit = func() error { return errors.New("connection reset") }; crash {
-			d.afterCommit = func() error { panic("killed") }
-			dying, kill := context.WithCancel(d.ctx)
-			require.Panics(t, func() { _ = d.handler(queue.Commit)(dying, d.pending[0].m) })
-			kill()
-			d.afterCommit, d.now = nil, d.now.Add(job.Lease)
+			d.dieAfterCommit()
 		}
 		d.sweep()
 		d.afterGrace()

@@ -124,12 +124,7 @@ func TestAWorkerThatDiesRightAfterItsCommitLandsIsNotRepeated(t *testing.T) {
 	orders := r.create("db.orders", nil)
 	r.notify(orders)
 	r.drainUntil(queue.Commit)
-	r.afterCommit = func() error { panic("killed") }
-	dying, kill := context.WithCancel(r.ctx)
-	require.Panics(t, func() { _ = r.handler(queue.Commit)(dying, r.pending[0].m) })
-	kill()
-
-	r.afterCommit, r.now = nil, r.now.Add(job.Lease)
+	r.dieAfterCommit()
 	r.sweep()
 
 	r.requireCompactedOnce(orders)

@@ -62,7 +62,9 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 	case j.tooOld(now):
 		j.Abandon("it ran for too long, and will be planned again")
 	case !j.Closes.IsZero() && !now.Before(j.Closes):
-		j.endUnfinished(Rejected, WindowClosed)
+		if j.Count(Waiting, Queued, Claimed, Ready) > 0 {
+			j.Stop(WindowClosed)
+		}
 	case j.Cleanup != nil && j.Count(Broken) > 0:
 		j.Abandon("") // one failed read cancels the deletion
 	case j.AllOrNothing && j.Failed():
@@ -177,6 +179,8 @@ func (j *Job) verdict() Status {
 	switch rejected := j.Count(Rejected) > 0; {
 	case !failed && !rejected:
 		return Succeeded
+	case !failed && j.StopReason != "":
+		return Stopped
 	case j.Count(Committed) > 0 || j.Kind == Purge && j.Found().Total().Count > 0:
 		return Partial
 	case failed:

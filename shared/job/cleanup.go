@@ -10,11 +10,12 @@ import (
 type Stage string
 
 // The stages. An expiry goes through survey, remove, mark, sift and hand-over;
-// orphan removal through survey, mark, scan, audit and hand-over; a purge through mark and delete.
+// orphan removal through survey, mark, exclude (if a purge is pending), scan, audit and hand-over; a purge through mark and delete.
 const (
 	Survey   Stage = "survey"
 	Remove   Stage = "remove"
 	Mark     Stage = "mark"
+	Exclude  Stage = "exclude"
 	Sift     Stage = "sift"
 	Scan     Stage = "scan"
 	Audit    Stage = "audit"
@@ -27,6 +28,11 @@ type Cleanup struct {
 	// OlderThan is the cutoff for snapshots or orphans. It is fixed when the job starts.
 	OlderThan  time.Time `json:"older_than,omitzero"`
 	RetainLast int       `json:"retain_last,omitempty"`
+	// PolicyAge and PolicyCount are set if an expiry took OlderThan and RetainLast from policy, and not from a command.
+	PolicyAge   bool `json:"policy_age,omitempty"`
+	PolicyCount bool `json:"policy_count,omitempty"`
+	// OrphanAge is the policy's least age of an orphan, if OlderThan came from that.
+	OrphanAge time.Duration `json:"orphan_age,omitempty"`
 	// Inventory is the manifest of a report that stands in for the listing.
 	Inventory string `json:"inventory,omitempty"`
 	DryRun    bool   `json:"dry_run,omitempty"`

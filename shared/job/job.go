@@ -44,16 +44,18 @@ func (k Kind) Rivals() []Kind {
 type Status string
 
 // A partial job committed some of its work; a conflict means that other writers invalidated all of it.
+// A job is stopped when policy comes to forbid the rest of its work.
 const (
 	Running   Status = "running"
 	Succeeded Status = "succeeded"
 	Partial   Status = "partial"
 	Conflict  Status = "conflict"
 	Failed    Status = "failed"
+	Stopped   Status = "stopped"
 )
 
 // Statuses lists them all.
-var Statuses = []Status{Running, Succeeded, Partial, Conflict, Failed}
+var Statuses = []Status{Running, Succeeded, Partial, Conflict, Failed, Stopped}
 
 // Job is a round of chunks and their commits.
 type Job struct {
@@ -67,6 +69,11 @@ type Job struct {
 	Started  time.Time `json:"started"`
 	Updated  time.Time `json:"updated"`
 	Finished time.Time `json:"finished,omitzero"`
+
+	// Requested is set if a person asked for it, so that the policy's switches and window do not stop it.
+	Requested bool `json:"requested,omitempty"`
+	// StopReason is set once policy has stopped it.
+	StopReason string `json:"stop_reason,omitempty"`
 
 	// TableUUID tells the table from a later one of the same name.
 	TableUUID string `json:"table_uuid,omitempty"`

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,7 +27,36 @@ func SiteOf(tableLocation string, props map[string]string) Site {
 }
 
 // Prefix spells a folder so that it matches no sibling whose name starts the same.
-func Prefix(folder string) string { return objects.Join(objects.Canonical(folder), "") }
+func Prefix(folder string) string { return objects.Join(Listed(folder), "") }
+
+// Listed spells a location as a listing does. Two slashes in a row are one in a file system, and two in an object's key.
+func Listed(location string) string {
+	location = objects.Canonical(location)
+	if strings.HasPrefix(location, "file://") {
+		return singleSlashed(location)
+	}
+	return location
+}
+
+func singleSlashed(location string) string {
+	scheme, rest, found := strings.Cut(location, "://")
+	if !found || !strings.Contains(rest, "//") {
+		return location
+	}
+	return scheme + "://" + slashes.ReplaceAllString(rest, "/")
+}
+
+var slashes = regexp.MustCompile("//+")
+
+// DoubleSlashed returns the data and metadata folders that writers make in an object store by adding to a location
+// that ends in a slash. A table keeps its files there after a newer writer has trimmed its location.
+func DoubleSlashed(tableLocation string) Prefixes {
+	if _, _, isS3 := objects.SplitS3(tableLocation); !isS3 || climbs(tableLocation) {
+		return nil
+	}
+	root := Prefix(tableLocation)
+	return Prefixes{root + "/data/", root + "/metadata/"}
+}
 
 // Own returns where sinter may delete: the table's data and metadata folders,
 // those of its paths that lie inside its location, and what the user declares.
@@ -40,9 +70,13 @@ func (s Site) Own(declared []string) Prefixes {
 	for _, prefix := range declared {
 		all = append(all, Prefix(prefix))
 	}
-	slices.Sort(all)
+	return Outermost(all)
+}
+
+// Outermost returns the prefixes that no other holds, in order.
+func Outermost(all []string) Prefixes {
 	var own Prefixes
-	for _, prefix := range all {
+	for _, prefix := range slices.Sorted(slices.Values(all)) {
 		if _, inside := own.Of(prefix); !inside && !climbs(prefix) {
 			own = append(own, prefix)
 		}
@@ -52,13 +86,15 @@ func (s Site) Own(declared []string) Prefixes {
 
 // Overlap returns a prefix that this table shares with another, or "". Other
 // tables may write to a folder above this one's, as the hashed layout does.
+// Engines disagree on whether two slashes in a row are one, so both spellings count as the same place.
 func (s Site) Overlap(declared []string, other Site) string {
-	ours := []string{s.Location}
+	ours := []string{singleSlashed(s.Location)}
 	for _, prefix := range declared {
-		ours = append(ours, Prefix(prefix))
+		ours = append(ours, singleSlashed(Prefix(prefix)))
 	}
 	for i, our := range ours {
 		for j, their := range append([]string{other.Location}, other.Paths...) {
+			their = singleSlashed(their)
 			if strings.HasPrefix(their, our) {
 				return their
 			}
@@ -76,7 +112,7 @@ type Prefixes []string
 // Of returns the rest of a location after the prefix that holds it.
 func (p Prefixes) Of(location string) (rest string, inside bool) {
 	if !strings.HasPrefix(location, "s3://") {
-		location = objects.Canonical(location)
+		location = Listed(location)
 	}
 	for _, prefix := range p {
 		if rest, found := strings.CutPrefix(location, prefix); found {

@@ -19,12 +19,29 @@ func TestOwnPrefixes(t *testing.T) {
 	require.True(t, SiteOf("file:/w/t", nil).Own(nil).Hold("/w/t/data/f"))
 }
 
+func TestTwoSlashesAreOneOnlyInAFileSystem(t *testing.T) {
+	local := SiteOf("file:///w/t/", map[string]string{"write.data.path": "file:///w/t//data/"}).Own(nil)
+	require.Equal(t, Prefixes{"file:///w/t/data/", "file:///w/t/metadata/"}, local)
+	require.True(t, local.Hold("/w/t//data/f"))
+	require.False(t, local.Hold("/w/t//data//..//../u/f"))
+	require.Empty(t, DoubleSlashed("file:///w/t/"))
+
+	doubled := DoubleSlashed("s3a://b/t/")
+	for location, want := range map[string]bool{
+		"s3://b/t//data/f": true, "s3://b/t//metadata/f": true,
+		"s3://b//t/data/f": false, "s3://b/t//database/f": false, "s3://b/t//f": false, "s3://b/t//data/../../u/f": false,
+	} {
+		require.Equal(t, want, doubled.Hold(location), location)
+	}
+}
+
 func TestOverlap(t *testing.T) {
 	ours, declared := SiteOf("s3://b/db/t", nil), []string{"s3://c/hashed/mine"}
 	for _, c := range []struct{ location, dataPath, want string }{
 		{"s3://b/db/t_2", "", ""},
 		{"s3://b/db/u", "s3://b/", ""},
 		{"s3a://b/db/t", "", "s3://b/db/t/"},
+		{"s3://b/db//t/", "", "s3://b/db/t/"},
 		{"s3://b/db", "", "s3://b/db/t/"},
 		{"s3://b/db/u", "s3://b/db/t/data", "s3://b/db/t/data/"},
 		{"s3://b/db/u", "s3://c/hashed", "s3://c/hashed/mine/"},

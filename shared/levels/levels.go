@@ -32,7 +32,7 @@ func Load(ctx context.Context, l ledger.Ledger, c catalog.Catalog, db names.Data
 		levels = append(levels, policy.Level{Source: policy.FromDatabase, Name: string(enclosing), Properties: props})
 	}
 	if t != nil {
-		levels = append(levels, policy.Level{Source: policy.FromTable, Name: string(t.Name), Properties: t.Metadata.Properties()})
+		levels = append(levels, policy.Level{Source: policy.FromTable, Name: string(t.Name), Properties: t.Metadata.Properties(), Nessie: t.OnNessie()})
 	}
 	for i := range levels {
 		var err error

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"sinter/shared/layout"
-	"sinter/shared/objects"
 )
 
 const (
@@ -25,7 +24,7 @@ type Shard struct {
 func Shards(own layout.Prefixes, sample []string, count int64) (shards []Shard) {
 	sorted := make([]string, len(sample))
 	for i, location := range sample {
-		sorted[i] = objects.Canonical(location)
+		sorted[i] = layout.Listed(location)
 	}
 	slices.Sort(sorted)
 	var cuts []string

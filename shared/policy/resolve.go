@@ -38,6 +38,8 @@ type Level struct {
 	Stored map[string]string
 	// Properties are all the Iceberg properties of the database or table.
 	Properties map[string]string
+	// Nessie is set on the level of a table in such a catalog.
+	Nessie bool
 }
 
 // Setting is the value of one key and where it came from.
@@ -66,8 +68,10 @@ func (s Setting) Origin() string {
 type Policy struct {
 	Settings map[Key]Setting `json:"settings"`
 	Warnings []string        `json:"warnings,omitempty"`
-	// DeletionForbidden is set by gc.enabled, whatever the settings say.
+	// DeletionForbidden is set by gc.enabled or by Nessie, whatever the settings say.
 	DeletionForbidden bool `json:"deletion_forbidden,omitempty"`
+	// Nessie is set if other branches of the catalog may use any of the table's files.
+	Nessie bool `json:"nessie,omitempty"`
 }
 
 // Resolve applies levels, weakest first, over the built-in defaults.
@@ -85,6 +89,10 @@ func Resolve(levels ...Level) Policy {
 		maps.Copy(p.Settings, own)
 		if gc, set := level.Properties[icebergGC]; set && level.Source == FromTable {
 			p.DeletionForbidden = !strings.EqualFold(gc, "true")
+		}
+		if level.Nessie {
+			p.Nessie = true
+			p.DeletionForbidden = true
 		}
 	}
 	return p
@@ -205,6 +213,9 @@ func (p Policy) Disabled(key Key) bool { return p.Settings[key].Value == off }
 
 // Retention spells out the two keys that are easy to mix up.
 func (p Policy) Retention() string {
+	if p.Nessie {
+		return "the table is in Nessie, so no snapshot expires and no file is deleted; nessie-gc does that"
+	}
 	if p.DeletionForbidden {
 		return "gc.enabled is not true, so no snapshot expires and no file is deleted"
 	}

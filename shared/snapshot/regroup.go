@@ -28,12 +28,17 @@ type Regroup struct {
 	Table     names.Table
 	TableUUID string
 	Job       string
+	// Admit is as in Replace.
+	Admit func(context.Context, *catalog.Table) (refusal string, _ error)
 }
 
 // Regrouped is the outcome of a Regroup.
 type Regrouped struct {
 	// Skipped says why nothing was committed, and is otherwise empty.
-	Skipped           string
+	Skipped string
+	// Forbidden is Skipped if that is Admit's refusal.
+	Forbidden string
+	// Replaced is 0 if an earlier call landed and the table no longer shows its snapshot.
 	Replaced, Created int
 	Dropped           []string
 }
@@ -49,7 +54,7 @@ func (p Producer) Regroup(ctx context.Context, r Regroup) (Regrouped, error) {
 			return nil, nil, nil
 		}
 		list, err := g.prepare(ctx, t)
-		if err != nil || g.outcome.Skipped != "" {
+		if err != nil || list == nil {
 			return nil, nil, err
 		}
 		counts := map[string]int64{
@@ -57,7 +62,13 @@ func (p Producer) Regroup(ctx context.Context, r Regroup) (Regrouped, error) {
 			"manifests-kept": int64(len(list) - len(g.created)), "entries-processed": g.entries, "changed-partition-count": 0,
 		}
 		updates, err := addSnapshot(ctx, t, table.MainBranch, r.ID, p.Now(), list, replaceSummary(r.Job, t.Metadata.CurrentSnapshot(), counts, nil))
-		return onHead(t, table.MainBranch), updates, err
+		if err == nil {
+			err = g.admit(ctx, t)
+		}
+		if err != nil || g.outcome.Forbidden != "" {
+			return nil, nil, err
+		}
+		return onHead(t, table.MainBranch), updates, nil
 	})
 	if errors.Is(err, catalog.ErrNotFound) {
 		return Regrouped{Skipped: tableGone}, nil
@@ -76,7 +87,18 @@ type regrouping struct {
 	entries  int64
 }
 
-// prepare returns the new manifest list.
+func (g *regrouping) admit(ctx context.Context, t *catalog.Table) error {
+	if g.Admit == nil {
+		return nil
+	}
+	refusal, err := g.Admit(ctx, t)
+	if refusal != "" {
+		g.outcome = Regrouped{Skipped: refusal, Forbidden: refusal}
+	}
+	return err
+}
+
+// prepare returns the new manifest list, or nil if nothing is to be committed.
 func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.ManifestFile, error) {
 	m := t.Metadata
 	switch g.outcome = (Regrouped{Skipped: health.Unwritable(m, table.MainBranch)}); {
@@ -91,6 +113,11 @@ func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.M
 	head, err := listOf(ctx, t, m.CurrentSnapshot())
 	if err != nil {
 		return nil, err
+	}
+	// The table may no longer show the snapshot of an attempt that landed, but its manifests still name it.
+	if ours := slices.DeleteFunc(slices.Clone(head), func(m iceberg.ManifestFile) bool { return m.SnapshotID() != g.ID }); len(ours) > 0 {
+		g.outcome = Regrouped{Replaced: len(g.replaced), Created: len(ours)}
+		return nil, nil
 	}
 	specs := partition.SpecsOf(m)
 	kept := func() []iceberg.ManifestFile {
@@ -109,6 +136,9 @@ func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.M
 func (g *regrouping) write(ctx context.Context, t *catalog.Table, specs partition.Specs, plan manifests.Rewrite) (err error) {
 	if g.outcome.Skipped = plan.Idle; plan.Idle != "" {
 		return nil
+	}
+	if err := g.admit(ctx, t); err != nil || g.outcome.Forbidden != "" {
+		return err
 	}
 	g.version, g.replaced = t.Metadata.Version(), map[string]bool{}
 	w := manifests.NewWriter(t, specs, g.ID)

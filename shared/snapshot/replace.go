@@ -31,6 +31,7 @@ type Replace struct {
 	// RemovesRows is set for lifecycle, whose snapshots other writers and readers must not take for a replace.
 	RemovesRows bool
 	// Admit, if it is set, says why the table as each attempt finds it must not be changed.
+	// It is asked before the first attempt writes anything, and again just before each call to the catalog.
 	Admit func(context.Context, *catalog.Table) (refusal string, _ error)
 	// NotAfter is when the outputs become old enough for orphan removal to be a danger.
 	NotAfter time.Time
@@ -38,6 +39,8 @@ type Replace struct {
 	Closes time.Time
 	// Trail loads where a chunk's rows went. It is called only if position deletes have changed on its inputs.
 	Trail func(ctx context.Context, chunk int) (work.Trail, error)
+	// Plan loads the plan of any one chunk. It is called only if the table does not show its history since Base.
+	Plan func(context.Context) (work.Plan, error)
 }
 
 // Outcome is what became of each chunk: it has landed unless it is rejected.
@@ -45,6 +48,8 @@ type Outcome struct {
 	// Rejected holds the reason, by chunk number.
 	Rejected    map[int]string
 	DeleteFiles job.DeleteFiles
+	// Forbidden is the reason of all chunks if that is Admit's refusal or the end of the window.
+	Forbidden string
 	// Dropped are the metadata files that the table's properties ask to have deleted after this commit.
 	Dropped []string
 }
@@ -58,7 +63,7 @@ func (p Producer) Commit(ctx context.Context, r Replace) (outcome Outcome, err e
 			outcome = r.outcomeOf(landed)
 			return nil, nil, nil
 		}
-		outcome, updates, err = c.prepare(ctx, t)
+		outcome, updates, err = c.attempt(ctx, t)
 		// A REST server applies the commit to a newer schema too, which may have a column back that the outputs lack.
 		return append(onHead(t, r.branch()), table.AssertCurrentSchemaID(t.Metadata.CurrentSchema().ID)), updates, err
 	})
@@ -76,6 +81,9 @@ type commit struct {
 	Replace
 	now    func() time.Time
 	reader manifests.Reader
+	// admitted is set once Admit has been passed, and plan once it was needed.
+	admitted bool
+	plan     *work.Plan
 	survey
 	carrier
 	dataManifests, deleteManifests written
@@ -91,14 +99,53 @@ type change struct {
 	dead  []*deletes.File
 }
 
+// attempt returns the updates to commit on t's head, or none and the final outcome.
+func (c *commit) attempt(ctx context.Context, t *catalog.Table) (Outcome, []table.Update, error) {
+	outcome, updates, err := c.prepare(ctx, t)
+	if err != nil {
+		return Outcome{}, nil, err
+	}
+	if updates != nil {
+		refusal, err := c.admit(ctx, t)
+		if err != nil {
+			return Outcome{}, nil, err
+		}
+		if refusal != "" {
+			outcome, updates = c.forbid(refusal), nil
+		}
+	}
+	// What looks like another writer's change may be an earlier attempt of ours.
+	if len(outcome.Rejected) > 0 && c.unshown(t) {
+		if earlier, landed, err := c.findLanded(ctx, t); landed || err != nil {
+			return earlier, nil, err
+		}
+	}
+	return outcome, updates, nil
+}
+
+func (r Replace) admit(ctx context.Context, t *catalog.Table) (refusal string, _ error) {
+	if r.Admit == nil {
+		return "", nil
+	}
+	return r.Admit(ctx, t)
+}
+
 // prepare validates against t's head and writes the snapshot's files. It returns no updates if nothing is valid.
 func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []table.Update, error) {
-	if reason := c.checkTable(t.Metadata, c.now()); reason != "" {
+	if reason := c.checkTable(t.Metadata, c.now()); reason == job.WindowClosed {
+		return c.forbid(reason), nil, nil
+	} else if reason != "" {
 		return c.rejectAll(reason), nil, nil
 	}
-	if c.Admit != nil {
-		if refusal, err := c.Admit(ctx, t); refusal != "" || err != nil {
-			return c.rejectAll(refusal), nil, err
+	if !c.admitted {
+		if refusal, err := c.admit(ctx, t); refusal != "" || err != nil {
+			return c.forbid(refusal), nil, err
+		}
+		c.admitted = true
+	}
+	if c.unshown(t) {
+		if reason, err := c.checkReset(ctx, t); reason != "" || err != nil {
+			return c.rejectAll(reason), nil, err
 		}
 	}
 	h, err := c.readHead(ctx, t)
@@ -137,6 +184,12 @@ func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []tabl
 	summary := c.summary(h.snapshot, ch)
 	updates, err := c.write(ctx, h, ch, summary)
 	return Outcome{Rejected: rejected, DeleteFiles: deleteFilesOf(summary)}, updates, err
+}
+
+func (r Replace) forbid(reason string) Outcome {
+	outcome := r.rejectAll(reason)
+	outcome.Forbidden = reason
+	return outcome
 }
 
 func (r Replace) rejectAll(reason string) Outcome {

@@ -18,14 +18,13 @@ import (
 
 // checkTable says why nothing planned on Base may be committed to this table, and is otherwise empty.
 func (r Replace) checkTable(m table.Metadata, now time.Time) string {
-	_, descends := health.SnapshotsSince(m, r.branch(), r.Base.SnapshotID)
 	switch {
 	case m.TableUUID().String() != r.Base.TableUUID:
 		return "the table was dropped and created again"
 	case m.Version() != r.Base.FormatVersion:
 		return "the table's format version changed"
-	case !descends:
-		return fmt.Sprintf("the head of %s does not descend from the planned snapshot (%d): it was rolled back or dropped, or its history expired", r.branch(), r.Base.SnapshotID)
+	case health.AncestryOf(m, r.branch(), r.Base.SnapshotID, r.Base.Sequence) == health.Diverged:
+		return fmt.Sprintf("the head of %s does not descend from the planned snapshot (%d): it was rolled back or dropped", r.branch(), r.Base.SnapshotID)
 	case r.lacksColumn(m.CurrentSchema()):
 		return "a dropped column was brought back, and the new files lack it"
 	case now.After(r.NotAfter):

@@ -116,7 +116,7 @@ func newResult(table names.Table, kind job.Kind, report host.Report, err error) 
 		r.Status, r.Reason = string(job.Failed), err.Error()
 	case r.Status == string(job.Conflict):
 		err = errors.New(strings.Join(r.Notes, "\n") + "; run the command again")
-	case r.Status == string(job.Partial) || r.Status == string(job.Failed):
+	case r.Status == string(job.Partial) || r.Status == string(job.Failed) || r.Status == string(job.Stopped):
 		err = errors.New(strings.Join(r.Notes, "\n"))
 	}
 	if err != nil {

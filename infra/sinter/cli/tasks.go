@@ -44,7 +44,7 @@ func (a *app) tasksCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&f.limit, "limit", 20, "most jobs to show")
 	cmd.Flags().StringSliceVar(&f.kinds, "kind", nil, "only these `KINDS`: compact, lifecycle, manifests, expire, orphans, purge")
-	cmd.Flags().StringSliceVar(&f.statuses, "status", nil, "only jobs with these `STATUSES`: running, succeeded, partial, conflict, failed")
+	cmd.Flags().StringSliceVar(&f.statuses, "status", nil, "only jobs with these `STATUSES`: running, succeeded, partial, conflict, failed, stopped")
 	cmd.Flags().StringVar(&f.since, "since", "", "only jobs started after this `AGE|TIMESTAMP`")
 	cmd.Flags().StringVar(&f.until, "until", "", "only jobs started before this `AGE|TIMESTAMP`")
 	return cmd

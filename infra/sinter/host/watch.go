@@ -55,6 +55,7 @@ var stageProgress = map[job.Stage]string{
 	job.Survey:   "checking that no other table shares the location",
 	job.Remove:   "removing the snapshots",
 	job.Mark:     "marking live files",
+	job.Exclude:  "leaving out the files that wait for deletion",
 	job.Sift:     "finding the files that were freed",
 	job.Scan:     "scanning for orphans",
 	job.Audit:    "checking that no live file is missing",

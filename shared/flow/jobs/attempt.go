@@ -7,6 +7,7 @@ import (
 
 	"sinter/shared/job"
 	"sinter/shared/ledger"
+	"sinter/shared/names"
 	"sinter/shared/queue"
 	"sinter/shared/usage"
 )
@@ -48,39 +49,66 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 	}
 
 	leased, stop := r.keepLease(ctx, m, held)
-	defer stop() // or a panic would leave the lease renewing itself
+	defer stop() // or a goroutine that exits would leave the lease renewing itself
 	metered, meter := usage.Start(leased)
-	record, failure := a.Run(metered, j, owner)
+	var record func(*job.Job)
+	failure := r.Guard(m.Table, func() (err error) {
+		record, err = a.Run(metered, j, owner)
+		return err
+	})
 	stop()
 	used := meter.Read(r.Megabytes)
-	interrupted := errors.Is(ctx.Err(), context.Canceled)
+	interrupted := errors.Is(ctx.Err(), context.Canceled) || errors.Is(failure, errPaused)
 	overload, overloaded := errors.AsType[job.Overload](failure)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		overload, overloaded = job.TimedOut, true
 	}
-	if failure != nil && !interrupted {
+	forbidden, stopped := errors.AsType[job.Stop](failure)
+	if failure != nil && !interrupted && !stopped {
 		r.Log.Warn("attempt failed", "table", m.Table, "job", m.Job, "error", failure)
 	}
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
-	_, err = r.Change(ctx, m.Table, m.Job, func(j *job.Job) error {
-		j.Usage = j.Usage.Plus(used)
-		switch step := held(j); {
-		case step == nil:
-		case failure == nil:
-			record(j)
-		case interrupted:
-			step.Release()
-		case errors.As(failure, new(job.Refusal)):
-			step.Refuse(failure.Error())
-		case overloaded && j.Cleanup == nil:
-			step.Overload(overload)
-		default:
-			step.Fail(failure.Error())
-		}
-		return nil
-	})
+	finish := func() error {
+		_, err := r.Change(ctx, m.Table, m.Job, func(j *job.Job) error {
+			j.Usage = j.Usage.Plus(used)
+			switch step := held(j); {
+			case step == nil:
+			case failure == nil:
+				record(j)
+			case interrupted:
+				step.Release()
+			case stopped:
+				j.Stop(string(forbidden))
+			case errors.As(failure, new(job.Refusal)):
+				step.Refuse(failure.Error())
+			case overloaded && j.Cleanup == nil:
+				step.Overload(overload)
+			default:
+				step.Fail(failure.Error())
+			}
+			return nil
+		})
+		return err
+	}
+	err = r.Guard(m.Table, finish)
+	if errors.As(err, new(job.Crash)) { // the step is still claimed, and would wait for its lease to run out
+		failure = err
+		return finish()
+	}
+	return err
+}
+
+// errPaused ends an attempt at no cost to its step, which then waits for the pause to end.
+var errPaused = errors.New("the table is paused")
+
+// CheckPause returns an error if the table has been paused since the attempt began. Try then puts the step back.
+func (r Runner) CheckPause(ctx context.Context, table names.Table) error {
+	paused, err := r.Ledger.Paused(ctx, table)
+	if err == nil && paused != "" {
+		return errPaused
+	}
 	return err
 }
 
@@ -97,15 +125,12 @@ func (r Runner) keepLease(ctx context.Context, m queue.Message, held func(*job.J
 				return
 			case <-time.After(job.Lease / 4):
 			}
-			j, err := r.Ledger.Job(m.Table, m.Job).Update(ctx, func(j *job.Job) error {
-				step := held(j)
-				if step == nil {
-					return ledger.ErrKeep
-				}
-				step.Until = r.Now().Add(job.Lease)
-				return nil
+			var lost bool
+			err := r.Guard(m.Table, func() (err error) {
+				lost, err = r.renew(ctx, m, held)
+				return err
 			})
-			if err == nil && held(&j) == nil {
+			if err == nil && lost {
 				return
 			}
 		}
@@ -114,4 +139,16 @@ func (r Runner) keepLease(ctx context.Context, m queue.Message, held func(*job.J
 		cancel()
 		<-stopped
 	}
+}
+
+func (r Runner) renew(ctx context.Context, m queue.Message, held func(*job.Job) *job.Step) (lost bool, _ error) {
+	j, err := r.Ledger.Job(m.Table, m.Job).Update(ctx, func(j *job.Job) error {
+		step := held(j)
+		if step == nil {
+			return ledger.ErrKeep
+		}
+		step.Until = r.Now().Add(job.Lease)
+		return nil
+	})
+	return held(&j) == nil, err
 }

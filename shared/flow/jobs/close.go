@@ -102,7 +102,7 @@ func (r Runner) report(j job.Job) {
 	if notes := j.Notes(); len(notes) > 0 {
 		log = log.With("notes", notes)
 	}
-	if j.Status == job.Succeeded {
+	if j.Status == job.Succeeded || j.Status == job.Stopped {
 		log.Info("job finished")
 	} else {
 		log.Warn("job finished")

@@ -14,8 +14,11 @@ import (
 // Expired decides what an expiry removes from a table, keeping the snapshots that its running jobs were planned on.
 func (r Runner) Expired(ctx context.Context, t *catalog.Table, of job.Job, settings policy.Expiry) (expiry.Plan, error) {
 	rules := expiry.Rules{Now: of.Started, OlderThan: of.Cleanup.OlderThan, RetainLast: of.Cleanup.RetainLast, CheckpointHold: settings.CheckpointHold}
-	if !of.Cleanup.Requested { // policy may have come to keep more since the job started
+	// Policy may have come to keep more since the job started. Only a command's own flags beat it.
+	if !of.Cleanup.Requested || of.Cleanup.PolicyCount {
 		rules.RetainLast = max(rules.RetainLast, settings.RetainLast)
+	}
+	if !of.Cleanup.Requested || of.Cleanup.PolicyAge {
 		rules.OlderThan = slices.MinFunc([]time.Time{rules.OlderThan, of.Started.Add(-settings.MaxAge)}, time.Time.Compare)
 	}
 	real := r.Ledger.Real()

@@ -75,6 +75,8 @@ func (r Runner) Revive(ctx context.Context, table names.Table, id string, attend
 	return r.Change(ctx, table, id, func(j *job.Job) error {
 		switch now := r.Now(); {
 		case !attended && !j.Attended:
+		case j.Dormant(now): // its grace period was lengthened
+			return ledger.ErrKeep
 		case j.Silent(now), !j.Attended && j.Count(job.Waiting) == len(j.Chunks):
 			j.Adopt(attended, now)
 		default:

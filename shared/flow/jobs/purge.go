@@ -27,7 +27,7 @@ func (r Runner) StartPurge(ctx context.Context, from job.Job, id string, order j
 	purge := job.Job{
 		ID: id, Table: from.Table, TableUUID: from.TableUUID, Kind: job.Purge, Trigger: string(from.Kind), Status: job.Running,
 		Attended: from.Attended && grace == 0, Started: now, Updated: now,
-		Workers: queue.Purge, Concurrency: max(from.Concurrency, 1), Cleanup: &order, Policy: from.Policy,
+		Workers: queue.Purge, Concurrency: max(from.Concurrency, 1), Cleanup: &order, Grace: from.Grace, Policy: from.Policy,
 	}
 	switch {
 	case order.Marks == "":

@@ -71,6 +71,10 @@ func HandOver(from job.Stage) Stage {
 			return nil, err
 		}
 		order := job.Cleanup{Shelf: t.Job.Cleanup.Shelf, Requested: t.Job.Cleanup.Requested, Planned: t.Job.Found().Total()}
+		if from := t.Job.Cleanup; from.OrphanAge > 0 { // so that the purge can tell if policy has come to ask for older files
+			order.OrphanAge = from.OrphanAge
+			order.OlderThan = from.OlderThan
+		}
 		if order.Batches, err = work.Save(ctx, t.Shelf, "batches", all); err != nil || t.Job.Cleanup.DryRun {
 			return func(j *job.Job) { j.Cleanup.Batches = order.Batches }, err
 		}

@@ -6,16 +6,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"sinter/shared/catalog"
-	"sinter/shared/due"
 	"sinter/shared/flow/jobs"
-	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/layout"
-	"sinter/shared/levels"
 	"sinter/shared/pace"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
@@ -91,10 +87,14 @@ func (r Runner) Run(ctx context.Context, m queue.Message, stages map[job.Stage]S
 		},
 		Run: func(ctx context.Context, j job.Job, _ string) (func(*job.Job), error) {
 			t := &Turn{Runner: r, Job: j, Chunk: j.Chunks[m.Chunk], Shelf: r.Work.Shelf(j.Cleanup.Shelf)}
-			if err := t.begin(ctx); err != nil {
-				return nil, err
+			var next Next
+			err := t.begin(ctx)
+			if err == nil {
+				next, err = stages[t.Chunk.Stage](ctx, t)
 			}
-			next, err := stages[t.Chunk.Stage](ctx, t)
+			if early, is := errors.AsType[tooEarly](err); is {
+				return t.postpone(ctx, early.until)
+			}
 			return func(j *job.Job) {
 				chunk := &j.Chunks[m.Chunk]
 				*chunk = t.Chunk
@@ -149,28 +149,4 @@ func (t *Turn) Reload(ctx context.Context) (err error) {
 		return err
 	}
 	return t.Admit(ctx, t.Table)
-}
-
-// Admit reads the policy of a freshly loaded table, and refuses to go on if they no longer allow the job.
-func (t *Turn) Admit(ctx context.Context, table *catalog.Table) error {
-	m := table.Metadata
-	if m.TableUUID().String() != t.Job.TableUUID {
-		return job.Refusal("the table was dropped and created again")
-	}
-	if reason := health.Unreadable(m); reason != "" {
-		return job.Refusal(reason)
-	}
-	p, err := levels.Resolve(ctx, t.Ledger, t.Catalog, table)
-	if err != nil {
-		return err
-	}
-	t.Policy = p
-	if reason := due.Deletion(t.Policy, t.Job.Cleanup.Requested); reason != "" {
-		return job.Refusal(reason)
-	}
-	if t.Settings, err = t.Policy.Deletion(); t.Settings.DryRun && !t.Job.Cleanup.DryRun {
-		return job.Refusal(fmt.Sprintf("nothing is deleted in a dry run (%s)", t.Policy.Describe(policy.DryRun)))
-	}
-	t.Own = layout.SiteOf(m.Location(), m.Properties()).Own(t.Settings.OwnedPrefixes)
-	return err
 }

@@ -2,6 +2,8 @@ package stages
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"sinter/shared/custody"
@@ -19,6 +21,8 @@ type survey struct {
 	// After is how far the metadata folder has been listed, and Read how many files of it were read.
 	After string `json:"after,omitempty"`
 	Read  int    `json:"read,omitempty"`
+	// Folders counts the metadata folders that are done. A table has a second if its location ended in a slash.
+	Folders int `json:"folders,omitempty"`
 }
 
 // Survey returns the stage that refuses a shared location, and then calls then.
@@ -53,11 +57,34 @@ func (t *Turn) trustRecordsSince() time.Time {
 	return t.Now().Add(-24 * time.Hour)
 }
 
-func (s *survey) listMetadata(ctx context.Context, t *Turn) (done bool, err error) {
-	folder := layout.Prefix(layout.MetadataFolder(t.Table.Metadata.Location(), t.Table.Metadata.Properties()))
-	if !t.Own.Hold(folder) { // nothing is deleted there, and other tables may use it by design
-		return true, nil
+func (s *survey) listMetadata(ctx context.Context, t *Turn) (done bool, _ error) {
+	folders, err := t.metadataFolders(ctx)
+	if err != nil {
+		return false, err
 	}
+	for ; s.Folders < len(folders); s.Folders++ {
+		if done, err := s.listFolder(ctx, t, folders[s.Folders]); err != nil || !done {
+			return false, err
+		}
+		s.After = ""
+	}
+	return true, nil
+}
+
+// metadataFolders leaves out one that the table does not own: nothing is deleted there, and other tables may use it by design.
+func (t *Turn) metadataFolders(ctx context.Context) ([]string, error) {
+	m := t.Table.Metadata
+	folders := []string{layout.Prefix(layout.MetadataFolder(m.Location(), m.Properties()))}
+	for _, folder := range layout.DoubleSlashed(m.Location()) {
+		if strings.HasSuffix(folder, "/metadata/") && folder != folders[0] {
+			folders = append(folders, folder)
+		}
+	}
+	inUse, err := t.Folders(ctx)
+	return slices.DeleteFunc(folders, func(folder string) bool { return !inUse.Hold(folder) }), err
+}
+
+func (s *survey) listFolder(ctx context.Context, t *Turn, folder string) (done bool, _ error) {
 	strangers, from := custody.NewStrangers(t.Catalog, t.Table), s.After
 	for page, err := range t.List(ctx, folder, from) {
 		if err != nil {
@@ -65,8 +92,10 @@ func (s *survey) listMetadata(ctx context.Context, t *Turn) (done bool, err erro
 		}
 		var suspects []objects.Object
 		for _, file := range page {
-			if s.After = file.Location; strangers.Untracked(file) && (s.Read < strangerSample || strangers.Recent(file)) {
-				suspects, s.Read = append(suspects, file), s.Read+1
+			s.After = file.Location
+			if strangers.Untracked(file) && (s.Read < strangerSample || strangers.Recent(file)) {
+				suspects = append(suspects, file)
+				s.Read++
 			}
 		}
 		t.Chunk.Seen += int64(len(page))
@@ -75,9 +104,4 @@ func (s *survey) listMetadata(ctx context.Context, t *Turn) (done bool, err erro
 		}
 	}
 	return true, nil
-}
-
-// List lists the table's store at the shared pace.
-func (t *Turn) List(ctx context.Context, prefix, after string) objects.Pages {
-	return t.Pacer.List(ctx, func(reached string) objects.Pages { return t.Table.Store.List(ctx, prefix, max(after, reached)) })
 }

@@ -3,15 +3,16 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/apache/iceberg-go/table"
+
 	"sinter/shared/catalog"
-	"sinter/shared/due"
 	"sinter/shared/expiry"
 	"sinter/shared/flow/jobs"
 	"sinter/shared/flow/stages"
 	"sinter/shared/job"
-	"sinter/shared/levels"
 	"sinter/shared/queue"
 	"sinter/shared/reach"
 	"sinter/shared/snapshot"
@@ -43,7 +44,14 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 }
 
 func (h Handler) producer() snapshot.Producer {
-	return snapshot.Producer{Catalog: h.Catalog, Now: h.Now}
+	return snapshot.Producer{Catalog: guarded{h.Catalog}, Now: h.Now}
+}
+
+// guarded turns a panic during a commit into an error like any other, after which the producer looks whether it landed.
+type guarded struct{ catalog.Catalog }
+
+func (g guarded) Commit(ctx context.Context, base *catalog.Table, requirements []table.Requirement, updates []table.Update) error {
+	return job.Catch(func() error { return g.Catalog.Commit(ctx, base, requirements, updates) })
 }
 
 func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Job), error) {
@@ -53,12 +61,8 @@ func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Jo
 		Trail: func(ctx context.Context, n int) (work.Trail, error) {
 			return h.Work.Trail(j.ID, n, j.Chunks[n].Owner).Read(ctx)
 		},
-	}
-	if replace.RemovesRows {
-		replace.Admit = func(ctx context.Context, t *catalog.Table) (string, error) {
-			p, err := levels.Resolve(ctx, h.Ledger, h.Catalog, t)
-			return due.RowRemoval(p, j.Rule), err
-		}
+		Plan:  func(ctx context.Context) (work.Plan, error) { return h.PlanOf(ctx, j, j.Commit.Chunks[0]) },
+		Admit: h.admit(j),
 	}
 	for _, n := range j.Commit.Chunks {
 		result, err := h.Work.Result(j.ID, n, j.Chunks[n].Owner).Read(ctx)
@@ -72,6 +76,9 @@ func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Jo
 	if err != nil {
 		return nil, err
 	}
+	if outcome.Forbidden != "" {
+		return nil, job.Stop(outcome.Forbidden)
+	}
 	purges := h.purgeMetadata(ctx, j, outcome.Dropped)
 	return func(j *job.Job) {
 		j.Purges, j.DeleteFiles = append(j.Purges, purges...), j.DeleteFiles.Plus(outcome.DeleteFiles)
@@ -80,9 +87,12 @@ func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Jo
 }
 
 func (h Handler) regroup(ctx context.Context, j job.Job, _ string) (func(*job.Job), error) {
-	outcome, err := h.producer().Regroup(ctx, snapshot.Regroup{ID: j.Commit.SnapshotID, Table: j.Table, TableUUID: j.TableUUID, Job: j.ID})
+	outcome, err := h.producer().Regroup(ctx, snapshot.Regroup{ID: j.Commit.SnapshotID, Table: j.Table, TableUUID: j.TableUUID, Job: j.ID, Admit: h.admit(j)})
 	if err != nil {
 		return nil, err
+	}
+	if outcome.Forbidden != "" {
+		return nil, job.Stop(outcome.Forbidden)
 	}
 	purges := h.purgeMetadata(ctx, j, outcome.Dropped)
 	return func(j *job.Job) {
@@ -91,7 +101,8 @@ func (h Handler) regroup(ctx context.Context, j job.Job, _ string) (func(*job.Jo
 			j.Commit, chunk.State, chunk.Note = nil, job.Skipped, outcome.Skipped
 			return
 		}
-		chunk.Before, chunk.After = job.Files{Count: outcome.Replaced}, job.Files{Count: outcome.Created}
+		chunk.Before = job.Files{Count: cmp.Or(outcome.Replaced, chunk.Before.Count)}
+		chunk.After = job.Files{Count: outcome.Created}
 		j.Settle(nil)
 	}, nil
 }
@@ -102,15 +113,18 @@ func (h Handler) remove(ctx context.Context, t *stages.Turn) (stages.Next, error
 	if err != nil {
 		return nil, err
 	}
-	removed, err := h.producer().Remove(ctx, snapshot.Removal{Table: t.Job.Table, Stored: doomed.IDs(), Decide: func(table *catalog.Table) (expiry.Plan, error) {
-		if err := t.Admit(ctx, table); err != nil {
+	removed, err := h.producer().Remove(ctx, snapshot.Removal{Table: t.Job.Table, Stored: doomed.IDs(), Decide: func(loaded *catalog.Table) (expiry.Plan, error) {
+		if err := h.CheckPause(ctx, loaded.Name); err != nil {
+			return expiry.Plan{}, err
+		}
+		if err := t.Admit(ctx, loaded); err != nil {
 			return expiry.Plan{}, err
 		}
 		settings, err := t.Policy.Expiry()
 		if err != nil {
-			return expiry.Plan{}, job.Refusal(err.Error())
+			return expiry.Plan{}, job.Stop(err.Error())
 		}
-		return h.Expired(ctx, table, t.Job, settings)
+		return h.Expired(ctx, loaded, t.Job, settings)
 	}})
 	if err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ func (e *evaluation) expiry(ctx context.Context, t *catalog.Table, facts due.Fac
 		return nil
 	}
 	order := job.Cleanup{OlderThan: e.cutoff(settings.MaxAge), RetainLast: cmp.Or(e.RetainLast, settings.RetainLast), Requested: e.Mode == due.Manual}
+	order.PolicyAge = e.OlderThan.IsZero()
+	order.PolicyCount = e.RetainLast == 0
 	plan, err := e.Expired(ctx, t, job.Job{Started: e.now, Cleanup: &order}, settings)
 	if err != nil {
 		return err
@@ -49,6 +51,9 @@ func (e *evaluation) orphans(t *catalog.Table, facts due.Facts) error {
 		return nil
 	}
 	order := job.Cleanup{OlderThan: e.cutoff(settings.MinAge), Inventory: e.Inventory, Requested: e.Mode == due.Manual}
+	if e.OlderThan.IsZero() {
+		order.OrphanAge = settings.MinAge
+	}
 	if e.now.Sub(order.OlderThan) < policy.MinOrphanAge {
 		return fmt.Errorf("files newer than 24 hours may belong to a write that is still running, and %s is less than that ago; use an age of 24h or more", formatTime(order.OlderThan))
 	}

@@ -177,7 +177,9 @@ func (e *evaluation) writePlans(ctx context.Context) error {
 	writers, ctx := errgroup.WithContext(ctx)
 	writers.SetLimit(8)
 	for i, chunk := range e.Round.Chunks {
-		writers.Go(func() error { return e.Work.Plan(e.Job.ID, i).Write(ctx, chunk) })
+		writers.Go(func() error {
+			return e.Guard(e.Table, func() error { return e.Work.Plan(e.Job.ID, i).Write(ctx, chunk) })
+		})
 	}
 	return writers.Wait()
 }

@@ -103,7 +103,8 @@ func (h Handler) Evaluate(ctx context.Context, kind job.Kind, r Request) (Outcom
 		return Outcome{Kind: kind}, err
 	}
 	v := visit{Handler: h, Request: r, before: record}
-	if err := v.evaluate(ctx, []job.Kind{kind}); err != nil {
+	// A command calls this itself, where a panic would end its pass over the other tables.
+	if err := job.Catch(func() error { return v.evaluate(ctx, []job.Kind{kind}) }); err != nil {
 		return Outcome{Kind: kind}, err
 	}
 	if len(v.evaluations) == 0 {
@@ -154,7 +155,12 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 	if blocker := v.blocker(kinds[0]); blocker != nil && v.commanded() && paused == "" {
 		return fmt.Errorf("%w: %s", ErrBusy, blocker.ID)
 	}
-	t, facts, failure := v.load(ctx)
+	var t *catalog.Table
+	var facts due.Facts
+	failure := v.Guard(v.Table, func() (err error) {
+		t, facts, err = v.load(ctx)
+		return err
+	})
 	if errors.Is(failure, catalog.ErrNotFound) {
 		return errors.Join(failure, v.Forget(ctx, v.before))
 	}
@@ -163,7 +169,12 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 			return err
 		}
 	}
-	if err := v.measure(ctx, t, facts.Policy, failure); err != nil {
+	err = v.Guard(v.Table, func() error { return v.measure(ctx, t, facts.Policy, failure) })
+	if errors.As(err, new(job.Crash)) {
+		failure = err
+		err = v.measure(ctx, t, facts.Policy, failure)
+	}
+	if err != nil {
 		return err
 	}
 	for _, kind := range kinds {
@@ -182,7 +193,7 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 			e.waitFor(blocker)
 		} else {
 			if facts.Task = *e.task; err == nil {
-				err = e.decide(ctx, t, facts)
+				err = v.Guard(v.Table, func() error { return e.decide(ctx, t, facts) })
 			}
 			if errors.Is(ctx.Err(), context.Canceled) {
 				return ctx.Err()

@@ -66,7 +66,7 @@ func (e *evaluation) idle(reason string) {
 func (e *evaluation) begin(workers queue.Name, concurrency int, reason string) {
 	e.Job = job.Job{
 		ID: job.NewID(e.now), Table: e.Table, TableUUID: e.record.UUID, Kind: e.Kind, Trigger: e.Trigger, Status: job.Running,
-		Attended: e.attended(), Started: e.now, Workers: workers, Concurrency: concurrency, Grace: e.Grace,
+		Attended: e.attended(), Requested: e.Mode == due.Manual, Started: e.now, Workers: workers, Concurrency: concurrency, Grace: e.Grace,
 	}
 	e.running[e.Kind] = &e.Job
 	e.task.Active, e.task.Started = e.Job.ID, e.Now()

@@ -39,7 +39,7 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 func condemn(ctx context.Context, t *stages.Turn) (stages.Next, error) {
 	settings, err := t.Policy.Expiry()
 	if err != nil {
-		return nil, job.Refusal(err.Error())
+		return nil, job.Stop(err.Error())
 	}
 	plan, err := t.Expired(ctx, t.Table, t.Job, settings)
 	if err != nil || plan.Empty() {

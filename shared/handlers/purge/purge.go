@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -189,15 +188,28 @@ func (l *lane) check(ctx context.Context, t *stages.Turn, files []job.Dead) (dea
 	return dead, spared, nil
 }
 
+// abort checks before each upload, because each takes a request and so a wait of its own.
 func (o *outcome) abort(ctx context.Context, t *stages.Turn, uploads []job.Dead) error {
-	if err := mayGoOn(ctx, t); err != nil {
-		return err
-	}
-	for _, upload := range slices.DeleteFunc(uploads, func(u job.Dead) bool { return !t.Own.Hold(u.Location) }) {
-		if err := t.Pacer.Do(ctx, func() error { return t.Table.Store.AbortUpload(ctx, upload.Location, upload.Upload) }); err == nil {
-			o.deleted = append(o.deleted, upload)
-		} else if o.failed = append(o.failed, err); ctx.Err() != nil {
+	for _, upload := range uploads {
+		var refusal error
+		err := t.Pacer.Do(ctx, func() error {
+			refusal = mayGoOn(ctx, t)
+			if refusal != nil || !t.Own.Hold(upload.Location) {
+				return nil
+			}
+			return t.Table.Store.AbortUpload(ctx, upload.Location, upload.Upload)
+		})
+		switch {
+		case refusal != nil:
+			return refusal
+		case err != nil && ctx.Err() != nil:
 			return err
+		case err != nil:
+			o.failed = append(o.failed, err)
+		case t.Own.Hold(upload.Location):
+			o.deleted = append(o.deleted, upload)
+		default:
+			o.spared = append(o.spared, upload)
 		}
 	}
 	return nil

@@ -66,7 +66,11 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 		if db < m.Database {
 			continue
 		}
-		tables, err := h.reconcile(ctx, db)
+		var tables []ledger.Table
+		err := job.Catch(func() (err error) {
+			tables, err = h.reconcile(ctx, db)
+			return err
+		})
 		if err != nil { // one database that we may not list must not hide the others
 			h.Log.Error("cannot sweep a database", "database", db, "error", err)
 		}
@@ -74,7 +78,7 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 			if db == m.Database && t.Name <= m.Table {
 				continue
 			}
-			if err := h.visit(ctx, t, trigger, policyChanged); err != nil {
+			if err := h.Guard(t.Name, func() error { return h.visit(ctx, t, trigger, policyChanged) }); err != nil {
 				h.Log.Error("cannot sweep a table", "table", t.Name, "error", err)
 			}
 			if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < continueBefore {

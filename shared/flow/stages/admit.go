@@ -1,0 +1,77 @@
+package stages
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/catalog"
+	"sinter/shared/due"
+	"sinter/shared/health"
+	"sinter/shared/job"
+	"sinter/shared/layout"
+	"sinter/shared/ledger"
+	"sinter/shared/levels"
+	"sinter/shared/policy"
+)
+
+// tooEarly means that a purge has woken within a grace period that was lengthened.
+type tooEarly struct{ until time.Time }
+
+func (e tooEarly) Error() string {
+	return "the grace period now lasts until " + e.until.UTC().Format(time.DateTime) + " UTC"
+}
+
+// Admit reads the policy of a freshly loaded table, and refuses to go on if they no longer allow the job.
+func (t *Turn) Admit(ctx context.Context, loaded *catalog.Table) error {
+	m := loaded.Metadata
+	if m.TableUUID().String() != t.Job.TableUUID {
+		return job.Refusal("the table was dropped and created again")
+	}
+	if reason := health.Unreadable(m); reason != "" {
+		return job.Refusal(reason)
+	}
+	p, err := levels.Resolve(ctx, t.Ledger, t.Catalog, loaded)
+	if err != nil {
+		return err
+	}
+	t.Policy = p
+	if reason := due.CleanUp(p, t.Job, t.Now()); reason != "" {
+		return job.Stop(reason)
+	}
+	t.Settings, err = p.Deletion()
+	if err != nil {
+		return err
+	}
+	site := layout.SiteOf(m.Location(), m.Properties())
+	t.Own = append(site.Own(t.Settings.OwnedPrefixes), layout.DoubleSlashed(m.Location())...)
+	if t.Job.Kind == job.Purge {
+		return t.admitPurge(m)
+	}
+	return nil
+}
+
+func (t *Turn) admitPurge(m table.Metadata) error {
+	const key = table.MetadataDeleteAfterCommitEnabledKey
+	metadataOnly := t.Job.Cleanup.Marks == ""
+	if metadataOnly && !strings.EqualFold(strings.TrimSpace(m.Properties()[key]), "true") {
+		return job.Stop(fmt.Sprintf("the table's %s is no longer true, so its old metadata files stay", key))
+	}
+	until := t.Job.GraceEnds(t.Settings.Grace)
+	if until.After(t.Job.Cleanup.NotBefore) && until.After(t.Now()) {
+		return tooEarly{until}
+	}
+	return nil
+}
+
+// postpone returns how to record that a purge waits longer.
+func (t *Turn) postpone(ctx context.Context, until time.Time) (func(*job.Job), error) {
+	pending := ledger.PendingPurge{Table: t.Job.Table, ID: t.Job.ID, Due: until}
+	if err := t.Ledger.PendingPurge(t.Job.ID).Set(ctx, pending); err != nil {
+		return nil, fmt.Errorf("postpone the purge for %s: %w", policy.DeleteGrace, err)
+	}
+	return func(j *job.Job) { j.Postpone(until) }, nil
+}
