@@ -3,6 +3,7 @@ package manifests
 import (
 	"bytes"
 	"cmp"
+	"compress/bzip2"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -30,57 +31,62 @@ var (
 	inflaters = sync.Pool{New: func() any { return &inflater{reader: flate.NewReader(nil)} }}
 )
 
-// projection decodes a few fields of each record of an Avro file. Avro's own
+// projection decodes some fields of each record of an Avro file. Avro's own
 // reader parses the schema of every file, which takes longer than a small
 // manifest does, so this one remembers the schemas that it has seen.
 type projection[T any] struct {
-	// reader returns the schema to read with, given the writer's.
-	reader   func(writer *avro.Schema) string
-	resolved *lru.Cache[string, *avro.Schema]
+	fields   []field
+	dialects *lru.Cache[string, *dialect]
 	// held is set where readers keep all the records, so that their number and size are limited.
 	held bool
 }
 
-func newProjection[T any](held bool, reader func(writer *avro.Schema) string) projection[T] {
-	resolved, _ := lru.New[string, *avro.Schema](64)
-	return projection[T]{reader, resolved, held}
+func newProjection[T any](held bool, fields ...field) projection[T] {
+	dialects, _ := lru.New[string, *dialect](64)
+	return projection[T]{fields, dialects, held}
 }
 
-func (p projection[T]) resolve(text string) (*avro.Schema, error) {
-	if schema, ok := p.resolved.Get(text); ok {
-		return schema, nil
+func (p projection[T]) dialectOf(schema string) (*dialect, error) {
+	if d, ok := p.dialects.Get(schema); ok {
+		return d, nil
 	}
-	anyName := avro.WithLaxNames(func(string) error { return nil })
-	writer, err := avro.Parse(text, anyName)
+	d, err := newDialect(schema, p.fields)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("its Avro schema: %w", err)
 	}
-	reader, err := avro.Parse(p.reader(writer), anyName)
-	if err != nil {
-		return nil, err
-	}
-	schema, err := avro.Resolve(writer, reader)
-	if err == nil {
-		p.resolved.Add(text, schema)
-	}
-	return schema, err
+	p.dialects.Add(schema, d)
+	return d, nil
 }
 
-// each decodes the records of a whole file.
-func (p projection[T]) each(data []byte, visit func(T)) error {
+type header struct {
+	Magic [4]byte           `avro:"magic"`
+	Meta  map[string][]byte `avro:"meta"`
+	Sync  [16]byte          `avro:"sync"`
+}
+
+func readHeader(data []byte) (h header, blocks []byte, err error) {
+	blocks, err = headerSchema.Decode(data, &h)
+	if err != nil || string(h.Magic[:]) != "Obj\x01" {
+		return h, nil, errors.New("it has no whole Avro header")
+	}
+	return h, blocks, nil
+}
+
+// each decodes the records of a whole file, until visit fails. A record is valid only during its visit.
+func (p projection[T]) each(data []byte, visit func(*dialect, *T) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("sinter crashed on it (%v); please report this", cause)
+		}
+	}()
 	if err := limits.Check(limits.Manifest, len(data)); err != nil {
 		return err
 	}
-	var header struct {
-		Magic [4]byte           `avro:"magic"`
-		Meta  map[string][]byte `avro:"meta"`
-		Sync  [16]byte          `avro:"sync"`
+	header, data, err := readHeader(data)
+	if err != nil {
+		return err
 	}
-	data, err := headerSchema.Decode(data, &header)
-	if err != nil || string(header.Magic[:]) != "Obj\x01" {
-		return errors.New("it has no whole Avro header")
-	}
-	schema, err := p.resolve(string(header.Meta["avro.schema"]))
+	d, err := p.dialectOf(string(header.Meta["avro.schema"]))
 	if err != nil {
 		return err
 	}
@@ -99,17 +105,21 @@ func (p projection[T]) each(data []byte, visit func(T)) error {
 		if count > int64(len(block)) {
 			return errCutShort
 		}
-		if records, inflated = records+count, inflated+int64(len(block)); p.held {
+		records += count
+		inflated += int64(len(block))
+		if p.held {
 			if err := cmp.Or(limits.Check(limits.Manifests, records), limits.Check(limits.Manifest, inflated)); err != nil {
 				return err
 			}
 		}
 		for range count {
 			*record = *new(T)
-			if block, err = schema.Decode(block, record); err != nil {
+			if block, err = d.schema.Decode(block, record); err != nil {
 				return err
 			}
-			visit(*record)
+			if err := visit(d, record); err != nil {
+				return err
+			}
 		}
 		if len(block) > 0 {
 			return errors.New("a block holds more than its count says")
@@ -161,6 +171,8 @@ func (f *inflater) decompress(codec string, block []byte) (_ []byte, err error) 
 			}
 		}
 		return f.drain(f.zstd, f.zstd.Reset(bytes.NewReader(block)))
+	case "bzip2":
+		return f.drain(bzip2.NewReader(bytes.NewReader(block)), nil)
 	case "deflate":
 		return f.drain(f.reader, f.reader.(flate.Resetter).Reset(bytes.NewReader(block), nil))
 	}

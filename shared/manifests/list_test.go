@@ -2,9 +2,9 @@ package manifests
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -12,50 +12,188 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
+	"sinter/shared/catalog"
+	"sinter/shared/job"
 	"sinter/shared/objects/filestore"
+	"sinter/shared/partition"
 )
 
-// history is the metadata of a table whose only other snapshot is the parent.
+// history writes the snapshots of an unpartitioned table. Every file has one row and one byte.
 type history struct {
+	t     *testing.T
+	table *catalog.Table
+	specs partition.Specs
+}
+
+func newHistory(t *testing.T) history {
+	tbl, specs := tableOf(t, *iceberg.UnpartitionedSpec, nil, nil)
+	return history{t, tbl, specs}
+}
+
+// manifest has an entry for each of "+added", "=existing" and "-deleted". A name that starts with d is a delete file.
+func (h history) manifest(snapshot int64, entries ...string) iceberg.ManifestFile {
+	w := NewWriter(h.table, h.specs, snapshot)
+	for _, text := range entries {
+		content := iceberg.EntryContentData
+		if text[1] == 'd' {
+			content = iceberg.EntryContentPosDeletes
+		}
+		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, content, text[1:], iceberg.ParquetFile, nil, nil, nil, 1, 1)
+		require.NoError(h.t, err)
+		write, status := w.Add, iceberg.EntryStatusADDED
+		switch text[0] {
+		case '=':
+			write = w.Keep
+		case '-':
+			status = iceberg.EntryStatusDELETED
+		}
+		require.NoError(h.t, write(h.t.Context(), iceberg.NewManifestEntry(status, new(int64(1)), new(int64(1)), new(int64(1)), b.Build())))
+	}
+	list, err := w.Finish(h.t.Context())
+	require.NoError(h.t, err)
+	return list[0]
+}
+
+func (h history) snapshot(id int64, operation table.Operation, summary map[string]int, list ...iceberg.ManifestFile) *table.Snapshot {
+	s := &table.Snapshot{SnapshotID: id, SequenceNumber: id, ManifestList: filepath.Join(h.t.TempDir(), "list.avro")}
+	s.Summary = &table.Summary{Operation: operation, Properties: iceberg.Properties{}}
+	for key, n := range summary {
+		s.Summary.Properties[key] = strconv.Itoa(n)
+	}
+	data, err := EncodeList(h.table.Metadata, s, list)
+	require.NoError(h.t, err)
+	require.NoError(h.t, os.WriteFile(s.ManifestList, data, 0o600))
+	return s
+}
+
+func (h history) check(s, parent, child *table.Snapshot) error {
+	list, err := List(h.t.Context(), filestore.Store{}, s.ManifestList)
+	require.NoError(h.t, err)
+	outline := func(s *table.Snapshot) *Outline {
+		if s == nil {
+			return nil
+		}
+		return new(OutlineOf(s))
+	}
+	return OutlineOf(s).Check(h.t.Context(), filestore.Store{}, listedOfAll(list), func() (_, _ *Outline) { return outline(parent), outline(child) })
+}
+
+const (
+	dataFiles, deleteFiles  = "total-data-files", "total-delete-files"
+	addedData, addedDeletes = "added-data-files", "added-delete-files"
+	deletedData, totalRows  = "deleted-data-files", "total-records"
+	appended, overwritten   = table.OpAppend, table.OpOverwrite
+)
+
+func TestAListThatHasLostAnyEndIsRefusedAndAWholeOneBelieved(t *testing.T) {
+	h := newHistory(t)
+	ab, c := h.manifest(1, "+a", "+b"), h.manifest(1, "+c")
+	e, d, merged := h.manifest(2, "+e"), h.manifest(2, "+d"), h.manifest(2, "-a", "=b")
+	for name, commit := range map[string]struct {
+		operation     table.Operation
+		before, after map[string]int
+		list          []iceberg.ManifestFile
+	}{
+		"right totals":                  {appended, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 4, addedData: 1}, []iceberg.ManifestFile{e, ab, c}},
+		"the new manifest comes last":   {appended, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 4, addedData: 1}, []iceberg.ManifestFile{ab, c, e}},
+		"totals that were wrong before": {appended, map[string]int{dataFiles: 8}, map[string]int{dataFiles: 9}, []iceberg.ManifestFile{e, ab, c}},
+		"totals that go wrong now":      {appended, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 40, addedData: 1}, []iceberg.ManifestFile{ab, c, e}},
+		"totals that are too low":       {appended, map[string]int{dataFiles: 0}, map[string]int{dataFiles: 0, addedData: 1}, []iceberg.ManifestFile{e, ab, c}},
+		"no totals":                     {appended, nil, map[string]int{addedData: 1}, []iceberg.ManifestFile{ab, c, e}},
+		"deletes counted as data":       {overwritten, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 5}, []iceberg.ManifestFile{e, ab, c, d}},
+		"deletes counted twice":         {overwritten, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 5, deleteFiles: 1, addedData: 1, addedDeletes: 1}, []iceberg.ManifestFile{e, ab, c, d}},
+		"a removal is not subtracted":   {overwritten, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 4, addedData: 1, deletedData: 1}, []iceberg.ManifestFile{e, c, merged}},
+		"a removal has no entry":        {overwritten, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 4, addedData: 1, deletedData: 1}, []iceberg.ManifestFile{e, ab}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			parent := h.snapshot(1, appended, commit.before, ab, c)
+			require.NoError(t, h.check(h.snapshot(2, commit.operation, commit.after, commit.list...), parent, nil))
+			for kept := range commit.list {
+				cut := h.snapshot(2, commit.operation, commit.after, commit.list[:kept]...)
+				err := h.check(cut, parent, nil)
+				require.ErrorContains(t, err, cut.ManifestList+" of snapshot 2 may be cut short", "with %d manifests", kept)
+				require.ErrorAs(t, err, new(job.Refusal))
+			}
+		})
+	}
+}
+
+func TestAListWithoutAParentIsCheckedAgainstItsChildOrItsOtherTotals(t *testing.T) {
+	h := newHistory(t)
+	ab, c, e := h.manifest(1, "+a", "+b"), h.manifest(1, "+c"), h.manifest(2, "+e")
+	wrong := map[string]int{dataFiles: 7}
+	for _, child := range []*table.Snapshot{
+		h.snapshot(2, appended, nil, e, ab, c),
+		h.snapshot(2, appended, nil, ab, h.manifest(2, "=c", "+e")),
+		h.snapshot(2, overwritten, nil, ab, h.manifest(2, "-c")),
+		h.snapshot(2, overwritten, map[string]int{deletedData: 1}, ab),
+	} {
+		require.NoError(t, h.check(h.snapshot(1, appended, wrong, ab, c), nil, child))
+		require.ErrorContains(t, h.check(h.snapshot(1, appended, wrong, ab), nil, child), "the next snapshot found files that it lacks")
+	}
+	require.ErrorContains(t, h.check(h.snapshot(1, appended, wrong, ab, c), nil, nil), "its summary counts 7 files and its manifests hold 3")
+	for _, summary := range []map[string]int{{dataFiles: 7, "total-files-size": 3}, {dataFiles: 7, deleteFiles: 0, totalRows: 3}} {
+		require.NoError(t, h.check(h.snapshot(1, appended, summary, ab, c), nil, nil))
+		require.Error(t, h.check(h.snapshot(1, appended, summary, ab), nil, nil))
+	}
+	require.Error(t, h.check(h.snapshot(1, appended, map[string]int{dataFiles: 4, totalRows: 3}, ab, c), nil, nil), "a delete manifest may be lost")
+}
+
+func TestCountsThatAreTooLowAreNotTakenForACut(t *testing.T) {
+	h := newHistory(t)
+	ab := h.manifest(1, "+a", "+b")
+	for _, count := range []int32{0, 1} {
+		low := iceberg.NewManifestFile(2, ab.FilePath(), ab.Length(), 0, 1).SequenceNum(1, 1).AddedFiles(count).Build()
+		require.NoError(t, h.check(h.snapshot(1, appended, map[string]int{dataFiles: 2}, low), nil, nil))
+		require.Error(t, h.check(h.snapshot(1, appended, map[string]int{dataFiles: 3}, low), nil, nil))
+	}
+}
+
+func TestANewSnapshotInheritsNoTotalsThatAreTooHigh(t *testing.T) {
+	h := newHistory(t)
+	list := []iceberg.ManifestFile{h.manifest(1, "+a", "+b"), h.manifest(1, "+d")}
+	s := h.snapshot(1, table.OpReplace, map[string]int{dataFiles: 7, deleteFiles: 2}, list...)
+	CorrectTotals(s, list)
+	require.Equal(t, iceberg.Properties{dataFiles: "2", deleteFiles: "1"}, s.Summary.Properties)
+}
+
+// withParent is the metadata of a table whose only other snapshot is the parent.
+type withParent struct {
 	table.Metadata
 	parent *table.Snapshot
 }
 
-func (h history) SnapshotByID(int64) *table.Snapshot { return h.parent }
-
-// snapshotOf lists this many manifests of one file each, and has a summary that counts total files.
-func snapshotOf(t *testing.T, manifests, total int) *table.Snapshot {
-	var list []iceberg.ManifestFile
-	for i := range manifests {
-		list = append(list, iceberg.NewManifestFile(2, fmt.Sprintf("%0200d", i), 1, 0, 1).AddedFiles(1).SequenceNum(1, 1).Build())
-	}
-	var file bytes.Buffer
-	require.NoError(t, iceberg.WriteManifestList(2, &file, 1, nil, new(int64(1)), 0, list))
-	s := &table.Snapshot{ParentSnapshotID: new(int64(0)), ManifestList: filepath.Join(t.TempDir(), "list.avro")}
-	s.Summary = &table.Summary{Properties: iceberg.Properties{"total-data-files": strconv.Itoa(total)}}
-	require.NoError(t, os.WriteFile(s.ManifestList, file.Bytes(), 0o600))
-	return s
-}
+func (m withParent) SnapshotByID(int64) *table.Snapshot { return m.parent }
 
 func TestAListCutAtAnyBlockBoundaryIsRefused(t *testing.T) {
-	head, m := snapshotOf(t, 1000, 1000), history{parent: snapshotOf(t, 999, 999)}
-	list, err := WholeList(t.Context(), filestore.Store{}, m, head)
-	require.NoError(t, err)
-	require.Len(t, list, 1000)
-
-	data, err := os.ReadFile(head.ManifestList)
-	require.NoError(t, err)
+	h := newHistory(t)
+	var all []iceberg.ManifestFile
+	for i := range 5 {
+		all = append(all, h.manifest(int64(1+i/4), "+f"+strconv.Itoa(i)))
+	}
+	m := withParent{parent: h.snapshot(1, appended, map[string]int{dataFiles: 4}, all[:4]...)}
+	head := h.snapshot(2, appended, map[string]int{dataFiles: 5}, all...)
+	head.ParentSnapshotID = new(int64(1))
+	data := openAvro(t, head.ManifestList).bytes(t)
 	blocks := bytes.SplitAfter(data, data[len(data)-16:])
-	require.Greater(t, len(blocks), 4)
-	for kept := 1; kept < len(blocks)-1; kept++ {
-		require.NoError(t, os.WriteFile(head.ManifestList, bytes.Join(blocks[:kept], nil), 0o600))
-		_, err := WholeList(t.Context(), filestore.Store{}, m, head)
-		require.ErrorContains(t, err, "may be cut short")
+	for kept := 1; kept < len(blocks); kept++ {
+		require.NoError(t, os.WriteFile(head.ManifestList, slices.Concat(blocks[:kept]...), 0o600))
+		list, err := WholeList(t.Context(), filestore.Store{}, m, head)
+		if kept <= len(all) {
+			require.ErrorContains(t, err, "may be cut short")
+		} else {
+			require.NoError(t, err)
+			require.Len(t, list, 5)
+		}
 	}
 }
 
-func TestASummaryThatWasAlreadyWrongIsNotTakenForACut(t *testing.T) {
-	list, err := WholeList(t.Context(), filestore.Store{}, history{parent: snapshotOf(t, 2, 7)}, snapshotOf(t, 3, 8))
+func TestInlineManifestsAreListedWithTheirFigures(t *testing.T) {
+	tbl, specs := tableOf(t, *iceberg.UnpartitionedSpec, nil, iceberg.Properties{"format-version": "1"})
+	written := history{t, tbl, specs}.manifest(3, "+a", "=b", "-c")
+	list, err := WholeList(t.Context(), filestore.Store{}, tbl.Metadata, &table.Snapshot{SnapshotID: 4, ManifestLocations: []string{written.FilePath()}})
 	require.NoError(t, err)
-	require.Len(t, list, 3)
+	require.Len(t, list, 1)
+	require.Equal(t, Listed{Path: written.FilePath(), Length: written.Length(), Live: 2, Entries: 3}, listedOf(list[0]))
+	require.EqualValues(t, 3, list[0].SnapshotID())
 }

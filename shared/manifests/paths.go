@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/apache/iceberg-go"
-	"github.com/twmb/avro"
 )
 
 // Listed is what clean-up needs to know of a manifest. A count that the list lacks is -1.
@@ -18,40 +17,42 @@ type Listed struct {
 	Live, Entries int64
 }
 
-type listRecord struct {
-	Path     string `avro:"manifest_path"`
-	Length   int64  `avro:"manifest_length"`
-	Content  int32  `avro:"content"`
-	Added    *int32 `avro:"added_files_count"`
-	Existing *int32 `avro:"existing_files_count"`
-	Deleted  *int32 `avro:"deleted_files_count"`
-}
-
-var listProjection = newProjection[listRecord](true, func(writer *avro.Schema) string {
-	return fmt.Sprintf(`{"type": "record", "name": %q, "fields": [
-		{"name": "manifest_path", "type": "string"},
-		{"name": "manifest_length", "type": "long"},
-		{"name": "content", "type": "int", "default": 0},
-		{"name": "added_files_count", "aliases": ["added_data_files_count"], "type": ["null", "int"], "default": null},
-		{"name": "existing_files_count", "aliases": ["existing_data_files_count"], "type": ["null", "int"], "default": null},
-		{"name": "deleted_files_count", "aliases": ["deleted_data_files_count"], "type": ["null", "int"], "default": null}]}`,
-		writer.Root().Name)
-})
+// briefProjection decodes what Listed has.
+var briefProjection = newProjection[listRecord](true, briefListFields...)
 
 // DecodeList returns the manifests that a manifest list names.
 func DecodeList(location string, data []byte) (list []Listed, err error) {
-	err = listProjection.each(data, func(r listRecord) {
-		m := Listed{Path: r.Path, Length: r.Length, Deletes: r.Content != 0, Live: -1, Entries: -1}
-		if r.Added != nil && r.Existing != nil && r.Deleted != nil && min(*r.Added, *r.Existing, *r.Deleted) >= 0 {
-			m.Live = int64(*r.Added) + int64(*r.Existing)
-			m.Entries = m.Live + int64(*r.Deleted)
-		}
-		list = append(list, m)
+	err = briefProjection.each(data, func(_ *dialect, r *listRecord) error {
+		added, existing, deleted := orUnknown(r.AddedFiles), orUnknown(r.ExistingFiles), orUnknown(r.DeletedFiles)
+		list = append(list, newListed(r.Path, r.Length, r.Content != 0, added, existing, deleted))
+		return nil
 	})
 	if err != nil {
-		return nil, fmt.Errorf("manifest list %s is unreadable: %w", location, err)
+		return nil, unreadable("manifest list", location, err)
 	}
 	return list, nil
+}
+
+func listedOf(m iceberg.ManifestFile) Listed {
+	deletes := m.ManifestContent() == iceberg.ManifestContentDeletes
+	return newListed(m.FilePath(), m.Length(), deletes, m.AddedDataFiles(), m.ExistingDataFiles(), m.DeletedDataFiles())
+}
+
+func listedOfAll(list []iceberg.ManifestFile) []Listed {
+	listed := make([]Listed, len(list))
+	for i, m := range list {
+		listed[i] = listedOf(m)
+	}
+	return listed
+}
+
+func newListed(path string, length int64, deletes bool, added, existing, deleted int32) Listed {
+	m := Listed{Path: path, Length: length, Deletes: deletes, Live: -1, Entries: -1}
+	if min(added, existing, deleted) >= 0 {
+		m.Live = int64(added) + int64(existing)
+		m.Entries = m.Live + int64(deleted)
+	}
+	return m
 }
 
 type pathRecord struct {
@@ -62,49 +63,42 @@ type pathRecord struct {
 	} `avro:"data_file"`
 }
 
-var pathProjection = newProjection[pathRecord](false, func(writer *avro.Schema) string {
-	root, fileRecord := writer.Root(), "r2"
-	for _, field := range root.Fields {
-		if field.Name == "data_file" {
-			fileRecord = field.Type.Name
-		}
-	}
-	return fmt.Sprintf(`{"type": "record", "name": %q, "fields": [
-		{"name": "status", "type": "int"},
-		{"name": "data_file", "type": {"type": "record", "name": %q, "fields": [
-			{"name": "file_path", "type": "string"},
-			{"name": "file_size_in_bytes", "type": "long"}]}}]}`, root.Name, fileRecord)
-})
+var pathProjection = newProjection[pathRecord](false, statusField, fileField(pathField, sizeField))
+
+var errNoPath = errors.New("an entry has no path")
 
 // DecodePaths visits the live files of a manifest, many times faster than Decode.
 // The manifest can prove incomplete after some were visited.
 func DecodePaths(m Listed, data []byte, visit func(path string, size int64)) error {
 	var entries int64
-	var pathless bool
-	err := pathProjection.each(data, func(r pathRecord) {
-		if entries++; r.File.Path == "" {
-			pathless = true
-		} else if r.Status != int32(iceberg.EntryStatusDELETED) {
+	err := pathProjection.each(data, func(_ *dialect, r *pathRecord) error {
+		entries++
+		if r.File.Path == "" {
+			return errNoPath
+		}
+		if r.Status != int32(iceberg.EntryStatusDELETED) {
 			visit(r.File.Path, r.File.Size)
 		}
+		return nil
 	})
-	if err == nil && pathless {
-		err = errors.New("an entry has no path")
-	}
 	if err == nil {
-		err = checkWhole(entries, m.Entries, int64(len(data)), m.Length)
+		err = m.checkWhole(entries, int64(len(data)))
 	}
 	if err != nil {
-		return fmt.Errorf("manifest %s is unreadable: %w", m.Path, err)
+		return unreadable("manifest", m.Path, err)
 	}
 	return nil
 }
 
-// checkWhole catches Avro that was cut at a block boundary, which reads without
-// error. The list's counts can be absent or wrongly zero; its length then decides.
-func checkWhole(entries, listedEntries, length, listedLength int64) error {
-	if entries < listedEntries || listedEntries <= 0 && length < listedLength {
-		return fmt.Errorf("%w after %d entries", errCutShort, entries)
+// checkWhole catches a manifest that was cut at a block boundary, which reads without error.
+// Writers get both the list's counts and its length wrong, so either may vouch for it.
+func (m Listed) checkWhole(entries, length int64) error {
+	switch {
+	case length == m.Length:
+	case entries < m.Entries:
+		return fmt.Errorf("it may be cut short: it has %d entries in %d bytes, and its manifest list says %d in %d", entries, length, m.Entries, m.Length)
+	case m.Entries <= 0 && length < m.Length:
+		return fmt.Errorf("it may be cut short: it has %d bytes, and its manifest list says %d and counts no entries", length, m.Length)
 	}
 	return nil
 }

@@ -31,13 +31,15 @@ func TargetSize(props iceberg.Properties) int64 {
 	return 8 << 20
 }
 
-// Incomplete reports whether the list lacks figures for a manifest that a new list
-// cannot leave out. iceberg-go would write counts of -1, for which Java skips the
-// manifest, and empty summaries, on which filters fail. So it is written again.
+// Incomplete reports whether a manifest is written again because the list lacks figures for it.
+// Counts are required after version 1. Summaries are not, but some writers' next
+// commit turns absent ones into an empty array, on which Java's filters fail.
 func Incomplete(m iceberg.ManifestFile, specs partition.Specs, formatVersion int) bool {
 	least := min(int64(min(m.AddedDataFiles(), m.ExistingDataFiles(), m.DeletedDataFiles())), m.AddedRows(), m.ExistingRows(), m.DeletedRows())
 	spec := specs[int(m.PartitionSpecID())]
-	return least < 0 && formatVersion > 1 || spec != nil && len(m.Partitions()) < len(spec.Columns)
+	lacksCounts := least < 0 && formatVersion > 1
+	lacksSummaries := spec != nil && len(m.Partitions()) < len(spec.Columns) && spec.Unwritable() == ""
+	return lacksCounts || lacksSummaries
 }
 
 // Rewrite is the manifests that one round replaces.
@@ -69,7 +71,7 @@ func PlanRewrite(m table.Metadata, specs partition.Specs, list []iceberg.Manifes
 		return manifest.Length()*8/target + 1
 	}
 	for _, manifest := range slices.SortedStableFunc(slices.Values(list), func(a, b iceberg.ManifestFile) int { return cmp.Compare(rank(a), rank(b)) }) {
-		id := series{manifest.ManifestContent(), int(manifest.PartitionSpecID())}
+		id := series{content: manifest.ManifestContent(), spec: int(manifest.PartitionSpecID())}
 		switch unwritable := specs[id.spec] == nil || specs[id.spec].Unwritable() != ""; {
 		case incomplete(manifest) && unwritable:
 			return Rewrite{Idle: fmt.Sprintf("the manifest list lacks figures for %s, whose partition spec sinter cannot write", manifest.FilePath())}

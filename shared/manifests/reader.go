@@ -2,16 +2,14 @@
 package manifests
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
 
 	"github.com/apache/iceberg-go"
 
+	"sinter/shared/job"
 	"sinter/shared/limits"
 	"sinter/shared/objects"
 	"sinter/shared/prefetch"
@@ -42,27 +40,6 @@ type Reader struct {
 	cached int
 }
 
-// VerifyList checks that a new manifest list reads back with all that decides which manifests a query opens.
-func VerifyList(data []byte, want []iceberg.ManifestFile) error {
-	got, err := iceberg.ReadManifestList(bytes.NewReader(data))
-	sameBound := func(a, b *[]byte) bool { return (a == nil) == (b == nil) && (a == nil || bytes.Equal(*a, *b)) }
-	sameSummary := func(a, b iceberg.FieldSummary) bool {
-		return a.ContainsNull == b.ContainsNull && optional(a.ContainsNaN) == optional(b.ContainsNaN) &&
-			sameBound(a.LowerBound, b.LowerBound) && sameBound(a.UpperBound, b.UpperBound)
-	}
-	same := func(a, b iceberg.ManifestFile) bool {
-		return a.FilePath() == b.FilePath() && a.ManifestContent() == b.ManifestContent() && a.PartitionSpecID() == b.PartitionSpecID() &&
-			a.HasAddedFiles() == b.HasAddedFiles() && a.HasExistingFiles() == b.HasExistingFiles() && slices.EqualFunc(a.Partitions(), b.Partitions(), sameSummary)
-	}
-	if err == nil && !slices.EqualFunc(got, want, same) {
-		err = errors.New("it differs from what was written")
-	}
-	if err != nil {
-		return fmt.Errorf("verification of the new manifest list failed: %w", err)
-	}
-	return nil
-}
-
 // Visit is called for each entry, DELETED ones included.
 type Visit func(manifest iceberg.ManifestFile, entry iceberg.ManifestEntry) error
 
@@ -76,9 +53,9 @@ func (r *Reader) Each(ctx context.Context, store objects.Store, list []iceberg.M
 	}
 	for f := range prefetch.Ordered(ctx, slices.Values(list), concurrentFetches, func(m iceberg.ManifestFile) fetched {
 		if err := limits.Check(limits.Manifest, m.Length()); err != nil {
-			return fetched{err: fmt.Errorf("manifest %s is unreadable: %w", m.FilePath(), err)}
+			return fetched{err: unreadable("manifest", m.FilePath(), err)}
 		}
-		data, err := r.get(ctx, store, m.FilePath())
+		data, err := r.get(ctx, store, m)
 		return fetched{m, data, err}
 	}) {
 		if f.err != nil {
@@ -91,14 +68,15 @@ func (r *Reader) Each(ctx context.Context, store objects.Store, list []iceberg.M
 	return ctx.Err()
 }
 
-func (r *Reader) get(ctx context.Context, store objects.Store, location string) ([]byte, error) {
+func (r *Reader) get(ctx context.Context, store objects.Store, m iceberg.ManifestFile) ([]byte, error) {
+	location := m.FilePath()
 	r.mu.Lock()
 	data, ok := r.cache[location]
 	r.mu.Unlock()
 	if ok {
 		return data, nil
 	}
-	data, err := store.Get(ctx, location)
+	data, err := Fetch(ctx, store, listedOf(m))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil && r.cached+len(data) <= cacheBytes {
@@ -110,43 +88,57 @@ func (r *Reader) get(ctx context.Context, store objects.Store, location string) 
 	return data, err
 }
 
-// Decode visits the entries of one manifest.
-func Decode(manifest iceberg.ManifestFile, data []byte, detail Detail, visit Visit) error {
-	unreadable := func(err error) error { return fmt.Errorf("manifest %s is unreadable: %w", manifest.FilePath(), err) }
-	reader, err := newEntryReader(manifest, data, detail)
-	if err != nil {
-		return unreadable(err)
+// Fetch returns a manifest's bytes. If they are not as many as its list says, the
+// store's own figure tells a short read, which is worth another try, from a wrong length.
+func Fetch(ctx context.Context, store objects.Store, m Listed) ([]byte, error) {
+	data, err := store.Get(ctx, m.Path)
+	if err != nil || int64(len(data)) == m.Length {
+		return data, err
 	}
-	defer reader.Close()
+	return data, checkRead(ctx, store, m.Path, data)
+}
+
+func checkRead(ctx context.Context, store objects.Store, location string, data []byte) error {
+	size, err := store.Size(ctx, location)
+	if err == nil && size != int64(len(data)) {
+		return fmt.Errorf("read %s: the store sent %d of its %d bytes", location, len(data), size)
+	}
+	return err
+}
+
+// Decode visits the entries of one manifest. As in Java, the list says what it holds, and its own header is not asked.
+func Decode(manifest iceberg.ManifestFile, data []byte, detail Detail, visit Visit) error {
 	var entries int64
-	for ; ; entries++ {
-		entry, err := reader.ReadEntry()
-		if errors.Is(err, io.EOF) {
-			break
-		}
+	var stopped error
+	inherited := inheritanceOf(manifest)
+	err := entryProjections[detail].each(data, func(d *dialect, r *entryRecord) error {
+		entries++
+		entry, err := inherited.entry(d, r)
 		if err != nil {
-			return unreadable(blockRefusal(err))
-		}
-		if err := visit(manifest, entry); err != nil {
 			return err
 		}
+		stopped = visit(manifest, entry)
+		return stopped
+	})
+	if stopped != nil {
+		return stopped
 	}
-	listed := max(manifest.AddedDataFiles(), 0) + max(manifest.ExistingDataFiles(), 0) + max(manifest.DeletedDataFiles(), 0)
-	if err := checkWhole(entries, int64(listed), int64(len(data)), manifest.Length()); err != nil {
-		return unreadable(err)
+	if err == nil {
+		err = listedOf(manifest).checkWhole(entries, int64(len(data)))
+	}
+	if err != nil {
+		return unreadable("manifest", manifest.FilePath(), err)
 	}
 	return nil
 }
 
-func newEntryReader(manifest iceberg.ManifestFile, data []byte, detail Detail) (*iceberg.ManifestReader, error) {
-	if err := limits.Check(limits.Manifest, len(data)); err != nil {
-		return nil, err
-	}
-	if detail == Whole {
-		return iceberg.NewManifestReader(manifest, bytes.NewReader(data))
-	}
-	projection := iceberg.ManifestEntryProjection{IncludePruningStats: detail == WithBounds}
-	return iceberg.NewManifestReaderWithProjection(manifest, bytes.NewReader(data), projection)
+// lasting is an error that another try would repeat, and so a job.Refusal too.
+type lasting struct{ error }
+
+func (l lasting) Unwrap() []error { return []error{l.error, job.Refusal(l.Error())} }
+
+func unreadable(kind, location string, cause error) error {
+	return lasting{fmt.Errorf("%s %s is unreadable: %w", kind, location, cause)}
 }
 
 // Live reports whether an entry's file is part of the snapshot.

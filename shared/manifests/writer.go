@@ -4,14 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
+	"github.com/twmb/avro/ocf"
 	"github.com/zeebo/xxh3"
 
 	"sinter/shared/catalog"
@@ -24,6 +25,7 @@ import (
 // for each spec and content. Each manifest is decoded again before it is stored.
 type Writer struct {
 	table       *catalog.Table
+	version     int
 	specs       partition.Specs
 	snapshotID  int64
 	folder      string
@@ -32,26 +34,31 @@ type Writer struct {
 	finished    []iceberg.ManifestFile
 }
 
+// series is the entries that may share a manifest.
 type series struct {
 	content iceberg.ManifestContent
 	spec    int
+	// signs are those of uuidSigns.
+	signs string
 }
 
 func (s series) compare(other series) int {
-	return cmp.Or(cmp.Compare(s.content, other.content), s.spec-other.spec)
+	return cmp.Or(cmp.Compare(s.content, other.content), cmp.Compare(s.spec, other.spec), cmp.Compare(s.signs, other.signs))
 }
 
 type openManifest struct {
-	*iceberg.ManifestWriter
-	data bytes.Buffer
-	sum  xxh3.Hasher
+	container *ocf.Writer
+	data      bytes.Buffer
+	tuple     []object
+	figures   figures
+	sum       xxh3.Hasher
 }
 
 // NewWriter returns a writer for the manifests of one snapshot.
 func NewWriter(t *catalog.Table, specs partition.Specs, snapshotID int64) *Writer {
 	props := t.Metadata.Properties()
 	return &Writer{
-		table: t, specs: specs, snapshotID: snapshotID, open: map[series]*openManifest{},
+		table: t, version: t.Metadata.Version(), specs: specs, snapshotID: snapshotID, open: map[series]*openManifest{},
 		folder:      layout.MetadataFolder(t.Metadata.Location(), props),
 		targetBytes: int(TargetSize(props)),
 	}
@@ -60,124 +67,106 @@ func NewWriter(t *catalog.Table, specs partition.Specs, snapshotID int64) *Write
 // Add writes an ADDED or a DELETED entry of this snapshot.
 func (w *Writer) Add(ctx context.Context, entry iceberg.ManifestEntry) error {
 	if Live(entry) {
-		return w.write(ctx, entry, false, (*iceberg.ManifestWriter).Add)
+		return w.write(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &w.snapshotID, known(entry.SequenceNum()), nil, entry.DataFile()))
 	}
-	return w.write(ctx, entry, false, (*iceberg.ManifestWriter).Delete)
+	return w.write(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &w.snapshotID, known(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
 }
 
 // Keep writes an entry, read Whole, as EXISTING with its own snapshot id and sequence numbers.
 func (w *Writer) Keep(ctx context.Context, entry iceberg.ManifestEntry) error {
-	return w.write(ctx, entry, true, (*iceberg.ManifestWriter).Existing)
+	if w.version > 1 && entry.SequenceNum() < 0 {
+		return lasting{fmt.Errorf("the manifest entry of %s has no sequence number, so its manifest cannot be rewritten", entry.DataFile().FilePath())}
+	}
+	return w.write(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusEXISTING, new(entry.SnapshotID()), known(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
 }
 
-func (w *Writer) write(ctx context.Context, entry iceberg.ManifestEntry, existing bool, as func(*iceberg.ManifestWriter, iceberg.ManifestEntry) error) (err error) {
-	id := series{iceberg.ManifestContentData, int(entry.DataFile().SpecID())}
-	if entry.DataFile().ContentType() != iceberg.EntryContentData {
-		id.content = iceberg.ManifestContentDeletes
+func (w *Writer) write(ctx context.Context, entry iceberg.ManifestEntry) error {
+	file := entry.DataFile()
+	in, err := w.specs.Of(file)
+	if err != nil {
+		return lasting{err}
 	}
-	if w.table.Metadata.Version() < 3 && entry.DataFile().ReferencedDataFile() != nil {
-		if entry, err = referenceAsBounds(entry, w.specs[id.spec]); err != nil {
-			return err
-		}
+	spec := w.specs[in.Spec]
+	id := series{content: iceberg.ManifestContentData, spec: in.Spec, signs: uuidSigns(spec, in)}
+	if file.ContentType() != iceberg.EntryContentData {
+		id.content = iceberg.ManifestContentDeletes
 	}
 	m := w.open[id]
 	if m == nil {
-		m = &openManifest{}
-		metadata := w.table.Metadata
-		m.ManifestWriter, err = iceberg.NewManifestWriter(metadata.Version(), &m.data, w.specs[id.spec].ForManifest(), metadata.CurrentSchema(), w.snapshotID,
-			iceberg.WithManifestWriterContent(id.content))
-		if err != nil {
-			return err
+		if m, err = w.start(spec, id.content); err != nil {
+			return fmt.Errorf("start a manifest for %s: %w", file.FilePath(), err)
 		}
 		w.open[id] = m
 	}
-	if err := errors.Join(as(m.ManifestWriter, entry), w.fingerprint(&m.sum, entry, existing)); err != nil {
-		return fmt.Errorf("write the manifest entry of %s: %w", entry.DataFile().FilePath(), err)
+	record := recordOf(entry)
+	for i, value := range in.Values {
+		record.File.Tuple[m.tuple[i]["name"].(string)] = avroValue(spec.Columns[i].Type, value)
 	}
+	if err := m.container.Encode(record); err != nil {
+		return fmt.Errorf("write the manifest entry of %s: %w", file.FilePath(), err)
+	}
+	m.figures.add(entry, in)
+	w.fingerprint(&m.sum, entry, in)
 	if m.data.Len() >= w.targetBytes {
 		return w.store(ctx, id)
 	}
 	return nil
 }
 
-// fingerprint takes in every field of an entry, but the ids that a new one takes from its snapshot.
-func (w *Writer) fingerprint(sum *xxh3.Hasher, entry iceberg.ManifestEntry, existing bool) error {
-	f := entry.DataFile()
-	p, err := w.specs.Of(f)
-	_, _ = fmt.Fprintln(sum, Live(entry), f.ContentType(), f.FilePath(), f.FileFormat(), p.Key(), f.Count(), f.FileSizeBytes(),
-		string(f.KeyMetadata()), f.SplitOffsets(), f.EqualityFieldIDs(),
-		optional(f.SortOrderID()), optional(f.FirstRowID()), optional(f.ReferencedDataFile()), optional(f.ContentOffset()), optional(f.ContentSizeInBytes()))
-	// A sum does not depend on the order of a map.
-	var metrics uint64
-	for kind, counts := range []map[int]int64{f.ColumnSizes(), f.ValueCounts(), f.NullValueCounts(), f.NaNValueCounts()} {
-		for id, n := range counts {
-			metrics += xxh3.HashSeed(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(n)), uint64(id<<3|kind))
-		}
+func (w *Writer) start(spec *partition.Spec, content iceberg.ManifestContent) (*openManifest, error) {
+	if reason := spec.Unwritable(); reason != "" {
+		return nil, lasting{fmt.Errorf("its partition spec cannot be written: %s", reason)}
 	}
-	for kind, bounds := range []map[int][]byte{f.LowerBoundValues(), f.UpperBoundValues()} {
-		for id, bound := range bounds {
-			metrics += xxh3.HashSeed(bound, uint64(id<<3|4|kind))
-		}
+	schema, err := w.table.SchemaJSON(spec.Schema())
+	if err != nil {
+		return nil, err
 	}
-	_, _ = fmt.Fprintln(sum, metrics)
-	if existing {
-		_, _ = fmt.Fprintln(sum, entry.SnapshotID())
+	fields := []object{}
+	for _, f := range spec.Fields() {
+		fields = append(fields, object{"name": f.Name, "transform": f.Transform.String(), "source-id": f.SourceID(), "field-id": f.FieldID})
 	}
-	if w.table.Metadata.Version() > 1 {
-		_, _ = fmt.Fprintln(sum, entry.SequenceNum())
-		if existing {
-			_, _ = fmt.Fprintln(sum, optional(entry.FileSequenceNum()))
-		}
+	specJSON, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
 	}
-	return err
-}
-
-func optional[T any](p *T) any {
-	if p == nil {
-		return nil
+	keys := map[string]string{
+		"format-version":    strconv.Itoa(w.version),
+		"schema":            string(schema),
+		"schema-id":         strconv.Itoa(spec.Schema().ID),
+		"partition-spec":    string(specJSON),
+		"partition-spec-id": strconv.Itoa(spec.ID()),
 	}
-	return *p
+	if w.version > 1 {
+		keys["content"] = content.String()
+	}
+	m := &openManifest{tuple: tupleFields(spec), figures: newFigures(spec)}
+	m.container, err = newContainer(&m.data, entrySchema(w.version, m.tuple), keys)
+	return m, err
 }
 
 func (w *Writer) store(ctx context.Context, id series) error {
 	m := w.open[id]
 	delete(w.open, id)
-	if err := m.Close(); err != nil {
+	if err := m.container.Close(); err != nil {
 		return err
 	}
-	manifest, err := m.ToManifestFile(objects.Join(w.folder, uuid.NewString()+"-m0.avro"), int64(m.data.Len()))
-	if err != nil {
-		return err
-	}
+	location := objects.Join(w.folder, uuid.NewString()+"-m0.avro")
+	b := iceberg.NewManifestFile(w.version, location, int64(m.data.Len()), int32(id.spec), w.snapshotID).Content(id.content)
+	manifest := m.figures.describe(b, unassigned)
 	var sum xxh3.Hasher
-	err = Decode(manifest, m.data.Bytes(), Whole, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
-		return w.fingerprint(&sum, entry, entry.Status() == iceberg.EntryStatusEXISTING)
+	err := Decode(manifest, m.data.Bytes(), Whole, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
+		in, err := w.specs.Of(entry.DataFile())
+		w.fingerprint(&sum, entry, in)
+		return err
 	})
 	if err != nil {
 		return err
 	}
 	if sum.Sum64() != m.sum.Sum64() {
-		return fmt.Errorf("verification of the new manifest %s failed: its entries differ from those written", manifest.FilePath())
+		return fmt.Errorf("verification of the new manifest %s failed: its entries differ from those written", location)
 	}
-	w.finished = append(w.finished, withEmptyBounds(manifest))
-	return objects.Put(ctx, w.table.Store, manifest.FilePath(), m.data.Bytes())
-}
-
-// withEmptyBounds mends the bound of an empty string. iceberg-go makes it a nil
-// slice, which Avro writes as null, and Java then skips the manifest in filtered queries.
-func withEmptyBounds(m iceberg.ManifestFile) iceberg.ManifestFile {
-	summaries := m.Partitions()
-	for _, s := range summaries {
-		for _, bound := range []*[]byte{s.LowerBound, s.UpperBound} {
-			if bound != nil && *bound == nil {
-				*bound = []byte{}
-			}
-		}
-	}
-	return iceberg.NewManifestFile(m.Version(), m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).
-		Content(m.ManifestContent()).SequenceNum(m.SequenceNum(), m.MinSequenceNum()).Partitions(summaries).
-		AddedFiles(m.AddedDataFiles()).ExistingFiles(m.ExistingDataFiles()).DeletedFiles(m.DeletedDataFiles()).
-		AddedRows(m.AddedRows()).ExistingRows(m.ExistingRows()).DeletedRows(m.DeletedRows()).Build()
+	w.finished = append(w.finished, manifest)
+	return objects.Put(ctx, w.table.Store, location, m.data.Bytes())
 }
 
 // Finish stores the open manifests, and returns all that were written.

@@ -1,8 +1,13 @@
 package manifests
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"math"
+	"os"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -115,10 +120,106 @@ func TestManifestsRollAtTheTargetSize(t *testing.T) {
 	require.Len(t, entries, 3)
 }
 
-func TestASpecThatCannotBeWrittenIsKnownBeforeAnyWork(t *testing.T) {
-	spec := iceberg.NewPartitionSpec(
-		iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "a", Transform: iceberg.IdentityTransform{}},
-		iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1001, Name: "b", Transform: iceberg.TruncateTransform{Width: 10}})
-	_, specs := tableOf(t, spec, iceberg.DecimalTypeOf(9, 2), nil)
-	require.Contains(t, specs[0].Unwritable(), "two decimal")
+func identityOf(source, id int, name string) iceberg.PartitionField {
+	return iceberg.PartitionField{SourceIDs: []int{source}, FieldID: id, Name: name, Transform: iceberg.IdentityTransform{}}
+}
+
+func TestASpecMayRepeatAFixedType(t *testing.T) {
+	for name, c := range map[string]struct {
+		t     iceberg.Type
+		value any
+	}{
+		"decimal": {iceberg.DecimalTypeOf(9, 2), iceberg.DecimalLiteral{Val: decimal128.FromI64(-999_999_999), Scale: 2}},
+		"uuid":    {iceberg.PrimitiveTypes.UUID, uuid.Max},
+		"fixed":   {iceberg.FixedTypeOf(2), []byte{0, 0xFF}},
+	} {
+		spec := iceberg.NewPartitionSpec(identityOf(2, 1000, "a.b"), identityOf(2, 1001, "a_x2Eb"), identityOf(2, 1002, "地域"))
+		values := map[int]any{1000: c.value, 1001: nil, 1002: c.value}
+		tbl, specs := tableOf(t, spec, c.t, nil)
+		w := NewWriter(tbl, specs, 1)
+		require.NoError(t, w.Add(t.Context(), entryOf(t, spec, values)), name)
+		list, entries := readBack(t, w)
+		require.Equal(t, values, entries[0].DataFile().Partition(), name)
+
+		data, err := os.ReadFile(list[0].FilePath())
+		require.NoError(t, err)
+		theirs, err := iceberg.ReadManifest(list[0], bytes.NewReader(data), false)
+		require.NoError(t, err, name)
+		require.Equal(t, values, theirs[0].DataFile().Partition(), name)
+	}
+}
+
+// javaOrder compares UUIDs as two signed numbers.
+func javaOrder(a, b []byte) int {
+	half := func(id []byte, at int) int64 { return int64(binary.BigEndian.Uint64(id[at:])) }
+	return cmp.Or(cmp.Compare(half(a, 0), half(b, 0)), cmp.Compare(half(a, 8), half(b, 8)))
+}
+
+func TestUUIDSummariesHoldInBothOrders(t *testing.T) {
+	spec := iceberg.NewPartitionSpec(identityOf(2, 1000, "x"))
+	tbl, specs := tableOf(t, spec, iceberg.PrimitiveTypes.UUID, nil)
+	w := NewWriter(tbl, specs, 1)
+	edges := []byte{0, 0x7F, 0x80, 0xFF}
+	for _, first := range edges {
+		for _, second := range edges {
+			require.NoError(t, w.Add(t.Context(), entryOf(t, spec, map[int]any{1000: uuid.UUID{0: first, 8: second}})))
+		}
+	}
+	list, entries := readBack(t, w)
+	require.Len(t, entries, 16)
+	require.NoError(t, new(Reader).Each(t.Context(), filestore.Store{}, list, Whole, func(m iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
+		id, summary := entry.DataFile().Partition()[1000].(uuid.UUID), m.Partitions()[0]
+		for _, order := range []func(a, b []byte) int{bytes.Compare, javaOrder} {
+			require.LessOrEqual(t, order(*summary.LowerBound, id[:]), 0)
+			require.GreaterOrEqual(t, order(*summary.UpperBound, id[:]), 0)
+		}
+		return nil
+	}))
+}
+
+func TestSummariesOfEdgeValues(t *testing.T) {
+	minusZero, types := math.Copysign(0, -1), iceberg.PrimitiveTypes
+	cents := func(n int64) any { return iceberg.Decimal{Val: decimal128.FromI64(n), Scale: 2} }
+	bound := func(b ...byte) *[]byte { return new(append([]byte{}, b...)) }
+	for name, c := range map[string]struct {
+		t      iceberg.Type
+		values []any
+		want   iceberg.FieldSummary
+	}{
+		"-0.0 is below 0.0":        {types.Float32, []any{float32(0), float32(minusZero), float32(0)}, iceberg.FieldSummary{LowerBound: bound(0, 0, 0, 0x80), UpperBound: bound(0, 0, 0, 0)}},
+		"NaN is in no bound":       {types.Float64, []any{math.NaN(), nil}, iceberg.FieldSummary{ContainsNull: true, ContainsNaN: new(true)}},
+		"the largest long is none": {types.Int64, []any{int64(math.MaxInt64)}, iceberg.FieldSummary{LowerBound: bound(255, 255, 255, 255, 255, 255, 255, 127), UpperBound: bound(255, 255, 255, 255, 255, 255, 255, 127)}},
+		"an empty string is one":   {types.String, []any{"a", ""}, iceberg.FieldSummary{LowerBound: bound(), UpperBound: bound('a')}},
+		"a decimal is short":       {iceberg.DecimalTypeOf(38, 2), []any{cents(128), cents(-128)}, iceberg.FieldSummary{LowerBound: bound(0x80), UpperBound: bound(0, 0x80)}},
+	} {
+		spec := iceberg.NewPartitionSpec(identityOf(2, 1000, "x"))
+		tbl, specs := tableOf(t, spec, c.t, nil)
+		w := NewWriter(tbl, specs, 1)
+		for _, value := range c.values {
+			require.NoError(t, w.Add(t.Context(), entryOf(t, spec, map[int]any{1000: value})))
+		}
+		list, _ := readBack(t, w)
+		data, err := EncodeList(tbl.Metadata, &table.Snapshot{SnapshotID: 1, SequenceNumber: 1}, list)
+		require.NoError(t, err)
+		theirs, err := iceberg.ReadManifestList(bytes.NewReader(data))
+		require.NoError(t, err)
+		c.want.ContainsNaN = cmp.Or(c.want.ContainsNaN, new(false))
+		require.Equal(t, []iceberg.FieldSummary{c.want}, theirs[0].Partitions(), name)
+	}
+}
+
+func TestAHeaderHasTheSchemaAndTheSpecAsTheTableSpellsThem(t *testing.T) {
+	const stored = `{"type":"struct","schema-id":0,"fields":[{"id":2,"name":"x","type":"double","required":false,"write-default":0.0}]}`
+	spec := iceberg.NewPartitionSpec(identityOf(2, 1000, "a.b"))
+	tbl, specs := tableOf(t, spec, iceberg.PrimitiveTypes.Float64, nil)
+	tbl.Schemas = map[int]json.RawMessage{0: []byte(stored)}
+	w := NewWriter(tbl, specs, 1)
+	require.NoError(t, w.Add(t.Context(), entryOf(t, spec, map[int]any{1000: 1.0})))
+	list, _ := readBack(t, w)
+	file := openAvro(t, list[0].FilePath())
+	require.Equal(t, stored, string(file.header["schema"]))
+	require.JSONEq(t, `[{"name": "a.b", "transform": "identity", "source-id": 2, "field-id": 1000}]`, string(file.header["partition-spec"]))
+	for _, absent := range []string{"column_sizes", "lower_bounds", "split_offsets", "equality_ids", "key_metadata"} {
+		require.Nil(t, file.records[0]["data_file"].(object)[absent], absent)
+	}
 }

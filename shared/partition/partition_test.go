@@ -95,6 +95,76 @@ func TestWhichPartitionsAManifestMayHold(t *testing.T) {
 	}
 }
 
+func TestBoundsAreBelievedOnlyWhereEveryOrderAgrees(t *testing.T) {
+	id := func(first, second byte) []byte { return []byte{0: first, 8: second, 15: 0} }
+	zero, minusZero := []byte{0, 0, 0, 0}, []byte{0, 0, 0, 0x80}
+	types := iceberg.PrimitiveTypes
+	for name, c := range map[string]struct {
+		t            iceberg.Type
+		lower, upper []byte
+		value        any
+		want         bool
+	}{
+		"Java's UUIDs across the sign":     {types.UUID, id(0xF0, 0), id(0x10, 0), id(0x05, 0), true},
+		"UUIDs as bytes across the sign":   {types.UUID, id(0x10, 0), id(0xF0, 0), id(0x70, 0), true},
+		"Java's order of second halves":    {types.UUID, id(0x10, 0x80), id(0x20, 0), id(0x10, 0x01), true},
+		"UUIDs of one sign still rule out": {types.UUID, id(0x10, 0), id(0x20, 0), id(0x30, 0), false},
+		"one UUID rules out its neighbour": {types.UUID, id(0x10, 0), id(0x10, 0), id(0x10, 1), false},
+		"0.0 may stand for -0.0":           {types.Float32, zero, zero, math.Copysign(0, -1), true},
+		"-0.0 may stand for 0.0":           {types.Float32, minusZero, minusZero, 0.0, true},
+		"inverted bounds say nothing":      {types.String, []byte("z"), []byte("a"), "m", true},
+	} {
+		var r Range
+		r.Low, r.High = bounds(c.t, c.lower, c.upper)
+		require.Equal(t, c.want, r.MayHold(value(t, c.value)), name)
+	}
+}
+
+func TestAValueTakesTheTypeOfItsColumn(t *testing.T) {
+	types := iceberg.PrimitiveTypes
+	for _, c := range []struct {
+		t            iceberg.Type
+		stored, want any
+	}{
+		{types.Int64, int32(-7), int64(-7)},
+		{types.Date, int32(9), iceberg.Date(9)},
+		{types.TimestampTz, int64(9), iceberg.Timestamp(9)},
+		{types.UUID, uuid.Max.String(), uuid.Max},
+		{types.String, []byte("a"), "a"},
+		{iceberg.DecimalTypeOf(9, 2), []byte{0xFE}, iceberg.DecimalLiteral(decimal(-2))},
+		{types.Int32, int64(1 << 40), nil},
+		{types.Int32, "7", nil},
+		{types.Timestamp, iceberg.Date(9), nil},
+		{types.Float32, 0.1, nil},
+		{iceberg.FixedTypeOf(2), []byte{1}, nil},
+		{iceberg.DecimalTypeOf(9, 1), decimal(1), nil},
+	} {
+		got, fits := conform(c.t, c.stored)
+		require.Equal(t, c.want != nil, fits, "%v as %s", c.stored, c.t)
+		if fits {
+			require.Equal(t, c.want, got)
+		}
+	}
+}
+
+// history has a spec on a column that only its first schema has.
+type history struct{}
+
+func (history) PartitionSpecs() []iceberg.PartitionSpec {
+	return []iceberg.PartitionSpec{specsOf(9, iceberg.IdentityTransform{})[0].PartitionSpec}
+}
+func (history) CurrentSchema() *iceberg.Schema { return iceberg.NewSchema(1) }
+func (h history) Schemas() []*iceberg.Schema {
+	return []*iceberg.Schema{iceberg.NewSchema(0, iceberg.NestedField{ID: 9, Name: "x", Type: iceberg.PrimitiveTypes.Date}), h.CurrentSchema()}
+}
+
+func TestADroppedSourceColumnKeepsItsLastType(t *testing.T) {
+	spec := SpecsOf(history{})[0]
+	require.Empty(t, spec.Unwritable())
+	require.Equal(t, iceberg.PrimitiveTypes.Date, spec.Columns[0].Type)
+	require.Equal(t, 0, spec.Schema().ID)
+}
+
 func TestASpecIsUnwritableWithoutItsSourceOrWithAnUnknownTransform(t *testing.T) {
 	require.Empty(t, specsOf(1, iceberg.IdentityTransform{})[0].Unwritable())
 	require.Empty(t, specsOf(9, iceberg.VoidTransform{})[0].Unwritable())

@@ -19,6 +19,8 @@ const signBit = 1 << 63
 // NaN stands for every NaN, and sorts above all numbers.
 var NaN = word(math.MaxUint64)
 
+var negativeZero, positiveZero = float(math.Copysign(0, -1)), float(0)
+
 // ValueOf converts a partition value or a literal of iceberg-go.
 func ValueOf(v any) (Value, error) {
 	switch v := v.(type) {

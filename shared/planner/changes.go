@@ -79,11 +79,15 @@ func (s *scan) changedPartitions(ctx context.Context, list []iceberg.ManifestFil
 			return nil
 		}
 		p, err := s.specs.Of(file)
-		if err == nil {
-			changed.Add(p)
-			everywhere = everywhere || file.ContentType() == iceberg.EntryContentEqDeletes && s.specs[p.Spec].IsUnpartitioned()
+		if err != nil { // the full scan reports it
+			everywhere = true
+			return nil
 		}
-		return err
+		changed.Add(p)
+		if file.ContentType() == iceberg.EntryContentEqDeletes && s.specs[p.Spec].IsUnpartitioned() {
+			everywhere = true
+		}
+		return nil
 	})
 	if everywhere {
 		return nil, err

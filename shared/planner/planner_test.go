@@ -165,26 +165,35 @@ func TestDeletesThatAgeAreFoundWithoutACommit(t *testing.T) {
 	require.Equal(t, []string{"asia:1"}, chunks(f.Plan(request)))
 }
 
-func TestDamagedMetadataStopsThePlan(t *testing.T) {
-	for cause, damage := range map[string]func(*testing.T, *snapshottest.Table){
-		"twice": func(_ *testing.T, f *snapshottest.Table) { f.SetManifests(slices.Repeat(f.Manifests(), 2)) },
-		"cut short": func(t *testing.T, f *snapshottest.Table) {
-			path, _ := objects.LocalPath(f.Manifests()[0].FilePath())
-			data, err := os.ReadFile(path)
-			require.NoError(t, err)
-			// The header and every block end with the same 16 bytes.
-			body, marker := data[:len(data)-16], data[len(data)-16:]
-			require.NoError(t, os.Truncate(path, int64(bytes.LastIndex(body, marker)+16)))
-		},
-	} {
-		t.Run(cause, func(t *testing.T) {
-			f := snapshottest.New(t, &sample.ByRegion, nil)
-			add(t, f, small("a", 2000))
-			damage(t, f)
-			_, err := planner.Plan(t.Context(), f.Load(), planner.Request{Options: snapshottest.Options})
-			require.ErrorContains(t, err, cause)
-		})
-	}
+func TestAManifestThatIsCutShortStopsThePlan(t *testing.T) {
+	f := snapshottest.New(t, &sample.ByRegion, nil)
+	add(t, f, small("a", 2000))
+	path, _ := objects.LocalPath(f.Manifests()[0].FilePath())
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	// The header and every block end with the same 16 bytes.
+	body, marker := data[:len(data)-16], data[len(data)-16:]
+	require.NoError(t, os.Truncate(path, int64(bytes.LastIndex(body, marker)+16)))
+	_, err = planner.Plan(t.Context(), f.Load(), planner.Request{Options: snapshottest.Options})
+	require.ErrorContains(t, err, "cut short")
+}
+
+func TestAFileThatIsLiveTwiceStaysWithItsDeletesAndTheRestIsMerged(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	f.Append(1)
+	twice := f.Manifests()
+	f.Append(3)
+	f.DeleteWhere(iceberg.IsIn(iceberg.Reference("id"), int64(2), int64(10)))
+	f.SetManifests(slices.Concat(f.Manifests(), twice))
+	want := f.Rows()
+	require.EqualValues(t, 5*8-3, want.Count)
+
+	round := f.Plan(planner.Request{Eager: true})
+	require.Equal(t, map[string]int{"listed twice in the current snapshot; remove one entry with the engine that added it": 1}, round.Skipped)
+	require.Empty(t, f.Commit(f.Run(round)))
+	require.Len(t, f.Entries(), 3, "the file, its deletes, and the others in one")
+	require.Equal(t, want, f.Rows())
+	require.Empty(t, f.Plan(planner.Request{Eager: true}).Chunks)
 }
 
 func TestATableOfMoreFilesThanARoundIsStillSorted(t *testing.T) {

@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,6 +28,8 @@ const (
 	oversizedChunks = 8
 	// maxKeys is what one invocation can spill and join.
 	maxKeys = 250_000_000
+
+	unknownPartition = "whose partition values do not fit their spec; rewrite them with the engine that added them"
 )
 
 // scan finds the files of a snapshot that may need work, holding at most MaxFiles of them.
@@ -49,7 +50,8 @@ type scan struct {
 	partitions map[partition.Key]*candidates
 	kept       map[string]deletes.Data
 	overflowed bool
-	skipped    map[string]int
+	duplicates
+	skipped map[string]int
 
 	sorting
 	// unfinished is set if a partition needs more than this round to be sorted.
@@ -142,18 +144,31 @@ func (s *scan) collect(ctx context.Context, list []iceberg.ManifestFile) error {
 	if s.where != nil || s.deletes.WantsBounds() || s.Order != nil || s.Expire != nil {
 		detail = manifests.WithBounds
 	}
-	return s.reader.Each(ctx, s.table.Store, manifests.Select(list, iceberg.ManifestContentData, s.mayMatter), detail, s.consider)
+	s.duplicates = newDuplicates()
+	if err := s.reader.Each(ctx, s.table.Store, manifests.Select(list, iceberg.ManifestContentData, s.mayMatter), detail, s.consider); err != nil {
+		return err
+	}
+	s.leaveDuplicates()
+	return nil
 }
 
 func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 	file := entry.DataFile()
+	if !manifests.Live(entry) {
+		return nil
+	}
+	s.noteLive(file.FilePath())
 	missized := s.Options.IsCandidate(file.FileSizeBytes(), file.Count())
-	if !manifests.Live(entry) || !missized && len(s.deletes.Files) == 0 && s.Order == nil && s.Expire == nil {
+	if !missized && len(s.deletes.Files) == 0 && s.Order == nil && s.Expire == nil {
 		return nil
 	}
 	p, err := s.specs.Of(file)
-	if err != nil || !s.covers(p.Key()) {
-		return err
+	if err != nil {
+		s.skipped[unknownPartition]++
+		return nil
+	}
+	if !s.covers(p.Key()) {
+		return nil
 	}
 	data := s.deletes.Describe(entry, p.Key())
 	reaching := s.deletes.Reaching(data)
@@ -172,7 +187,7 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 		return nil
 	}
 	if _, twice := s.kept[input.Path]; twice {
-		return fmt.Errorf("%s is in the current snapshot twice; remove one entry with the engine that added it", input.Path)
+		return nil
 	}
 	if reason := s.skipReason(file, effective); reason != "" && (!unread || s.specs[p.Spec].Unwritable() != "") {
 		if wanted {

@@ -50,28 +50,36 @@ func TestManifestsListedInlineAreFollowed(t *testing.T) {
 	require.Len(t, files, 8)
 }
 
-func TestASummaryThatHasLongBeenWrongIsNotTakenForAShortList(t *testing.T) {
+func TestAListWithWrongTotalsIsCheckedAgainstItsParent(t *testing.T) {
 	f := snapshottest.New(t, nil, nil)
 	for range 3 {
 		f.Append(1)
 	}
-	walk := func(overcounted int) error {
-		roots := Live(f.Load(), nil)
-		for i := range overcounted {
-			roots.Snapshots[i].dataFiles += 5
-		}
-		_, err := Walker{Store: f.Load().Store, Shelf: newShelf(t)}.Walk(t.Context(), roots, &Visited{}, func(File) error { return nil })
+	loaded := f.Load()
+	walk := func(roots Roots) error {
+		head := *roots.Snapshots[0].outline
+		head.DataFiles, head.Rows, head.Bytes = 9, -1, -1
+		roots.Snapshots[0].outline = &head
+		_, err := Walker{Store: loaded.Store, Shelf: newShelf(t)}.Walk(t.Context(), roots, &Visited{}, func(File) error { return nil })
 		return err
 	}
-	require.ErrorContains(t, walk(1), f.Head().ManifestList+" may be cut short")
-	require.NoError(t, walk(2))
+	require.NoError(t, walk(Live(loaded, nil)))
+
+	expired := Of(loaded.Metadata, loaded.Metadata.Snapshots()[:2])
+	left := Live(loaded, expired.IDs())
+	require.ErrorContains(t, walk(left), "no snapshot before or after it")
+	left.Parents = expired.Parents
+	require.NoError(t, walk(left))
+
+	f.SetManifests(f.Manifests()[:2])
+	require.ErrorContains(t, walk(left), "lacks 1 file of its parent snapshot")
 }
 
 func TestAShortReadOfAListStopsTheMarkingOfATableWithoutTotals(t *testing.T) {
 	f := snapshottest.New(t, nil, nil)
 	f.Append(1)
 	roots := Live(f.Load(), nil)
-	roots.Snapshots[0].dataFiles = 0
+	roots.Snapshots[0].outline = nil
 	walker := Walker{Store: snapshottest.Short{Store: f.Load().Store, Location: f.Head().ManifestList}, Shelf: newShelf(t)}
 	_, err := new(Marks).Extend(t.Context(), walker, roots, nil)
 	require.ErrorContains(t, err, f.Head().ManifestList+": the store sent")

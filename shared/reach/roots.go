@@ -8,8 +8,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/catalog"
-	"sinter/shared/health"
 	"sinter/shared/job"
+	"sinter/shared/manifests"
 )
 
 // Snapshot is where the files of one snapshot are listed.
@@ -20,14 +20,16 @@ type Snapshot struct {
 	Manifests []string `json:"manifests,omitempty"`
 
 	parent int64
-	// dataFiles and deleteFiles are the totals of its summary, or 0.
-	dataFiles, deleteFiles int64
+	// outline is nil once the snapshot has been stored. Its list is then not checked against its summary.
+	outline *manifests.Outline
 }
 
 // Roots are what metadata.json names.
 type Roots struct {
 	Snapshots  []Snapshot `json:"snapshots"`
 	Statistics []job.Dead `json:"statistics,omitempty"`
+	// Parents are removed snapshots that the lists of their remaining children can be checked against.
+	Parents []manifests.Outline `json:"parents,omitempty"`
 
 	// metadata is the current metadata file and those in its log.
 	metadata []string
@@ -68,6 +70,17 @@ func Of(m table.Metadata, snapshots []table.Snapshot) Roots {
 	r := Roots{Snapshots: outline(snapshots)}
 	ids := r.IDs()
 	r.Statistics = statisticsOf(m, func(id int64) bool { return ids[id] })
+	hasChildLeft := map[int64]bool{}
+	for _, s := range m.Snapshots() {
+		if s.ParentSnapshotID != nil && !ids[s.SnapshotID] {
+			hasChildLeft[*s.ParentSnapshotID] = true
+		}
+	}
+	for _, s := range r.Snapshots {
+		if hasChildLeft[s.ID] {
+			r.Parents = append(r.Parents, *s.outline)
+		}
+	}
 	return r
 }
 
@@ -88,15 +101,30 @@ func (r Roots) Current() Roots {
 	return Roots{Snapshots: []Snapshot{{ID: r.Snapshots[0].ID, List: r.Snapshots[0].List, Manifests: r.Snapshots[0].Manifests}}, current: true}
 }
 
+// family finds the relatives of the snapshots.
+type family struct {
+	byID, childOf map[int64]*manifests.Outline
+}
+
+func (r Roots) family() family {
+	f := family{byID: map[int64]*manifests.Outline{}, childOf: map[int64]*manifests.Outline{}}
+	for i, parent := range r.Parents {
+		f.byID[parent.ID] = &r.Parents[i]
+	}
+	for _, s := range r.Snapshots {
+		f.byID[s.ID] = s.outline
+		f.childOf[s.parent] = s.outline
+	}
+	return f
+}
+
 func outline(snapshots []table.Snapshot) []Snapshot {
 	all := make([]Snapshot, len(snapshots))
 	for i, s := range snapshots {
-		all[i] = Snapshot{ID: s.SnapshotID, List: s.ManifestList, Manifests: s.ManifestLocations}
+		all[i] = Snapshot{ID: s.SnapshotID, List: s.ManifestList, Manifests: s.ManifestLocations, outline: new(manifests.OutlineOf(&s))}
 		if s.ParentSnapshotID != nil {
 			all[i].parent = *s.ParentSnapshotID
 		}
-		all[i].dataFiles, _ = health.Count(&s, "total-data-files")
-		all[i].deleteFiles, _ = health.Count(&s, "total-delete-files")
 	}
 	return all
 }

@@ -2,9 +2,9 @@ package reach
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/semaphore"
@@ -135,7 +135,7 @@ func (w Walker) Walk(ctx context.Context, roots Roots, visited *Visited, visit f
 	items := func(ctx context.Context) iter.Seq[item] { return w.items(ctx, roots, visited, room) }
 	for it := range prefetch.Gated(ctx, items, manifestsAhead, func(it item) item {
 		if !it.done && it.err == nil {
-			it.data, it.err = w.Store.Get(ctx, it.Path)
+			it.data, it.err = manifests.Fetch(ctx, w.Store, it.Listed)
 		}
 		return it
 	}) {
@@ -171,7 +171,7 @@ func (it item) visit(visit func(File) error) (err error) {
 	})
 	switch {
 	case unreadable != nil:
-		return job.Refusal(unreadable.Error())
+		return unreadable
 	case err != nil:
 		return err
 	}
@@ -190,11 +190,8 @@ type list struct {
 func (w Walker) items(ctx context.Context, roots Roots, visited *Visited, room *semaphore.Weighted) iter.Seq[item] {
 	unread := slices.DeleteFunc(slices.Clone(roots.Snapshots), func(s Snapshot) bool { return s.List != "" && !visited.claim(s.List) })
 	return func(yield func(item) bool) {
-		totals := totals{Walker: w, roots: roots}
-		for l := range prefetch.Ordered(ctx, slices.Values(unread), listsAhead, func(s Snapshot) list { return w.readList(ctx, s) }) {
-			if l.err == nil {
-				l.err = totals.check(ctx, l)
-			}
+		family := sync.OnceValue(roots.family)
+		for l := range prefetch.Ordered(ctx, slices.Values(unread), listsAhead, func(s Snapshot) list { return w.readList(ctx, s, family) }) {
 			if l.err != nil {
 				yield(item{err: l.err})
 				return
@@ -212,11 +209,11 @@ func (w Walker) items(ctx context.Context, roots Roots, visited *Visited, room *
 	}
 }
 
-func (w Walker) readList(ctx context.Context, s Snapshot) list {
+func (w Walker) readList(ctx context.Context, s Snapshot, family func() family) list {
 	l := list{Snapshot: s}
 	if s.List == "" {
 		for _, path := range s.Manifests {
-			l.manifests = append(l.manifests, manifests.Listed{Path: path, Live: -1, Entries: -1})
+			l.manifests = append(l.manifests, manifests.Listed{Path: path, Length: -1, Live: -1, Entries: -1})
 		}
 		return l
 	}
@@ -228,50 +225,11 @@ func (w Walker) readList(ctx context.Context, s Snapshot) list {
 	if l.size, l.err = int64(len(data)), err; err != nil {
 		return l
 	}
-	if l.manifests, err = manifests.DecodeList(s.List, data); err != nil {
-		l.err = job.Refusal(err.Error())
+	l.manifests, l.err = manifests.DecodeList(s.List, data)
+	if l.err == nil && s.outline != nil {
+		l.err = s.outline.Check(ctx, w.Store, l.manifests, func() (parent, child *manifests.Outline) {
+			return family().byID[s.parent], family().childOf[s.ID]
+		})
 	}
 	return l
-}
-
-// totals catches a manifest list that was cut at a block boundary, which reads without error.
-type totals struct {
-	Walker
-	roots Roots
-	// drift is a shortfall that comes from a wrong summary, which later snapshots inherit.
-	drift [2]int64
-}
-
-// shortfall is how many data and delete files the summary counts and the list lacks.
-func (l list) shortfall() [2]int64 {
-	data, deletes := l.dataFiles, l.deleteFiles
-	for _, m := range l.manifests {
-		switch {
-		case m.Entries <= 0:
-			return [2]int64{}
-		case m.Deletes:
-			deletes -= m.Live
-		default:
-			data -= m.Live
-		}
-	}
-	return [2]int64{max(data, 0), max(deletes, 0)}
-}
-
-func (t *totals) check(ctx context.Context, l list) error {
-	short := l.shortfall()
-	if short == [2]int64{} || short == t.drift && len(l.manifests) > 0 {
-		return nil
-	}
-	for _, s := range t.roots.Snapshots {
-		if (s.ID == l.parent || s.parent == l.ID) && len(l.manifests) > 0 {
-			if neighbour := t.readList(ctx, s); neighbour.err == nil && neighbour.shortfall() == short {
-				t.drift = short
-				return nil
-			}
-		}
-	}
-	return job.Refusal(fmt.Sprintf("manifest list %s may be cut short: it lacks %d of the files that the summary of snapshot %d counts; "+
-		"restore it from a backup, or, if it is the summary that is wrong, the table's next commit clears this",
-		l.List, short[0]+short[1], l.ID))
 }

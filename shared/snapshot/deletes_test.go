@@ -176,7 +176,7 @@ func hide(f fixture) {
 }
 
 func TestAWrongPartitionSummaryDoesNotKillADeleteThatIsNeeded(t *testing.T) {
-	for where, rejected := range map[string]int{"region = 'asia' AND id >= 8": 0, "region = 'asia' OR id >= 8": 1} {
+	for _, where := range []string{"region = 'asia' AND id >= 8", "region = 'asia' OR id >= 8"} {
 		f := ofVersion(t, 2, &sample.ByRegion)
 		f.Append(1)
 		f.Append(2)
@@ -184,7 +184,7 @@ func TestAWrongPartitionSummaryDoesNotKillADeleteThatIsNeeded(t *testing.T) {
 		f.DeleteWhere(iceberg.IsIn(iceberg.Reference("id"), int64(6), int64(10)))
 		r := f.Merge(where)
 		hide(f)
-		require.Len(t, commit(t, f, r), rejected)
+		require.Empty(t, commit(t, f, r), "it is no conflict either")
 		require.EqualValues(t, 21, f.Rows().Count)
 	}
 }

@@ -39,6 +39,8 @@ type contents struct {
 	// others counts its other live entries, and needs has the suspects that reach those.
 	others int
 	needs  map[*deletes.File]bool
+	// puffins has the file of each of its live vectors.
+	puffins []string
 }
 
 func (c *contents) live() int { return c.others + len(c.files) + len(c.deletes) }
@@ -102,8 +104,13 @@ func (c *commit) readHead(ctx context.Context, t *catalog.Table) (_ *head, err e
 	err = c.readData(ctx, h, func(m iceberg.ManifestFile) bool {
 		return c.partitions.MayBeIn(c.specs, m) || seemsEmpty(m) || manifests.Incomplete(m, c.specs, c.Base.FormatVersion)
 	})
+	if err == nil && len(h.files) < len(c.wanted) { // a wrong partition summary must not look like a conflict
+		err = c.readData(ctx, h, everyManifest)
+	}
 	return h, err
 }
+
+func everyManifest(iceberg.ManifestFile) bool { return true }
 
 // seemsEmpty reports whether the list counts only DELETED entries for a manifest. It is read before it is dropped.
 func seemsEmpty(m iceberg.ManifestFile) bool { return !m.HasAddedFiles() && !m.HasExistingFiles() }
@@ -129,6 +136,9 @@ func (c *commit) readDeletes(ctx context.Context, h *head) error {
 			return err
 		}
 		found := c.read[identity(m)]
+		if f.Kind == deletes.Vector {
+			found.puffins = append(found.puffins, f.Path)
+		}
 		if _, inPartition := c.partitions[f.Partition.Key()]; inPartition || f.Global || c.wanted[f.Target] {
 			f.Names, found.deletes = c.names[f.ID], append(found.deletes, f)
 		} else {
@@ -176,21 +186,32 @@ func (c *commit) noteDataFile(m iceberg.ManifestFile, entry iceberg.ManifestEntr
 		}
 	}
 	p, err := c.specs.Of(file)
-	if err != nil {
+	if err != nil && wanted {
 		return err
 	}
-	data := c.suspects.Describe(entry, p.Key())
-	if wanted {
-		found.files = append(found.files, liveFile{data, file.FileSizeBytes(), file.Count(), entry.FileSequenceNum(), file.FirstRowID(), file.Partition(), iceberg.FileFormat(strings.ToUpper(string(file.FileFormat())))})
+	if err != nil { // in an unknown partition, any delete may reach it
+		found.need(c.suspects.Files)
 		return nil
 	}
-	for _, f := range c.suspects.Reaching(data) {
-		if found.needs == nil {
-			found.needs = map[*deletes.File]bool{}
-		}
-		found.needs[f] = true
+	data := c.suspects.Describe(entry, p.Key())
+	if !wanted {
+		found.need(c.suspects.Reaching(data))
+		return nil
 	}
+	found.files = append(found.files, liveFile{
+		Data: data, size: file.FileSizeBytes(), rows: file.Count(), fileSequence: entry.FileSequenceNum(), firstRowID: file.FirstRowID(),
+		values: c.specs[p.Spec].ValuesOf(file), format: iceberg.FileFormat(strings.ToUpper(string(file.FileFormat()))),
+	})
 	return nil
+}
+
+func (c *contents) need(suspects []*deletes.File) {
+	for _, f := range suspects {
+		if c.needs == nil {
+			c.needs = map[*deletes.File]bool{}
+		}
+		c.needs[f] = true
+	}
 }
 
 // known yields the head's manifests that have been read.

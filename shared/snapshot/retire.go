@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/apache/iceberg-go"
-
 	"sinter/shared/deletes"
 	"sinter/shared/partition"
 	"sinter/shared/work"
@@ -17,7 +15,7 @@ func (c *commit) retire(ctx context.Context, h *head, ch *change) (idle []int, _
 		ch.dead = c.findDead(h, *ch)
 		// Partition summaries chose the manifests so far. Unless its one file was found, a delete dies only once all have been read.
 		if slices.ContainsFunc(ch.dead, func(f *deletes.File) bool { return len(h.files[f.Target]) == 0 }) {
-			if err := c.readData(ctx, h, func(iceberg.ManifestFile) bool { return true }); err != nil {
+			if err := c.readData(ctx, h, everyManifest); err != nil {
 				return nil, err
 			}
 			ch.dead = c.findDead(h, *ch)

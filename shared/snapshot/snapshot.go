@@ -5,7 +5,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -118,10 +117,8 @@ func addSnapshot(ctx context.Context, t *catalog.Table, branch string, id int64,
 	if m.Version() > 1 {
 		snapshot.SequenceNumber = m.LastSequenceNumber() + 1
 	}
-	data, err := encodeList(m, snapshot, list)
-	if err == nil {
-		err = manifests.VerifyList(data, list)
-	}
+	manifests.CorrectTotals(snapshot, list)
+	data, err := manifests.EncodeList(m, snapshot, list)
 	if err != nil {
 		return nil, err
 	}
@@ -134,25 +131,6 @@ func addSnapshot(ctx context.Context, t *catalog.Table, branch string, id int64,
 		table.NewAddSnapshotUpdate(snapshot),
 		table.NewSetSnapshotRefUpdate(branch, id, table.BranchRef, orZero(ref.MaxRefAgeMs), orZero(ref.MaxSnapshotAgeMs), orZero(ref.MinSnapshotsToKeep)),
 	}, nil
-}
-
-// encodeList also notes in a version 3 snapshot the row ids that its new manifests were given.
-func encodeList(m table.Metadata, s *table.Snapshot, list []iceberg.ManifestFile) ([]byte, error) {
-	var data bytes.Buffer
-	if m.Version() < 3 {
-		err := iceberg.WriteManifestList(m.Version(), &data, s.SnapshotID, s.ParentSnapshotID, &s.SequenceNumber, 0, list)
-		return data.Bytes(), err
-	}
-	first := m.NextRowID()
-	w, err := iceberg.NewManifestListWriterV3(&data, s.SnapshotID, s.SequenceNumber, first, s.ParentSnapshotID)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(w.AddManifests(list), w.Close()); err != nil {
-		return nil, err
-	}
-	s.FirstRowID, s.AddedRows = &first, new(*w.NextRowID()-first)
-	return data.Bytes(), nil
 }
 
 func orZero[T any](p *T) (value T) {

@@ -48,8 +48,9 @@ func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.S
 	}
 	data.goes = func(entry iceberg.ManifestEntry) bool { return ch.removed[entry.DataFile().FilePath()] }
 	deleteFiles.goes = func(entry iceberg.ManifestEntry) bool { return dead[deletes.IDOf(entry)] }
+	deleteFiles.inUse = c.puffinsInUse(h, ch.dead)
 	for _, f := range ch.dead {
-		deleteFiles.from = append(deleteFiles.from, fmt.Sprint(f.ID))
+		deleteFiles.from = append(deleteFiles.from, fmt.Sprint(f.ID, deleteFiles.inUse[f.Path]))
 	}
 	for _, n := range ch.chunks {
 		if err := errors.Join(data.addData(c, h, n), deleteFiles.addDeletes(c, h, n, ch.added[n])); err != nil {
@@ -63,6 +64,26 @@ func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.S
 		return nil, err
 	}
 	return addSnapshot(ctx, h.Table, c.branch(), c.ID, c.now(), slices.Concat(c.dataManifests.manifests, c.deleteManifests.manifests, kept), summary)
+}
+
+// puffinsInUse returns the files of dead vectors that hold live ones too.
+func (c *commit) puffinsInUse(h *head, dead []*deletes.File) map[string]bool {
+	goes, live := map[string]int{}, map[string]int{}
+	for _, f := range dead {
+		goes[f.Path]++
+	}
+	for _, found := range c.known(h) {
+		for _, path := range found.puffins {
+			if goes[path] > 0 {
+				live[path]++
+			}
+		}
+	}
+	inUse := map[string]bool{}
+	for path, n := range live {
+		inUse[path] = n > goes[path]
+	}
+	return inUse
 }
 
 // count returns how many of the manifest's entries go.
@@ -88,6 +109,8 @@ type rewriting struct {
 	// reread are the replaced manifests that have entries to copy.
 	reread []iceberg.ManifestFile
 	goes   func(iceberg.ManifestEntry) bool
+	// inUse are paths that get no DELETED entry, because Java's expiry deletes the whole file that one names.
+	inUse map[string]bool
 }
 
 // addData records a chunk's outputs and removed inputs.
@@ -162,7 +185,7 @@ func (c *commit) writeManifests(ctx context.Context, h *head, r rewriting, last 
 		case !manifests.Live(entry):
 		case !r.goes(entry):
 			return current.Keep(ctx, entry)
-		case m.ManifestContent() == iceberg.ManifestContentDeletes:
+		case m.ManifestContent() == iceberg.ManifestContentDeletes && !r.inUse[entry.DataFile().FilePath()]:
 			return removals.Add(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &c.ID, new(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
 		}
 		return nil
@@ -187,8 +210,7 @@ func describeFile(spec iceberg.PartitionSpec, partition map[int]any, content ice
 	if len(f.SplitOffsets) > 0 {
 		b.SplitOffsets(f.SplitOffsets)
 	}
-	const v1BlockSize = 64 << 20 // required by version 1, and read by nothing
 	m := f.Metrics
-	return b.BlockSizeInBytes(v1BlockSize).ColumnSizes(m.ColumnSizes).ValueCounts(m.ValueCounts).NullValueCounts(m.NullCounts).
+	return b.ColumnSizes(m.ColumnSizes).ValueCounts(m.ValueCounts).NullValueCounts(m.NullCounts).
 		NaNValueCounts(m.NaNCounts).LowerBoundValues(m.LowerBounds).UpperBoundValues(m.UpperBounds), nil
 }
