@@ -84,3 +84,24 @@ func TestAShortReadOfAListStopsTheMarkingOfATableWithoutTotals(t *testing.T) {
 	_, err := new(Marks).Extend(t.Context(), walker, roots, nil)
 	require.ErrorContains(t, err, f.Head().ManifestList+": the store sent")
 }
+
+func TestOnlyAWalkThatMarksNothingPassesOverWhatIsMissing(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	f.Append(1)
+	f.Append(2)
+	loaded := f.Load()
+	require.NoError(t, loaded.Store.Delete(t.Context(), loaded.Metadata.Snapshots()[0].ManifestList))
+	require.NoError(t, loaded.Store.Delete(t.Context(), f.Manifests()[1].FilePath()))
+	walker := Walker{Store: loaded.Store, Shelf: newShelf(t), SkipMissing: true}
+	found := map[job.Reason]int{}
+	complete, err := walker.Walk(t.Context(), Of(loaded.Metadata, loaded.Metadata.Snapshots()), &Visited{}, func(file File) error {
+		found[file.Reason]++
+		return nil
+	})
+	require.NoError(t, err)
+	require.True(t, complete)
+	require.Equal(t, map[job.Reason]int{job.ExpiredList: 1, job.ExpiredManifest: 1, job.ExpiredContent: 2}, found)
+
+	_, err = new(Marks).Extend(t.Context(), walker, Live(loaded, nil), nil)
+	require.ErrorIs(t, err, objects.ErrNotFound)
+}

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"sync"
@@ -94,6 +95,9 @@ type Walker struct {
 	// Spent reports whether it is time to stop and save. It may be nil.
 	Spent func() bool
 
+	// SkipMissing passes over a list or a manifest that is gone. It is for a walk whose misses only leave files behind.
+	SkipMissing bool
+
 	// marking is set if a file that the walk misses could be deleted, which is worth a second request for each list.
 	marking bool
 }
@@ -102,6 +106,7 @@ type Walker struct {
 type item struct {
 	manifests.Listed
 	current, done bool
+	missing       bool
 	data          []byte
 	err           error
 }
@@ -139,6 +144,9 @@ func (w Walker) Walk(ctx context.Context, roots Roots, visited *Visited, visit f
 		}
 		return it
 	}) {
+		if w.skips(it.err) {
+			it.err, it.missing = nil, true
+		}
 		if err := it.visit(visit); err != nil {
 			return false, err
 		}
@@ -150,6 +158,10 @@ func (w Walker) Walk(ctx context.Context, roots Roots, visited *Visited, visit f
 	return ctx.Err() == nil, ctx.Err()
 }
 
+func (w Walker) skips(err error) bool {
+	return w.SkipMissing && !w.marking && errors.Is(err, objects.ErrNotFound)
+}
+
 func (it item) weight() int64 {
 	if it.done {
 		return 0
@@ -158,7 +170,7 @@ func (it item) weight() int64 {
 }
 
 func (it item) visit(visit func(File) error) (err error) {
-	if it.err != nil {
+	if it.err != nil || it.missing {
 		return it.err
 	}
 	if it.done {
@@ -192,6 +204,9 @@ func (w Walker) items(ctx context.Context, roots Roots, visited *Visited, room *
 	return func(yield func(item) bool) {
 		family := sync.OnceValue(roots.family)
 		for l := range prefetch.Ordered(ctx, slices.Values(unread), listsAhead, func(s Snapshot) list { return w.readList(ctx, s, family) }) {
+			if w.skips(l.err) {
+				continue
+			}
 			if l.err != nil {
 				yield(item{err: l.err})
 				return
