@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"regexp"
 	"strconv"
 
 	"github.com/apache/iceberg-go"
@@ -91,12 +92,45 @@ func initialDefault(field iceberg.NestedField, stored json.RawMessage) (_ []byte
 		return binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(n))), err
 	case iceberg.DecimalType:
 		return decimalDefault(text, t)
+	case iceberg.DateType:
+		return datedDefault(text, t, 1)
+	case iceberg.TimestampType, iceberg.TimestampTzType:
+		return datedDefault(text, t, secondsInADay*1_000_000)
 	}
-	literal, err := iceberg.StringLiteral(text).To(field.Type)
+	return parseLiteral(text, field.Type)
+}
+
+func parseLiteral(text string, t iceberg.Type) ([]byte, error) {
+	literal, err := iceberg.StringLiteral(text).To(t)
 	if err != nil {
 		return nil, err
 	}
 	return literal.MarshalBinary()
+}
+
+var signedYear = regexp.MustCompile(`^([+-]\d{4,7})(-.*)$`)
+
+// datedDefault also reads the years before 0 and after 9999, which Go cannot parse. The calendar repeats every 400 years.
+func datedDefault(text string, t iceberg.Type, unitsInADay int64) ([]byte, error) {
+	const cycleYears, cycleDays, baseYear = 400, 146_097, 2000
+	parts := signedYear.FindStringSubmatch(text)
+	if parts == nil {
+		return parseLiteral(text, t)
+	}
+	year, err := strconv.ParseInt(parts[1], 10, 64)
+	if err != nil {
+		return nil, err
+	}
+	cycles := (year - baseYear) / cycleYears
+	value, err := parseLiteral(fmt.Sprintf("%d%s", year-cycles*cycleYears, parts[2]), t)
+	if err != nil {
+		return nil, err
+	}
+	// A sum that wraps around is still right in the bytes that the type keeps.
+	var wide [8]byte
+	copy(wide[:], value)
+	sum := binary.LittleEndian.Uint64(wide[:]) + uint64(cycles*cycleDays*unitsInADay)
+	return binary.LittleEndian.AppendUint64(nil, sum)[:len(value)], nil
 }
 
 // decimalDefault works in whole numbers. iceberg-go goes through a binary fraction, and rounds.

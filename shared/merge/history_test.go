@@ -53,7 +53,7 @@ func TestADateIsPromotedToATimestamp(t *testing.T) {
 	b.add(schemaOf(field("date")), []row{{"at": "0001-01-01"}, {}})
 	require.Equal(t, []string{"(null)", "0001-01-01T00:00:00"}, b.readOutputs(b.merge()))
 	b.Table.Schema = schemaOf(field("timestamp_ns"))
-	require.ErrorContains(t, b.merge().Left[0], "a time outside the range")
+	require.ErrorContains(t, b.merge().Left[0], "left as it is: column at: it holds a time outside the range")
 }
 
 // addImported writes a file as Hive does: no field ids, INT96 timestamps and a list of two levels.

@@ -2,7 +2,7 @@ package column
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"math"
 )
 
@@ -14,7 +14,7 @@ const (
 	int96DayFrom = 8
 )
 
-var errTimeRange = errors.New("it holds a time outside the range of the table's column")
+var errTimeRange = fmt.Errorf("it holds a time outside the range of the table's column, so %w", ErrAmbiguous)
 
 // rescale multiplies times by Factor. For INT96, Factor is the output's units
 // in a day: going through nanoseconds would overflow beyond the year 2262.
