@@ -24,7 +24,9 @@ type field struct {
 	name string
 	// formerName is what early writers called it, if that is another.
 	formerName string
-	required   bool
+	// nullableName, if it is set, is the name that it is decoded under where the writer allows a null.
+	nullableName string
+	required     bool
 	// list is set for an array. fields are those of a record, or of an array's records.
 	list   bool
 	fields []field
@@ -36,6 +38,8 @@ type dialect struct {
 	schema *avro.Schema
 	// found has the ids of the projection's fields that the writer has.
 	found map[int]bool
+	// nullable has the ids of those that are decoded under their nullableName.
+	nullable map[int]bool
 	// partition describes the fields of the partition tuple, which is decoded without logical types.
 	partition []partitionField
 }
@@ -45,7 +49,7 @@ func newDialect(text string, fields []field) (*dialect, error) {
 	if err := json.Unmarshal([]byte(text), &written); err != nil {
 		return nil, err
 	}
-	r := restatement{dialect: &dialect{found: map[int]bool{}}, named: map[string]object{}}
+	r := restatement{dialect: &dialect{found: map[int]bool{}, nullable: map[int]bool{}}, named: map[string]object{}}
 	all, wanted, err := r.restate(written, field{fields: fields}, 0)
 	if err != nil {
 		return nil, err
@@ -132,6 +136,10 @@ func (r *restatement) restateRecord(record object, name string, as field, depth 
 		f, isWanted := matched[i]
 		if isWanted && f.list && r.valueType(w["type"])["type"] != "array" {
 			f, isWanted = field{}, false // Java cannot use it either
+		}
+		if _, isUnion := w["type"].([]any); isUnion && f.nullableName != "" {
+			f.name = f.nullableName
+			r.nullable[f.id] = true
 		}
 		if isWanted {
 			r.found[f.id] = true

@@ -43,10 +43,35 @@ type fileRecord struct {
 	ContentLength *int64           `avro:"content_size_in_bytes"`
 }
 
-// metric is a figure of one column. Some writers allow a null, which is not 0.
+// metric is a figure of one column.
 type metric[T any] struct {
 	Column int `avro:"key"`
-	Value  *T  `avro:"value"`
+	Value  T   `avro:"value"`
+	// Nullable stands in for Value, until settle, where the writer allows a null. That must not be taken for 0.
+	Nullable *T `avro:"nullable_value"`
+}
+
+// settle leaves out the null values of one of a dialect's maps.
+func settle[T any](d *dialect, of field, metrics *[]metric[T]) {
+	if !d.nullable[of.fields[1].id] {
+		return
+	}
+	var known []metric[T]
+	for _, m := range *metrics {
+		if m.Nullable != nil {
+			known = append(known, metric[T]{Column: m.Column, Value: *m.Nullable})
+		}
+	}
+	*metrics = known
+}
+
+func (f *fileRecord) settleMetrics(d *dialect) {
+	settle(d, columnSizes, &f.Sizes)
+	settle(d, valueCounts, &f.Values)
+	settle(d, nullCounts, &f.Nulls)
+	settle(d, nanCounts, &f.NaNs)
+	settle(d, lowerBounds, &f.Lower)
+	settle(d, upperBounds, &f.Upper)
 }
 
 var (
@@ -91,7 +116,9 @@ func fileField(fields ...field) field {
 
 // metricField is a map by column id. The id of its value follows that of its key.
 func metricField(id int, name string, keyID int) field {
-	return field{id: id, name: name, list: true, fields: []field{{id: keyID, name: "key", required: true}, {id: keyID + 1, name: "value", required: true}}}
+	key := field{id: keyID, name: "key", required: true}
+	value := field{id: keyID + 1, name: "value", nullableName: "nullable_value", required: true}
+	return field{id: id, name: name, list: true, fields: []field{key, value}}
 }
 
 func entryProjection(ofFile []field) projection[entryRecord] {
@@ -122,6 +149,7 @@ func (in *inheritance) entry(d *dialect, r *entryRecord) (iceberg.ManifestEntry,
 	if err := in.check(r); err != nil {
 		return nil, err
 	}
+	r.File.settleMetrics(d)
 	status := iceberg.ManifestEntryStatus(*r.Status)
 	if r.SnapshotID == nil {
 		r.SnapshotID = &in.snapshotID
@@ -216,9 +244,7 @@ func byColumn[T any](metrics []metric[T]) map[int]T {
 	}
 	values := make(map[int]T, len(metrics))
 	for _, m := range metrics {
-		if m.Value != nil {
-			values[m.Column] = *m.Value
-		}
+		values[m.Column] = m.Value
 	}
 	return values
 }

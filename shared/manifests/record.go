@@ -17,44 +17,53 @@ const v1BlockSize = 64 << 20
 
 // recordOf returns an entry as it is stored, with an empty partition tuple.
 func recordOf(entry iceberg.ManifestEntry) *entryRecord {
-	f := entry.DataFile()
-	r := &entryRecord{
+	file := fileRecordOf(entry.DataFile())
+	file.Tuple = map[string]any{}
+	file.BlockSize = v1BlockSize
+	file.Splits = nilIfEmpty(file.Splits)
+	file.EqualityIDs = nilIfEmpty(file.EqualityIDs)
+	return &entryRecord{
 		Status:       new(int32(entry.Status())),
 		SnapshotID:   new(entry.SnapshotID()),
 		Sequence:     known(entry.SequenceNum()),
 		FileSequence: entry.FileSequenceNum(),
-		File: fileRecord{
-			Content:       int32(f.ContentType()),
-			Path:          f.FilePath(),
-			Format:        string(f.FileFormat()),
-			Tuple:         map[string]any{},
-			Rows:          f.Count(),
-			Size:          f.FileSizeBytes(),
-			BlockSize:     v1BlockSize,
-			Sizes:         metricsOf(f.ColumnSizes()),
-			Values:        metricsOf(f.ValueCounts()),
-			Nulls:         metricsOf(f.NullValueCounts()),
-			NaNs:          metricsOf(f.NaNValueCounts()),
-			Lower:         metricsOf(f.LowerBoundValues()),
-			Upper:         metricsOf(f.UpperBoundValues()),
-			Splits:        nilIfEmpty(f.SplitOffsets()),
-			EqualityIDs:   nilIfEmpty(f.EqualityFieldIDs()),
-			SortOrder:     f.SortOrderID(),
-			FirstRow:      f.FirstRowID(),
-			Referenced:    f.ReferencedDataFile(),
-			ContentAt:     f.ContentOffset(),
-			ContentLength: f.ContentSizeInBytes(),
-		},
+		File:         file,
+	}
+}
+
+func fileRecordOf(f iceberg.DataFile) fileRecord {
+	if read, ok := f.(*dataFile); ok {
+		return read.fileRecord
+	}
+	r := fileRecord{
+		Content:       int32(f.ContentType()),
+		Path:          f.FilePath(),
+		Format:        string(f.FileFormat()),
+		Rows:          f.Count(),
+		Size:          f.FileSizeBytes(),
+		Sizes:         metricsOf(f.ColumnSizes()),
+		Values:        metricsOf(f.ValueCounts()),
+		Nulls:         metricsOf(f.NullValueCounts()),
+		NaNs:          metricsOf(f.NaNValueCounts()),
+		Lower:         metricsOf(f.LowerBoundValues()),
+		Upper:         metricsOf(f.UpperBoundValues()),
+		Splits:        f.SplitOffsets(),
+		EqualityIDs:   f.EqualityFieldIDs(),
+		SortOrder:     f.SortOrderID(),
+		FirstRow:      f.FirstRowID(),
+		Referenced:    f.ReferencedDataFile(),
+		ContentAt:     f.ContentOffset(),
+		ContentLength: f.ContentSizeInBytes(),
 	}
 	if key := f.KeyMetadata(); len(key) > 0 {
-		r.File.Key = &key
+		r.Key = &key
 	}
 	return r
 }
 
 func metricsOf[T any](values map[int]T) (metrics []metric[T]) {
 	for _, column := range slices.Sorted(maps.Keys(values)) {
-		metrics = append(metrics, metric[T]{column, new(values[column])})
+		metrics = append(metrics, metric[T]{Column: column, Value: values[column]})
 	}
 	return metrics
 }
@@ -81,30 +90,34 @@ func orUnknown[N int32 | int64](n *N) N {
 	return *n
 }
 
-// fingerprint takes in every field of an entry that the table's format version has.
-func (w *Writer) fingerprint(sum *xxh3.Hasher, entry iceberg.ManifestEntry, in partition.Partition) {
-	f := entry.DataFile()
-	// A sum does not depend on the order of a map.
-	var metrics uint64
-	for kind, counts := range []map[int]int64{f.ColumnSizes(), f.ValueCounts(), f.NullValueCounts(), f.NaNValueCounts()} {
-		for id, n := range counts {
-			metrics += xxh3.HashSeed(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(n)), uint64(id<<3|kind))
-		}
-	}
-	for kind, bounds := range []map[int][]byte{f.LowerBoundValues(), f.UpperBoundValues()} {
-		for id, bound := range bounds {
-			metrics += xxh3.HashSeed(bound, uint64(id<<3|4|kind))
-		}
-	}
-	_, _ = fmt.Fprintln(sum, entry.Status(), entry.SnapshotID(), f.ContentType(), f.FilePath(), f.FileFormat(), in.Key(), f.Count(), f.FileSizeBytes(),
-		string(f.KeyMetadata()), f.SplitOffsets(), optional(f.SortOrderID()), metrics)
-	if w.version >= 2 {
-		_, _ = fmt.Fprintln(sum, entry.SequenceNum(), optional(entry.FileSequenceNum()), f.EqualityFieldIDs(), optional(f.ReferencedDataFile()))
+// fingerprint takes in every field of an entry that a format version has.
+func (r *entryRecord) fingerprint(sum *xxh3.Hasher, in partition.Partition, version int) {
+	f := &r.File
+	_, _ = fmt.Fprintln(sum, *r.Status, *r.SnapshotID, f.Content, f.Path, f.Format, in.Key(), f.Rows, f.Size, string(orZero(f.Key)), f.Splits, optional(f.SortOrder))
+	if version >= 2 {
+		_, _ = fmt.Fprintln(sum, optional(r.Sequence), optional(r.FileSequence), f.EqualityIDs, optional(f.Referenced))
 	}
 	// A vector needs its place in any version, so one that cannot be written must fail.
-	if w.version >= 3 || f.FileFormat() == iceberg.PuffinFile {
-		_, _ = fmt.Fprintln(sum, optional(f.FirstRowID()), optional(f.ContentOffset()), optional(f.ContentSizeInBytes()))
+	if version >= 3 || f.Format == string(iceberg.PuffinFile) {
+		_, _ = fmt.Fprintln(sum, optional(f.FirstRow), optional(f.ContentAt), optional(f.ContentLength))
 	}
+	metrics := make([]byte, 0, 512)
+	for _, counts := range [][]metric[int64]{f.Sizes, f.Values, f.Nulls, f.NaNs} {
+		metrics = binary.AppendVarint(metrics, int64(len(counts)))
+		for _, m := range counts {
+			metrics = binary.AppendVarint(metrics, int64(m.Column))
+			metrics = binary.AppendVarint(metrics, m.Value)
+		}
+	}
+	for _, bounds := range [][]metric[[]byte]{f.Lower, f.Upper} {
+		metrics = binary.AppendVarint(metrics, int64(len(bounds)))
+		for _, m := range bounds {
+			metrics = binary.AppendVarint(metrics, int64(m.Column))
+			metrics = binary.AppendVarint(metrics, int64(len(m.Value)))
+			metrics = append(metrics, m.Value...)
+		}
+	}
+	_, _ = sum.Write(metrics)
 }
 
 func optional[T any](p *T) any {

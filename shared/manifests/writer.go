@@ -106,7 +106,7 @@ func (w *Writer) write(ctx context.Context, entry iceberg.ManifestEntry) error {
 		return fmt.Errorf("write the manifest entry of %s: %w", file.FilePath(), err)
 	}
 	m.figures.add(entry, in)
-	w.fingerprint(&m.sum, entry, in)
+	record.fingerprint(&m.sum, in, w.version)
 	if m.data.Len() >= w.targetBytes {
 		return w.store(ctx, id)
 	}
@@ -156,7 +156,7 @@ func (w *Writer) store(ctx context.Context, id series) error {
 	var sum xxh3.Hasher
 	err := Decode(manifest, m.data.Bytes(), Whole, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 		in, err := w.specs.Of(entry.DataFile())
-		w.fingerprint(&sum, entry, in)
+		recordOf(entry).fingerprint(&sum, in, w.version)
 		return err
 	})
 	if err != nil {
