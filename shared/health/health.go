@@ -23,12 +23,8 @@ func Unreadable(m table.Metadata) string {
 }
 
 // Unwritable says why sinter must not add a snapshot to a branch, and is otherwise empty.
-func Unwritable(m table.Metadata, branch string) string {
-	if head := Head(m, branch); head != nil && head.ManifestList == "" {
-		return "the current snapshot has no manifest list; one commit from a current engine adds it"
-	}
-	return Unreadable(m)
-}
+// Every branch of a table that it can read is writable.
+func Unwritable(m table.Metadata, _ string) string { return Unreadable(m) }
 
 // Head returns the newest snapshot of a branch, or nil if it has none. An empty name is main.
 func Head(m table.Metadata, branch string) *table.Snapshot {

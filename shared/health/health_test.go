@@ -41,11 +41,11 @@ func (m metadata) SnapshotByID(id int64) *table.Snapshot {
 
 func TestAnUnsupportedTableSaysWhy(t *testing.T) {
 	require.Empty(t, Unwritable(metadata{version: 3}, ""))
+	require.Empty(t, Unwritable(metadata{version: 1, snapshots: make([]table.Snapshot, 1)}, ""), "its manifests are inline")
 	for want, m := range map[string]metadata{
 		"is encrypted":     {props: iceberg.Properties{"encryption.key-id": "k"}},
 		"encrypted":        {keys: make([]table.EncryptionKey, 1)},
 		"format version 4": {version: 4},
-		"no manifest list": {version: 1, snapshots: make([]table.Snapshot, 1)},
 	} {
 		require.Contains(t, Unwritable(m, ""), want)
 	}
