@@ -14,6 +14,7 @@ import (
 	"sinter/shared/due"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
+	"sinter/shared/manifests"
 	"sinter/shared/names"
 	"sinter/shared/objects"
 	"sinter/shared/queue"
@@ -119,4 +120,23 @@ func TestATableThatCannotBeLoadedWithoutAPanicStopsNoOther(t *testing.T) {
 	require.Contains(t, d.decision(odd).Reason, "crashed")
 	_, err := checkup.Examiner{Catalog: d.rig, Ledger: d.Ledger, Now: d.now}.Examine(d.ctx, odd.Name)
 	require.ErrorContains(t, err, "db.odd: it crashed")
+}
+
+func TestAnUnreadableManifestEndsACommitAndAPlanAtOnceByName(t *testing.T) {
+	r := newRig(t)
+	orders := r.create("db.orders", nil)
+	r.start(orders, job.Compaction, due.Manual)
+	r.drainUntil(queue.Commit)
+	loaded := must(r.Load(r.ctx, orders.Name))
+	damaged := must(manifests.List(r.ctx, loaded.Store, loaded.Metadata.CurrentSnapshot().ManifestList))[0].FilePath()
+	require.NoError(t, objects.Put(r.ctx, loaded.Store, damaged, []byte("junk")))
+
+	r.handleNext(queue.Commit)
+	require.Equal(t, job.Failed, r.jobs(orders)[0].Status)
+	require.Contains(t, r.jobs(orders)[0].Notes()[0], damaged)
+
+	r.now = r.now.Add(day)
+	require.NoError(t, r.handler(queue.Evaluate)(r.ctx, queue.Message{Table: orders.Name}))
+	require.Equal(t, ledger.Blocked, r.decision(orders).Verdict)
+	require.Contains(t, r.decision(orders).Reason, damaged)
 }
