@@ -2,8 +2,15 @@ package differential;
 
 import java.util.List;
 
-/** A command line of sinter's, without the table, and the proof that it did its work. */
-record Command(List<String> arguments, String branch, Proof proof) {
+/**
+ * A command line of sinter's, without the table, and the proof that it did its work. The excuses
+ * are the notes with which this command, unlike others, may leave work undone.
+ */
+record Command(List<String> arguments, String branch, Proof proof, List<String> excuses) {
+  Command(List<String> arguments, String branch, Proof proof) {
+    this(arguments, branch, proof, List.of());
+  }
+
   interface Proof {
     void require(Frozen before, Frozen after);
   }

@@ -1,6 +1,7 @@
 package differential;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
@@ -11,8 +12,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 
 /** Draws sinter's commands. */
@@ -42,7 +46,7 @@ final class Commands {
         int bytes = History.isBulk(run.seed) ? 200_000 : 3000;
         arguments.add("--option=target-file-size-bytes=" + bytes);
         arguments.add(dice.oneOf("--option=rewrite-all=true", order(run.table, dice)));
-        proof = ONLY_THE_ROWS;
+        return new Command(arguments, branch, ONLY_THE_ROWS, List.of("gave no better files"));
       }
       case 4 -> {
         // The files that stay still need their deletes.
@@ -55,8 +59,12 @@ final class Commands {
   }
 
   static Command manifests(Run run, Dice dice) {
+    boolean byUuid = run.table.specs().values().stream().anyMatch(Specs::hasUuidField);
     return new Command(
-        List.of("manifests"), Run.MAIN, (before, after) -> requireOneManifestEach(after));
+        List.of("manifests"),
+        Run.MAIN,
+        (before, after) -> requireOneManifestEach(after),
+        byUuid ? List.of("gave no fewer manifests") : List.of());
   }
 
   static Command expire(Run run, Dice dice) throws InterruptedException {
@@ -143,10 +151,24 @@ final class Commands {
   private static void requireOneManifestEach(Frozen after) {
     List<String> groups =
         after.table().currentSnapshot().allManifests(after.table().io()).stream()
-            .map(manifest -> manifest.content() + " of spec " + manifest.partitionSpecId())
+            .map(manifest -> groupOf(manifest, after.metadata().spec(manifest.partitionSpecId())))
             .toList();
     List<String> repeated = Mismatch.minus(groups, groups.stream().distinct().toList());
     Mismatch.require(repeated.isEmpty(), "there are still several manifests for %s", repeated);
+  }
+
+  /** UUIDs share a manifest only if their halves have the same signs, so that both orders agree. */
+  private static String groupOf(ManifestFile manifest, PartitionSpec spec) {
+    StringBuilder group = new StringBuilder(manifest.content() + " of spec " + spec.specId());
+    List<NestedField> fields = spec.partitionType().fields();
+    for (int i = 0; i < fields.size(); i++) {
+      ByteBuffer lower = manifest.partitions().get(i).lowerBound();
+      if (fields.get(i).type().equals(Types.UUIDType.get()) && lower != null) {
+        group.append(
+            String.format(", signs of field %d: %b %b", i, lower.get(0) < 0, lower.get(8) < 0));
+      }
+    }
+    return group.toString();
   }
 
   private static List<FileScanTask> tasks(Run run, Frozen frozen, String branch) {

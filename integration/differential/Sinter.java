@@ -38,7 +38,7 @@ record Sinter(Path binary) {
     new RowCheck(run, before, after, dice).require(command.branch());
     new MetadataCheck(before, after, command.branch()).require();
     new FileCheck(before, after, run.totals).require();
-    if (!leftFiles(result, run.totals)) {
+    if (!leftFiles(result, command.excuses(), run.totals)) {
       command.proof().require(before, after);
     }
     count(result, run.totals);
@@ -86,11 +86,13 @@ record Sinter(Path binary) {
   }
 
   /** Whether files were left alone. Fails if they were, or the task was, for an unlisted reason. */
-  private static boolean leftFiles(JsonNode result, Totals totals) {
+  private static boolean leftFiles(JsonNode result, List<String> excuses, Totals totals) {
+    List<String> allowed = new ArrayList<>(LEFT);
+    allowed.addAll(excuses);
     List<String> notes = new ArrayList<>();
     result.path("notes").forEach(note -> notes.add(note.asText()));
     result.path("skipped_files").fieldNames().forEachRemaining(notes::add);
-    notes.forEach(note -> totals.add("files left: " + listed(LEFT, note), 1));
+    notes.forEach(note -> totals.add("work left: " + listed(allowed, note), 1));
 
     if (!result.path("status").asText().equals("succeeded")) {
       totals.add("idle commands: " + listed(IDLE, result.path("reason").asText()), 1);

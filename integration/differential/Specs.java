@@ -2,6 +2,7 @@ package differential;
 
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 
 /** Questions about partition specs and their source columns. */
@@ -11,6 +12,11 @@ final class Specs {
   static boolean isSource(Table table, NestedField field) {
     return table.specs().values().stream()
         .anyMatch(spec -> !spec.getFieldsBySourceId(field.fieldId()).isEmpty());
+  }
+
+  static boolean hasUuidField(PartitionSpec spec) {
+    return spec.partitionType().fields().stream()
+        .anyMatch(field -> field.type().equals(Types.UUIDType.get()));
   }
 
   /**
