@@ -61,10 +61,10 @@ integration: build functions $(TOOLS)/python/installed $(TOOLS)/conda/installed 
 	$(TOOLS)/python/bin/pytest integration $(PYTEST)
 
 # SEED=17 replays one seed, and SEED=2001 SEEDS=500 runs 500 from there.
-# The defaults of both variables belong to `make soak`.
-given = $(if $(filter file,$(origin $1)),,$($1))
+# SEED has a default for `make soak`, so only its origin tells whether it was given.
+SEEDS ?= $(if $(filter file,$(origin SEED)),2000,1)
 differential: build $(TOOLS)/python/installed $(TOOLS)/jars/installed
-	integration/differential/run $(or $(call given,SEED),1) $(or $(call given,SEEDS),$(if $(call given,SEED),1,2000))
+	integration/differential/run $(SEED) $(SEEDS)
 
 trino: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed $(TOOLS)/trino/installed
 	$(TOOLS)/python/bin/pytest integration/with_trino.py $(PYTEST)
