@@ -26,10 +26,10 @@ type Sizes struct {
 // FileSizes counts a table's files by size.
 func FileSizes(ctx context.Context, t *catalog.Table) (sizes Sizes, _ error) {
 	head := t.Metadata.CurrentSnapshot()
-	if head == nil || head.ManifestList == "" {
+	if head == nil {
 		return sizes, nil
 	}
-	list, err := manifests.List(ctx, t.Store, head.ManifestList)
+	list, err := manifests.WholeList(ctx, t.Store, t.Metadata, head)
 	if err != nil {
 		return sizes, err
 	}

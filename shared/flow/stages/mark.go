@@ -13,14 +13,17 @@ import (
 // Mark returns the stage that marks all that the table reaches, and then calls then.
 func Mark(then func(context.Context, *Turn, *reach.Marks) (Next, error)) Stage {
 	return Resumable(func(ctx context.Context, t *Turn, marks *reach.Marks) (Next, error) {
+		doomed, err := work.Load[reach.Roots](ctx, t.Shelf, t.Job.Cleanup.Doomed)
+		if err != nil {
+			return nil, err
+		}
 		var gone map[int64]bool
 		if t.Job.Cleanup.DryRun { // the snapshots that would have been removed are still there
-			doomed, err := work.Load[reach.Roots](ctx, t.Shelf, t.Job.Cleanup.Doomed)
-			if gone = doomed.IDs(); err != nil {
-				return nil, err
-			}
+			gone = doomed.IDs()
 		}
-		complete, err := marks.Extend(ctx, t.Walker(), reach.Live(t.Table, gone), t.Own)
+		roots := reach.Live(t.Table, gone)
+		roots.Parents = doomed.Parents
+		complete, err := marks.Extend(ctx, t.Walker(), roots, t.Own)
 		if err != nil {
 			return nil, err
 		}

@@ -203,6 +203,9 @@ func describeIdle(round planner.Round, o binpack.Options) string {
 	if round.Unsupported != "" {
 		return round.Unsupported
 	}
+	if o.RewriteAll && len(round.Skipped) > 0 {
+		return "nothing to merge" + describeSkipped(round)
+	}
 	return fmt.Sprintf("nothing to merge: no partition has %d files under %s, one over %s, or deletes past their thresholds%s",
 		max(o.MinInputFiles, 2), bytesize.Format(o.MinFileSize), bytesize.Format(o.Max), describeSkipped(round))
 }

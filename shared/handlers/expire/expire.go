@@ -11,8 +11,10 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"sinter/shared/batches"
+	"sinter/shared/catalog"
 	"sinter/shared/flow/stages"
 	"sinter/shared/job"
+	"sinter/shared/manifests"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
 	"sinter/shared/reach"
@@ -46,7 +48,11 @@ func condemn(ctx context.Context, t *stages.Turn) (stages.Next, error) {
 		return stages.Stop, err
 	}
 	t.Chunk.LeftNote = strings.Trim(strings.Join(append(plan.Notes[:min(len(plan.Notes), 5)], t.Chunk.LeftNote), "; "), "; ")
-	doomed, err := work.Save(ctx, t.Shelf, "doomed", reach.Of(t.Table.Metadata, plan.Snapshots))
+	roots := reach.Of(t.Table.Metadata, plan.Snapshots)
+	if err := checkChildren(ctx, t.Table, roots.IDs()); err != nil {
+		return nil, err
+	}
+	doomed, err := work.Save(ctx, t.Shelf, "doomed", roots)
 	return func(j *job.Job) {
 		if j.Cleanup.Doomed = doomed; j.Cleanup.DryRun {
 			j.Cleanup.Expired, j.Cleanup.Refs = len(plan.Snapshots), len(plan.Refs)
@@ -55,6 +61,21 @@ func condemn(ctx context.Context, t *stages.Turn) (stages.Next, error) {
 			j.Then(job.Remove)
 		}
 	}, err
+}
+
+// checkChildren refuses to remove the parent of a snapshot whose manifest list
+// may be cut short. The parent is the proof of that, and the way to repair it.
+func checkChildren(ctx context.Context, t *catalog.Table, expired map[int64]bool) error {
+	for _, s := range t.Metadata.Snapshots() {
+		losesParent := !expired[s.SnapshotID] && s.ParentSnapshotID != nil && expired[*s.ParentSnapshotID]
+		if !losesParent || s.ManifestList == "" {
+			continue
+		}
+		if _, err := manifests.WholeList(ctx, t.Store, t.Metadata, &s); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type sifting struct {
@@ -85,7 +106,9 @@ func sift(ctx context.Context, t *stages.Turn, s *sifting) (stages.Next, error) 
 		}
 		return out.Add(ctx, slices.DeleteFunc(files, func(file job.Dead) bool { return !owned(t, file) })...)
 	})
-	complete, err := t.Walker().Walk(ctx, doomed, &s.Visited, func(f reach.File) error {
+	walker := t.Walker()
+	walker.SkipMissing = true // what those listed is left to orphan removal
+	complete, err := walker.Walk(ctx, doomed, &s.Visited, func(f reach.File) error {
 		t.Chunk.Seen++
 		return sieve.Add(ctx, f.Dead)
 	})
