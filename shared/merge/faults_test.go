@@ -213,3 +213,17 @@ func TestAPanicNamesTheFileThatWasBeingRead(t *testing.T) {
 		})
 	}
 }
+
+func TestAPanicWhileVerifyingFailsTheMerge(t *testing.T) {
+	b := newBench(t, t.TempDir(), mixed)
+	input := b.add(mixed, mixedRows(1, 10))
+	b.Store = faultyStore{b.Store, func(location string, _ int64, _ []byte) error {
+		if location != input {
+			panic("boom")
+		}
+		return nil
+	}}
+	result, err := Merge(t.Context(), b.Request)
+	require.ErrorIs(t, err, ErrCrashed)
+	require.Zero(t, result)
+}

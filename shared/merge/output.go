@@ -198,7 +198,8 @@ func (o *output) finish(table *iceberg.Schema, more ...footer.KeyValue) (Output,
 }
 
 // complete stores a finished output, and verifies it.
-func (o *output) complete(ctx context.Context, store objects.Store) error {
+func (o *output) complete(ctx context.Context, store objects.Store) (err error) {
+	defer recoverInto(&err)
 	defer o.abort()
 	if err := o.object.Finish(); err != nil {
 		return err

@@ -8,7 +8,9 @@ import (
 )
 
 // Write stores and verifies a file of one row group. fill passes all entries of leaf column i to emit.
-func Write(ctx context.Context, store objects.Store, table Table, path string, rows int64, fill func(i int, emit func(column.Vector) error) error) (Output, error) {
+// A panic is returned as ErrCrashed.
+func Write(ctx context.Context, store objects.Store, table Table, path string, rows int64, fill func(i int, emit func(column.Vector) error) error) (_ Output, err error) {
+	defer recoverInto(&err)
 	s, err := newSettings(table)
 	if err != nil {
 		return Output{}, err
