@@ -55,7 +55,7 @@ func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted 
 	defer merge.BlamePanic(c.File.Path, &err)
 	// The file may also hold the deleted rows, under any of the table's ids.
 	table := merge.Table{LastColumnID: deletes.PathField}
-	scanner, err := merge.NewScanner(store, table, iceberg.NewSchema(0, pathColumn), iceberg.NewSchema(0, positionColumn))
+	scanner, err := merge.NewScanner(store, table, asOptional(pathColumn), asOptional(positionColumn))
 	if err != nil {
 		return err
 	}
@@ -63,13 +63,16 @@ func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted 
 	if err != nil {
 		return err
 	}
+	if err := scan.RequireStored(); err != nil {
+		return err
+	}
 	names := map[uint64]bool{}
 	var path []byte
 	var target merge.Input
 	var rows *roaring64.Bitmap
 	err = scan.Read(ctx, nil, func(_ int64, columns []column.Vector) error {
-		for i := range columns[0].Entries {
-			if next := columns[0].Values.At(0, i); !bytes.Equal(next, path) {
+		for next, position := range namedRows(columns[0], columns[1]) {
+			if !bytes.Equal(next, path) {
 				path, target, rows = append(path[:0], next...), wanted[string(next)], nil
 				if len(names) <= maxNames {
 					names[deletes.Fingerprint(string(path))] = true
@@ -78,7 +81,7 @@ func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted 
 					rows = c.Rows.Of(target.Path)
 				}
 			}
-			if position := binary.LittleEndian.Uint64(columns[1].Values.At(8, i)); rows != nil && position <= math.MaxInt64 {
+			if rows != nil && position <= math.MaxInt64 {
 				rows.Add(position)
 			}
 		}
@@ -88,6 +91,30 @@ func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted 
 		c.Names = slices.Sorted(maps.Keys(names))
 	}
 	return err
+}
+
+// asOptional returns the schema that reads a column whether or not it holds nulls.
+func asOptional(field iceberg.NestedField) *iceberg.Schema {
+	field.Required = false
+	return iceberg.NewSchema(0, field)
+}
+
+// namedRows yields the path and position of each delete that has both. One with a null names no row.
+func namedRows(paths, positions column.Vector) iter.Seq2[[]byte, uint64] {
+	return func(yield func([]byte, uint64) bool) {
+		var pathsSeen, positionsSeen int
+		for i := range paths.Entries {
+			pathsSeen += int(paths.Def[i])
+			positionsSeen += int(positions.Def[i])
+			if paths.Def[i] == 0 || positions.Def[i] == 0 {
+				continue
+			}
+			position := binary.LittleEndian.Uint64(positions.Values.At(8, positionsSeen-1))
+			if !yield(paths.Values.At(0, pathsSeen-1), position) {
+				return
+			}
+		}
+	}
 }
 
 func (r *resolver) byPosition(ctx context.Context) error {
