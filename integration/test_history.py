@@ -36,7 +36,7 @@ def test_old_rows_take_the_initial_default(table, sinter):
     defaults = {
         "string": "é",
         "decimal(20,2)": table.spark._jvm.java.math.BigDecimal("-1.29"),
-        "long": -(2**53) + 1,
+        "long": 2**53 + 1,
         "double": -0.5,
         "boolean": True,
         "binary": table.spark._jvm.java.nio.ByteBuffer.wrap(b"\x00\xff"),
