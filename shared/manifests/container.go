@@ -36,25 +36,25 @@ var (
 // manifest does, so this one remembers the schemas that it has seen.
 type projection[T any] struct {
 	fields   []field
-	dialects *lru.Cache[string, *dialect]
+	dialects *lru.Cache[writing, *dialect]
 	// held is set where readers keep all the records, so that their number and size are limited.
 	held bool
 }
 
 func newProjection[T any](held bool, fields ...field) projection[T] {
-	dialects, _ := lru.New[string, *dialect](64)
+	dialects, _ := lru.New[writing, *dialect](64)
 	return projection[T]{fields, dialects, held}
 }
 
-func (p projection[T]) dialectOf(schema string) (*dialect, error) {
-	if d, ok := p.dialects.Get(schema); ok {
+func (p projection[T]) dialectOf(w writing) (*dialect, error) {
+	if d, ok := p.dialects.Get(w); ok {
 		return d, nil
 	}
-	d, err := newDialect(schema, p.fields)
+	d, err := newDialect(w, p.fields)
 	if err != nil {
 		return nil, fmt.Errorf("its Avro schema: %w", err)
 	}
-	p.dialects.Add(schema, d)
+	p.dialects.Add(w, d)
 	return d, nil
 }
 
@@ -73,7 +73,7 @@ func readHeader(data []byte) (h header, blocks []byte, err error) {
 }
 
 // each decodes the records of a whole file, until visit fails. A record is valid only during its visit.
-func (p projection[T]) each(data []byte, visit func(*dialect, *T) error) (err error) {
+func (p projection[T]) each(data []byte, fixed framing, visit func(*dialect, *T) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("sinter crashed on it (%v); please report this", cause)
@@ -86,7 +86,7 @@ func (p projection[T]) each(data []byte, visit func(*dialect, *T) error) (err er
 	if err != nil {
 		return err
 	}
-	d, err := p.dialectOf(string(header.Meta["avro.schema"]))
+	d, err := p.dialectOf(writing{string(header.Meta["avro.schema"]), fixed})
 	if err != nil {
 		return err
 	}

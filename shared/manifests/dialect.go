@@ -44,12 +44,18 @@ type dialect struct {
 	partition []partitionField
 }
 
-func newDialect(text string, fields []field) (*dialect, error) {
+// writing is how a file's records were written.
+type writing struct {
+	schema string
+	fixed  framing
+}
+
+func newDialect(w writing, fields []field) (*dialect, error) {
 	var written any
-	if err := json.Unmarshal([]byte(text), &written); err != nil {
+	if err := json.Unmarshal([]byte(w.schema), &written); err != nil {
 		return nil, err
 	}
-	r := restatement{dialect: &dialect{found: map[int]bool{}, nullable: map[int]bool{}}, named: map[string]object{}}
+	r := restatement{dialect: &dialect{found: map[int]bool{}, nullable: map[int]bool{}}, fixed: w.fixed, named: map[string]object{}}
 	all, wanted, err := r.restate(written, field{fields: fields}, 0)
 	if err != nil {
 		return nil, err
@@ -82,6 +88,7 @@ type restatement struct {
 	// named has the named types so far, by the last part of their names and by the whole.
 	named map[string]object
 	nodes int
+	fixed framing
 }
 
 // restate returns a type twice: with all its fields, and with only those that as asks for.
@@ -107,6 +114,9 @@ func (r *restatement) restate(written any, as field, depth int) (all, wanted any
 		return object{"type": kind, key: all}, object{"type": kind, key: wanted}, err
 	case "fixed":
 		all = object{"type": kind, "name": name, "size": node["size"]}
+		if r.fixed == withLength && node["logicalType"] == nil {
+			all = "bytes"
+		}
 	case "enum":
 		all = object{"type": kind, "name": name, "symbols": node["symbols"]}
 	default:

@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -49,13 +50,16 @@ func openAvro(t *testing.T, path string) *avroFile {
 }
 
 // bytes has one block for each record.
-func (f *avroFile) bytes(t *testing.T) []byte {
+func (f *avroFile) bytes(t *testing.T) []byte { return f.declaring(t, "") }
+
+// declaring puts another schema in the header, unless that is empty.
+func (f *avroFile) declaring(t *testing.T, declared string) []byte {
 	text, err := json.Marshal(f.schema)
 	require.NoError(t, err)
 	schema, err := avro.Parse(string(text), avro.WithLaxNames(nil))
 	require.NoError(t, err)
 	var data bytes.Buffer
-	w, err := ocf.NewWriter(&data, schema, ocf.WithMetadata(f.header), ocf.WithSchema(string(text)), ocf.WithBlockCount(1))
+	w, err := ocf.NewWriter(&data, schema, ocf.WithMetadata(f.header), ocf.WithSchema(cmp.Or(declared, string(text))), ocf.WithBlockCount(1))
 	require.NoError(t, err)
 	for _, record := range f.records {
 		require.NoError(t, w.Encode(record))
@@ -237,6 +241,35 @@ func TestAListReadsTheSameInEveryDialect(t *testing.T) {
 	}
 }
 
+func TestFixedPartitionValuesAreReadWithOrWithoutALength(t *testing.T) {
+	// The last two also decode in the other framing, with other values.
+	for _, code := range [][]byte{[]byte("wxyz"), {0xFF, 0xFF, 0xFF, 0xFF}, {8, 1, 2, 3}} {
+		for _, encodedAs := range []any{object{"type": "fixed", "name": "code", "size": 4}, "bytes"} {
+			listed, file := deleteManifest(t)
+			for _, record := range file.records {
+				tupleOf(record)["code"], fileOf(record)["record_count"] = code, int64(1000)
+			}
+			declared, err := json.Marshal(file.schema)
+			require.NoError(t, err)
+			file.field("code")["type"] = []any{"null", encodedAs}
+			data := file.declaring(t, string(declared))
+
+			manifest := iceberg.NewManifestFile(2, listed.FilePath(), 0, 0, 7).Content(iceberg.ManifestContentDeletes).AddedFiles(2).AddedRows(2000).Build()
+			entries, err := entriesOf(manifest, data, Whole)
+			require.NoError(t, err)
+			require.Equal(t, code, entries[1].DataFile().Partition()[1001])
+			require.EqualValues(t, 1000, entries[1].DataFile().Count())
+			var paths []string
+			require.NoError(t, DecodePaths(listedOf(manifest), data, func(path string, _ int64) { paths = append(paths, path) }))
+			require.Equal(t, []string{"a", "b"}, paths)
+
+			ambiguous := encodedAs == "bytes" && code[3] == 0xFF || encodedAs != "bytes" && code[0] == 8
+			_, err = entriesOf(listed, data, Whole)
+			require.Equal(t, ambiguous, errors.Is(err, errFraming), "without the list's count of rows")
+		}
+	}
+}
+
 func TestANullCountIsNotZero(t *testing.T) {
 	manifest, file := deleteManifest(t)
 	nullable(true)(file)
@@ -285,7 +318,7 @@ func TestAnUnreadableManifestIsNamedAndNotTriedAgain(t *testing.T) {
 }
 
 func TestASchemaThatHoldsItselfIsRefused(t *testing.T) {
-	_, err := newDialect(`{"type": "record", "name": "r", "fields": [{"name": "next", "type": ["null", "r"]}]}`, nil)
+	_, err := newDialect(writing{schema: `{"type": "record", "name": "r", "fields": [{"name": "next", "type": ["null", "r"]}]}`}, nil)
 	require.ErrorContains(t, err, "too deep")
 }
 

@@ -112,7 +112,7 @@ func WholeList(ctx context.Context, store objects.Store, m table.Metadata, s *ta
 }
 
 func decodeManifests(data []byte) (list []iceberg.ManifestFile, err error) {
-	err = listProjection.each(data, func(d *dialect, r *listRecord) error {
+	err = listProjection.each(data, asDeclared, func(d *dialect, r *listRecord) error {
 		if r.Content < 0 || r.Content > int32(iceberg.ManifestContentDeletes) {
 			return fmt.Errorf("it gives %s the unknown content %d", r.Path, r.Content)
 		}

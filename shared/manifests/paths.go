@@ -22,7 +22,7 @@ var briefProjection = newProjection[listRecord](true, briefListFields...)
 
 // DecodeList returns the manifests that a manifest list names.
 func DecodeList(location string, data []byte) (list []Listed, err error) {
-	err = briefProjection.each(data, func(_ *dialect, r *listRecord) error {
+	err = briefProjection.each(data, asDeclared, func(_ *dialect, r *listRecord) error {
 		added, existing, deleted := orUnknown(r.AddedFiles), orUnknown(r.ExistingFiles), orUnknown(r.DeletedFiles)
 		list = append(list, newListed(r.Path, r.Length, r.Content != 0, added, existing, deleted))
 		return nil
@@ -71,7 +71,8 @@ var errNoPath = errors.New("an entry has no path")
 // The manifest can prove incomplete after some were visited.
 func DecodePaths(m Listed, data []byte, visit func(path string, size int64)) error {
 	var entries int64
-	err := pathProjection.each(data, func(_ *dialect, r *pathRecord) error {
+	fixed, _ := framingOf(data, -1) // where both framings fit, they differ only in partitions and row counts
+	err := pathProjection.each(data, fixed, func(_ *dialect, r *pathRecord) error {
 		entries++
 		if r.File.Path == "" {
 			return errNoPath

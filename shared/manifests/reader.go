@@ -108,10 +108,14 @@ func checkRead(ctx context.Context, store objects.Store, location string, data [
 
 // Decode visits the entries of one manifest. As in Java, the list says what it holds, and its own header is not asked.
 func Decode(manifest iceberg.ManifestFile, data []byte, detail Detail, visit Visit) error {
+	fixed, certain := framingOf(data, manifest.AddedRows()+manifest.ExistingRows()+manifest.DeletedRows())
+	if !certain {
+		return unreadable("manifest", manifest.FilePath(), errFraming)
+	}
 	var entries int64
 	var stopped error
 	inherited := inheritanceOf(manifest)
-	err := entryProjections[detail].each(data, func(d *dialect, r *entryRecord) error {
+	err := entryProjections[detail].each(data, fixed, func(d *dialect, r *entryRecord) error {
 		entries++
 		entry, err := inherited.entry(d, r)
 		if err != nil {

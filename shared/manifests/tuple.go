@@ -19,6 +19,8 @@ type partitionField struct {
 	name, key string
 	logical   string
 	scale     int
+	// fixedSize is 0 unless it is an Avro fixed without a logical type.
+	fixedSize int
 }
 
 func newPartitionField(key string, written, valueType object) partitionField {
@@ -27,6 +29,9 @@ func newPartitionField(key string, written, valueType object) partitionField {
 	p.logical, _ = valueType["logicalType"].(string)
 	scale, _ := valueType["scale"].(float64)
 	p.scale = int(scale)
+	if size, ok := valueType["size"].(float64); ok && p.logical == "" {
+		p.fixedSize = int(size)
+	}
 	return p
 }
 
@@ -111,12 +116,10 @@ func avroType(t iceberg.Type) any {
 		return timestamp("nanos", false)
 	case iceberg.TimestampTzNsType:
 		return timestamp("nanos", true)
-	case iceberg.BinaryType:
+	case iceberg.BinaryType, iceberg.FixedType: // Java misreads an Avro fixed; see framing
 		return "bytes"
 	case iceberg.UUIDType:
 		return object{"type": "fixed", "name": "uuid_fixed", "size": len(uuid.Nil), "logicalType": "uuid"}
-	case iceberg.FixedType:
-		return object{"type": "fixed", "name": fmt.Sprint("fixed_", t.Len()), "size": t.Len()}
 	case iceberg.DecimalType:
 		return object{
 			"type": "fixed", "name": fmt.Sprintf("decimal_%d_%d", t.Precision(), t.Scale()), "size": decimalWidth(t),
