@@ -11,7 +11,8 @@ import (
 // Commit says why a running rewrite must not commit under the policy of this moment, and is otherwise
 // empty. It asks what would keep the job from starting, but for intervals and the cap, which it has spent.
 func Commit(f Facts, j job.Job) string {
-	if j.Requested {
+	// Only its trigger says so of a job that an earlier release stored.
+	if j.Requested || j.Trigger == "manual" || j.Trigger == "console" {
 		f.Mode = Manual
 	} else {
 		f.Mode = Pass

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/policy"
 )
@@ -55,4 +56,10 @@ func TestCompaction(t *testing.T) {
 			require.Equal(t, c.wait, max(decision.Next.Sub(now), 0))
 		})
 	}
+}
+
+func TestAJobThatAnEarlierReleaseStoredIsKnownAsRequestedByItsTrigger(t *testing.T) {
+	var off Facts
+	require.NotEmpty(t, Commit(off, job.Job{Kind: job.Manifests, Trigger: "commit"}))
+	require.Empty(t, Commit(off, job.Job{Kind: job.Manifests, Trigger: "manual"}))
 }

@@ -33,7 +33,8 @@ func TestFiltersAsPeopleTypeThemPickTheRightFiles(t *testing.T) {
 	b, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, "f", iceberg.ParquetFile, map[int]any{1000: int32(1), 1001: "it's"}, nil, nil, 5, 1)
 	require.NoError(t, err)
 	file := b.LowerBoundValues(map[int][]byte{1: {10, 0, 0, 0}, 4: {100}, 5: {0}}).
-		UpperBoundValues(map[int][]byte{1: {20, 0, 0, 0}, 4: {120}, 5: {0}}).NullValueCounts(map[int]int64{1: 0, 6: 5}).Build()
+		UpperBoundValues(map[int][]byte{1: {20, 0, 0, 0}, 4: {120}, 5: {0}}).NullValueCounts(map[int]int64{1: 0, 6: 5}).
+		ValueCounts(map[int]int64{6: 5}).Build()
 	in, err := specs.Of(file)
 	require.NoError(t, err)
 	for text, want := range map[string]bool{

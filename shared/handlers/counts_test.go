@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
@@ -41,18 +42,46 @@ func TestExpiryWorksOnATableWhoseTotalsDrift(t *testing.T) {
 	d.requireRows()
 }
 
-func TestExpiryKeepsTheParentOfAListThatHasLostItsEnd(t *testing.T) {
-	d := newDirty(t, nil)
-	require.NoError(t, d.Append(d.ctx, 1, 4))
-	d.editSnapshots(func(_ int, snapshot map[string]any) { snapshot["summary"] = map[string]any{"operation": "append"} })
+// cutHeadList leaves the current snapshot's list only its first manifest.
+func (d *dirty) cutHeadList() {
 	head := d.table().CurrentSnapshot()
+	first := must(manifests.List(d.ctx, d.store, head.ManifestList))[:1]
 	var cut bytes.Buffer
-	require.NoError(t, iceberg.WriteManifestList(2, &cut, head.SnapshotID, nil, &head.SequenceNumber, 0, must(manifests.List(d.ctx, d.store, head.ManifestList))[:1]))
-	require.NoError(t, objects.Put(d.ctx, d.store, head.ManifestList, cut.Bytes()))
+	require.NoError(d.t, iceberg.WriteManifestList(2, &cut, head.SnapshotID, nil, &head.SequenceNumber, 0, first))
+	require.NoError(d.t, objects.Put(d.ctx, d.store, head.ManifestList, cut.Bytes()))
+}
 
-	require.Empty(t, d.clean())
-	require.Contains(t, d.notes(job.Expiry), "may be cut short")
-	require.Len(t, d.table().Metadata().Snapshots(), 3)
+func TestExpiryKeepsTheAncestorsOfAListThatHasLostItsEnd(t *testing.T) {
+	for name, then := range map[string]func(*dirty){
+		"its summary has no totals": func(d *dirty) {
+			d.editSnapshots(func(_ int, snapshot map[string]any) { snapshot["summary"] = map[string]any{"operation": "overwrite"} })
+		},
+		"writers have committed on top of it": func(d *dirty) {
+			for range 3 {
+				require.NoError(d.t, d.Append(d.ctx, 1, 4))
+			}
+		},
+		"sinter has too": func(d *dirty) {
+			require.NoError(d.t, d.Append(d.ctx, 1, 4))
+			later := d.now
+			d.now = time.Now()
+			d.runByHand(job.Manifests, time.Hour)
+			d.now = later
+			require.Equal(d.t, job.Succeeded, d.jobsOf(job.Manifests)[0].Status)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDirty(t, nil)
+			require.NoError(t, d.Append(d.ctx, 1, 4))
+			d.cutHeadList()
+			then(d)
+			snapshots := len(d.table().Metadata().Snapshots())
+
+			require.Empty(t, d.clean())
+			require.Contains(t, d.notes(job.Expiry), "may be cut short")
+			require.Len(t, d.table().Metadata().Snapshots(), snapshots)
+		})
+	}
 }
 
 func TestAnExpiredSnapshotWhoseListIsGoneIsRemovedAllTheSame(t *testing.T) {

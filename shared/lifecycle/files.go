@@ -49,7 +49,7 @@ func (r Rule) Judge(t iceberg.Type, spec *partition.Spec, in partition.Partition
 	nulls, counted := file.NullValueCounts()[r.Field]
 	low, high := partition.Bound(t, file.LowerBoundValues()[r.Field]), partition.Bound(t, file.UpperBoundValues()[r.Field])
 	switch noNulls := counted && nulls == 0; {
-	case counted && nulls == file.Count():
+	case counted && nulls == file.Count() && low == nil: // the count of rows may be wrong
 		return r.judgeAll(nil, nulls)
 	case low == nil || high == nil || bytes.Compare(low, high) > 0 || r.PerSecond > 0 && nearEpoch(integer(high.Binary(t))):
 	case r.Of(low.Binary(t)) == Current && r.Of(high.Binary(t)) == Current:

@@ -132,7 +132,7 @@ func (c *clustering) each(ctx context.Context, group []iceberg.ManifestFile, det
 		}
 		p, err := c.specs.Of(entry.DataFile())
 		if err != nil {
-			return err
+			return oddEntry(err)
 		}
 		return visit(m, placed{p, entry})
 	})

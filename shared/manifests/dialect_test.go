@@ -241,6 +241,14 @@ func TestAListReadsTheSameInEveryDialect(t *testing.T) {
 	}
 }
 
+// entrySchemaJSON has the fields in the order of the spec, which iceberg-go's does not.
+func entrySchemaJSON(t *testing.T, tuple object) (schema object) {
+	text, err := json.Marshal(entrySchema(2, objectsOf(tuple["type"].(object)["fields"])))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &schema))
+	return schema
+}
+
 func TestFixedPartitionValuesAreReadWithOrWithoutALength(t *testing.T) {
 	// The last two also decode in the other framing, with other values.
 	for _, code := range [][]byte{[]byte("wxyz"), {0xFF, 0xFF, 0xFF, 0xFF}, {8, 1, 2, 3}} {
@@ -249,6 +257,7 @@ func TestFixedPartitionValuesAreReadWithOrWithoutALength(t *testing.T) {
 			for _, record := range file.records {
 				tupleOf(record)["code"], fileOf(record)["record_count"] = code, int64(1000)
 			}
+			file.schema = entrySchemaJSON(t, file.field("partition"))
 			declared, err := json.Marshal(file.schema)
 			require.NoError(t, err)
 			file.field("code")["type"] = []any{"null", encodedAs}
@@ -265,7 +274,7 @@ func TestFixedPartitionValuesAreReadWithOrWithoutALength(t *testing.T) {
 
 			ambiguous := encodedAs == "bytes" && code[3] == 0xFF || encodedAs != "bytes" && code[0] == 8
 			_, err = entriesOf(listed, data, Whole)
-			require.Equal(t, ambiguous, errors.Is(err, errFraming), "without the list's count of rows")
+			require.Equal(t, ambiguous, errors.Is(err, errFraming), "%x as %v without the list's count of rows: %v", code, encodedAs, err)
 		}
 	}
 }
@@ -334,6 +343,8 @@ func TestAManifestIsWholeIfItsLengthOrItsCountsSaySo(t *testing.T) {
 		{Listed{Length: 150, Entries: 9}, false},
 		{Listed{Length: 50, Entries: 9}, false},
 		{Listed{Length: 150, Entries: -1}, false},
+		{Listed{Length: 150, Entries: 1}, false},
+		{Listed{Length: 50, Entries: 1}, true},
 	} {
 		require.Equal(t, c.whole, c.listed.checkWhole(5, 100) == nil, "%+v", c.listed)
 	}

@@ -15,7 +15,7 @@ const (
 )
 
 var (
-	errFraming = errors.New("its partition values of the type fixed can be read in two ways, and the row counts of its manifest list fit neither")
+	errFraming = errors.New("its partition values of the type fixed can be read in two ways, and the row counts of its manifest list do not tell which is right")
 
 	framingProjection = entryProjection(basicFields)
 )
@@ -31,8 +31,10 @@ func framingOf(data []byte, rows int64) (_ framing, certain bool) {
 	switch {
 	case !lengthFits:
 		return asDeclared, true
-	case !declaredFits, lengthRows == rows, lengthRows == declaredRows:
+	case !declaredFits:
 		return withLength, true
+	case lengthRows == rows:
+		return withLength, declaredRows != rows
 	}
 	return asDeclared, declaredRows == rows
 }

@@ -90,22 +90,16 @@ func List(ctx context.Context, store objects.Store, location string) ([]iceberg.
 // reads without error: a commit on top of it would make the loss of its last manifests permanent.
 func WholeList(ctx context.Context, store objects.Store, m table.Metadata, s *table.Snapshot) ([]iceberg.ManifestFile, error) {
 	if s.ManifestList == "" {
+		if err := OutlineOf(s).CheckInline(ctx, store, s.ManifestLocations); err != nil {
+			return nil, err
+		}
 		return describeInline(ctx, store, s.SnapshotID, s.ManifestLocations, partition.SpecsOf(m))
 	}
 	list, err := List(ctx, store, s.ManifestList)
 	if err != nil {
 		return nil, err
 	}
-	err = OutlineOf(s).Check(ctx, store, listedOfAll(list), func() (parent, child *Outline) {
-		if s.ParentSnapshotID == nil {
-			return nil, nil
-		}
-		if found := m.SnapshotByID(*s.ParentSnapshotID); found != nil {
-			return new(OutlineOf(found)), nil
-		}
-		return nil, nil
-	})
-	if err != nil {
+	if err := OutlineOf(s).Check(ctx, store, listedOfAll(list), relativesOf(m, s)); err != nil {
 		return nil, err
 	}
 	return list, nil

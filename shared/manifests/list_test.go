@@ -100,6 +100,7 @@ func TestAListThatHasLostAnyEndIsRefusedAndAWholeOneBelieved(t *testing.T) {
 		"totals that go wrong now":      {appended, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 40, addedData: 1}, []iceberg.ManifestFile{ab, c, e}},
 		"totals that are too low":       {appended, map[string]int{dataFiles: 0}, map[string]int{dataFiles: 0, addedData: 1}, []iceberg.ManifestFile{e, ab, c}},
 		"no totals":                     {appended, nil, map[string]int{addedData: 1}, []iceberg.ManifestFile{ab, c, e}},
+		"no totals on an overwrite":     {overwritten, nil, map[string]int{addedData: 1}, []iceberg.ManifestFile{e, c, merged}},
 		"deletes counted as data":       {overwritten, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 5}, []iceberg.ManifestFile{e, ab, c, d}},
 		"deletes counted twice":         {overwritten, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 5, deleteFiles: 1, addedData: 1, addedDeletes: 1}, []iceberg.ManifestFile{e, ab, c, d}},
 		"a removal is not subtracted":   {overwritten, map[string]int{dataFiles: 3}, map[string]int{dataFiles: 4, addedData: 1, deletedData: 1}, []iceberg.ManifestFile{e, c, merged}},
@@ -149,21 +150,74 @@ func TestCountsThatAreTooLowAreNotTakenForACut(t *testing.T) {
 	}
 }
 
-func TestANewSnapshotInheritsNoTotalsThatAreTooHigh(t *testing.T) {
-	h := newHistory(t)
-	list := []iceberg.ManifestFile{h.manifest(1, "+a", "+b"), h.manifest(1, "+d")}
-	s := h.snapshot(1, table.OpReplace, map[string]int{dataFiles: 7, deleteFiles: 2}, list...)
-	CorrectTotals(s, list)
-	require.Equal(t, iceberg.Properties{dataFiles: "2", deleteFiles: "1"}, s.Summary.Properties)
-}
-
-// withParent is the metadata of a table whose only other snapshot is the parent.
-type withParent struct {
+// chain is the metadata of a table with these snapshots, each the parent of the next.
+type chain struct {
 	table.Metadata
-	parent *table.Snapshot
+	snapshots []table.Snapshot
 }
 
-func (m withParent) SnapshotByID(int64) *table.Snapshot { return m.parent }
+func chainOf(snapshots ...*table.Snapshot) (c chain) {
+	for i, s := range snapshots {
+		if i > 0 {
+			s.ParentSnapshotID = &snapshots[i-1].SnapshotID
+		}
+		c.snapshots = append(c.snapshots, *s)
+	}
+	return c
+}
+
+func (c chain) Snapshots() []table.Snapshot { return c.snapshots }
+
+func TestTotalsThatAreTooHighAreTracedToWhereTheyBegan(t *testing.T) {
+	h := newHistory(t)
+	ab, c, e := h.manifest(1, "+a", "+b"), h.manifest(2, "+c"), h.manifest(3, "+e")
+	for name, test := range map[string]struct {
+		second []iceberg.ManifestFile
+		total  int
+		lost   bool
+	}{
+		"a summary went wrong": {[]iceberg.ManifestFile{c, ab}, 5, false},
+		"a list lost its end":  {[]iceberg.ManifestFile{c}, 3, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			history := []*table.Snapshot{
+				h.snapshot(1, appended, map[string]int{dataFiles: 2}, ab),
+				h.snapshot(2, appended, map[string]int{dataFiles: test.total, addedData: 1}, test.second...),
+			}
+			list := append(test.second, e)
+			for id := range int64(5) {
+				history = append(history, h.snapshot(3+id, appended, map[string]int{dataFiles: test.total + 1}, list...))
+			}
+			m, head := chainOf(history...), history[len(history)-1]
+			next := h.snapshot(9, table.OpReplace, map[string]int{dataFiles: test.total + 1}, list...)
+			next.ParentSnapshotID = &head.SnapshotID
+			require.NoError(t, CorrectTotals(t.Context(), filestore.Store{}, m, next, list))
+			err := CheckHistory(t.Context(), filestore.Store{}, m, head)
+			if test.lost {
+				require.ErrorContains(t, err, history[1].ManifestList)
+				require.Equal(t, "4", next.Summary.Properties[dataFiles], "the evidence stays")
+			} else {
+				require.NoError(t, err)
+				require.Equal(t, "4", next.Summary.Properties[dataFiles], "it was 6")
+			}
+		})
+	}
+}
+
+func TestManifestsWithOddEntriesAreFound(t *testing.T) {
+	manifest, file := deleteManifest(t)
+	odd := iceberg.NewManifestFile(2, manifest.FilePath()+".odd", 0, 0, 7).Content(iceberg.ManifestContentDeletes).SequenceNum(5, 5).Build()
+	file.field("code")["field-id"] = 3
+	require.NoError(t, os.WriteFile(odd.FilePath(), file.bytes(t), 0o600))
+	specs := partition.NewSpecs([]iceberg.PartitionSpec{regionSpec}, regionCols)
+	both := []iceberg.ManifestFile{manifest, odd}
+
+	_, err := Rewrite{Groups: [][]iceberg.ManifestFile{both}, window: 100}.Copy(t.Context(), filestore.Store{}, specs, NewWriter(newHistory(t).table, specs, 8))
+	require.ErrorIs(t, err, ErrOddEntry)
+	sound, err := WithoutOddEntries(t.Context(), filestore.Store{}, specs, both)
+	require.NoError(t, err)
+	require.Equal(t, both[:1], sound)
+}
 
 func TestAListCutAtAnyBlockBoundaryIsRefused(t *testing.T) {
 	h := newHistory(t)
@@ -171,9 +225,8 @@ func TestAListCutAtAnyBlockBoundaryIsRefused(t *testing.T) {
 	for i := range 5 {
 		all = append(all, h.manifest(int64(1+i/4), "+f"+strconv.Itoa(i)))
 	}
-	m := withParent{parent: h.snapshot(1, appended, map[string]int{dataFiles: 4}, all[:4]...)}
 	head := h.snapshot(2, appended, map[string]int{dataFiles: 5}, all...)
-	head.ParentSnapshotID = new(int64(1))
+	m := chainOf(h.snapshot(1, appended, map[string]int{dataFiles: 4}, all[:4]...), head)
 	data := openAvro(t, head.ManifestList).bytes(t)
 	blocks := bytes.SplitAfter(data, data[len(data)-16:])
 	for kept := 1; kept < len(blocks); kept++ {
@@ -196,4 +249,8 @@ func TestInlineManifestsAreListedWithTheirFigures(t *testing.T) {
 	require.Len(t, list, 1)
 	require.Equal(t, Listed{Path: written.FilePath(), Length: written.Length(), Live: 2, Entries: 3}, listedOf(list[0]))
 	require.EqualValues(t, 3, list[0].SnapshotID())
+
+	inline := []string{written.FilePath()}
+	require.NoError(t, Outline{DataFiles: 9, Rows: 2}.CheckInline(t.Context(), filestore.Store{}, inline))
+	require.ErrorContains(t, Outline{DataFiles: 3, Rows: 3}.CheckInline(t.Context(), filestore.Store{}, inline), "may be cut short")
 }

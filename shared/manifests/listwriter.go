@@ -50,22 +50,6 @@ func EncodeList(m table.Metadata, s *table.Snapshot, list []iceberg.ManifestFile
 	return data.Bytes(), VerifyList(data.Bytes(), list)
 }
 
-// CorrectTotals lowers the totals of files that a new snapshot has inherited to what its list
-// holds. Left too high, they would make the list look cut short once its parent has expired.
-func CorrectTotals(s *table.Snapshot, list []iceberg.ManifestFile) {
-	found, counted := tallyOf(listedOfAll(list))
-	if !counted {
-		return
-	}
-	short := OutlineOf(s).shortfall(found)
-	if short.data > 0 {
-		s.Summary.Properties["total-data-files"] = fmt.Sprint(found.data)
-	}
-	if short.deletes > 0 {
-		s.Summary.Properties["total-delete-files"] = fmt.Sprint(found.deletes)
-	}
-}
-
 func listRecordOf(m iceberg.ManifestFile) *listRecord {
 	r := &listRecord{
 		Path:          m.FilePath(),

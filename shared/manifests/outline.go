@@ -10,8 +10,6 @@ import (
 type Outline struct {
 	ID   int64  `json:"id,string"`
 	List string `json:"list"`
-	// Appends is set if its operation removes no file.
-	Appends bool `json:"appends,omitempty"`
 	// These are totals.
 	DataFiles   int64 `json:"data_files"`
 	DeleteFiles int64 `json:"delete_files"`
@@ -36,7 +34,6 @@ func OutlineOf(s *table.Snapshot) Outline {
 	return Outline{
 		ID:          s.SnapshotID,
 		List:        s.ManifestList,
-		Appends:     s.Summary != nil && s.Summary.Operation == table.OpAppend,
 		DataFiles:   sum("total-data-files"),
 		DeleteFiles: sum("total-delete-files"),
 		Rows:        sum("total-records"),

@@ -94,12 +94,11 @@ func DecodePaths(m Listed, data []byte, visit func(path string, size int64)) err
 // checkWhole catches a manifest that was cut at a block boundary, which reads without error.
 // Writers get both the list's counts and its length wrong, so either may vouch for it.
 func (m Listed) checkWhole(entries, length int64) error {
-	switch {
-	case length == m.Length:
-	case entries < m.Entries:
-		return fmt.Errorf("it may be cut short: it has %d entries in %d bytes, and its manifest list says %d in %d", entries, length, m.Entries, m.Length)
-	case m.Entries <= 0 && length < m.Length:
-		return fmt.Errorf("it may be cut short: it has %d bytes, and its manifest list says %d and counts no entries", length, m.Length)
+	lacksEntries := entries < m.Entries
+	lacksBytes := length < m.Length
+	countsVouch := entries == m.Entries && entries > 0
+	if length != m.Length && !countsVouch && (lacksEntries || lacksBytes) {
+		return fmt.Errorf("it may be cut short: it has %d entries in %d bytes, and its manifest list says %d in %d", entries, length, max(m.Entries, 0), m.Length)
 	}
 	return nil
 }

@@ -21,14 +21,13 @@ type Relatives func() (parent, child *Outline)
 // Check tells a manifest list that has lost its end from a summary or counts that are wrong.
 //
 // Avro that is cut between two blocks reads without error, and nothing records a list's length.
-// So a list that has fewer files than its summary counts is believed only on other evidence:
+// So a list whose counts differ from its summary's is believed only on other evidence:
 // its parent's files, or failing those its child's, or the summary's other totals.
 func (o Outline) Check(ctx context.Context, store objects.Store, list []Listed, relatives Relatives) error {
 	found, _ := tallyOf(list)
 	short := o.shortfall(found)
-	plausible := o.agrees(found) && (len(list) > 0 || o.Added <= 0)
-	// Totals that are absent or too low would hide a loss. Only an append shows one without them.
-	if plausible || short.total() == 0 && !o.Appends {
+	// Totals that are absent or too low would hide a loss, so they too call for a look at the parent.
+	if o.agrees(found) && (len(list) > 0 || o.Added <= 0) {
 		return nil
 	}
 	q := inquiry{store: wholeread.Store{Store: store}, own: listing{Outline: o}, totalsTooHigh: short.total() > 0}
@@ -44,8 +43,26 @@ func (o Outline) Check(ctx context.Context, store objects.Store, list []Listed, 
 	if doubt == "" || err != nil {
 		return err
 	}
-	return job.Refusef("manifest list %s of snapshot %d may be cut short: %s; "+
-		"restore it from a backup, or, if it is the summary that is wrong, commit to the table once with any engine", o.List, o.ID, doubt)
+	return job.Refusef("manifest list %s of snapshot %d may be cut short: %s; restore it from a backup, "+
+		"or, if you know it to be whole, commit to the table and expire that snapshot with another engine", o.List, o.ID, doubt)
+}
+
+// CheckInline is Check for a snapshot without a list. Nothing records how long
+// its manifests are either, so one of the summary's totals has to vouch for them.
+func (o Outline) CheckInline(ctx context.Context, store objects.Store, locations []string) error {
+	if o.DataFiles <= 0 {
+		return nil
+	}
+	q := inquiry{store: store, own: listing{Outline: o}}
+	for _, location := range locations {
+		q.own.manifests = append(q.own.manifests, iceberg.NewManifestFile(1, location, -1, 0, o.ID).Build())
+	}
+	files, err := q.measure(ctx)
+	if err != nil || files.data >= o.DataFiles || files.rows == o.Rows || files.bytes == o.Bytes {
+		return err
+	}
+	return job.Refusef("a manifest of snapshot %d may be cut short: its summary counts %d files and its manifests hold %d; "+
+		"restore them from a backup, or, if you know them to be whole, commit to the table with another engine", o.ID, o.DataFiles, files.data)
 }
 
 // inquiry looks into one doubtful list.

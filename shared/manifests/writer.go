@@ -75,7 +75,7 @@ func (w *Writer) Add(ctx context.Context, entry iceberg.ManifestEntry) error {
 // Keep writes an entry, read Whole, as EXISTING with its own snapshot id and sequence numbers.
 func (w *Writer) Keep(ctx context.Context, entry iceberg.ManifestEntry) error {
 	if w.version > 1 && entry.SequenceNum() < 0 {
-		return lasting{fmt.Errorf("the manifest entry of %s has no sequence number, so its manifest cannot be rewritten", entry.DataFile().FilePath())}
+		return oddEntry(fmt.Errorf("%s has no sequence number", entry.DataFile().FilePath()))
 	}
 	return w.write(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusEXISTING, new(entry.SnapshotID()), known(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
 }
@@ -84,7 +84,7 @@ func (w *Writer) write(ctx context.Context, entry iceberg.ManifestEntry) error {
 	file := entry.DataFile()
 	in, err := w.specs.Of(file)
 	if err != nil {
-		return lasting{err}
+		return oddEntry(err)
 	}
 	spec := w.specs[in.Spec]
 	id := series{content: iceberg.ManifestContentData, spec: in.Spec, signs: uuidSigns(spec, in)}

@@ -20,6 +20,8 @@ type Snapshot struct {
 	Manifests []string `json:"manifests,omitempty"`
 
 	parent int64
+	// current is set for the current snapshot, which comes first among roots.
+	current bool
 	// outline is nil once the snapshot has been stored. Its list is then not checked against its summary.
 	outline *manifests.Outline
 }
@@ -33,22 +35,20 @@ type Roots struct {
 
 	// metadata is the current metadata file and those in its log.
 	metadata []string
-	// current is set if the first snapshot is the current one.
-	current bool
 }
 
 // Live returns the roots of a table, leaving out the snapshots for which gone is true. gone may be nil.
 func Live(t *catalog.Table, gone map[int64]bool) Roots {
 	snapshots := slices.DeleteFunc(slices.Clone(catalog.Derive(t, historyOf)), func(s Snapshot) bool { return gone[s.ID] })
 	slices.Reverse(snapshots)
-	var current bool
 	if head := t.Metadata.CurrentSnapshot(); head != nil {
 		if i := slices.IndexFunc(snapshots, func(s Snapshot) bool { return s.ID == head.SnapshotID }); i >= 0 {
-			snapshots[0], snapshots[i], current = snapshots[i], snapshots[0], true
+			snapshots[0], snapshots[i] = snapshots[i], snapshots[0]
+			snapshots[0].current = true
 		}
 	}
 	statistics := statisticsOf(t.Metadata, func(id int64) bool { return !gone[id] })
-	return Roots{Snapshots: snapshots, Statistics: statistics, metadata: Tracked(t), current: current}
+	return Roots{Snapshots: snapshots, Statistics: statistics, metadata: Tracked(t)}
 }
 
 // history is every snapshot of a table.
@@ -95,10 +95,10 @@ func (r Roots) IDs() map[int64]bool {
 
 // Current returns the roots of the current snapshot alone.
 func (r Roots) Current() Roots {
-	if !r.current {
+	if len(r.Snapshots) == 0 || !r.Snapshots[0].current {
 		return Roots{}
 	}
-	return Roots{Snapshots: []Snapshot{{ID: r.Snapshots[0].ID, List: r.Snapshots[0].List, Manifests: r.Snapshots[0].Manifests}}, current: true}
+	return Roots{Snapshots: []Snapshot{{ID: r.Snapshots[0].ID, List: r.Snapshots[0].List, Manifests: r.Snapshots[0].Manifests, current: true}}}
 }
 
 // family finds the relatives of the snapshots.

@@ -212,7 +212,7 @@ func (w Walker) items(ctx context.Context, roots Roots, visited *Visited, room *
 				return
 			}
 			for _, m := range l.manifests {
-				it := item{Listed: m, current: roots.current && l.ID == roots.Snapshots[0].ID}
+				it := item{Listed: m, current: l.current}
 				if visited.claim(m.Path) && (room.Acquire(ctx, it.weight()) != nil || !yield(it)) {
 					return
 				}
@@ -229,6 +229,9 @@ func (w Walker) readList(ctx context.Context, s Snapshot, family func() family) 
 	if s.List == "" {
 		for _, path := range s.Manifests {
 			l.manifests = append(l.manifests, manifests.Listed{Path: path, Length: -1, Live: -1, Entries: -1})
+		}
+		if s.outline != nil && s.current {
+			l.err = s.outline.CheckInline(ctx, w.Store, s.Manifests)
 		}
 		return l
 	}

@@ -125,12 +125,25 @@ func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.M
 	}
 	incomplete := func(manifest iceberg.ManifestFile) bool { return manifests.Incomplete(manifest, specs, m.Version()) }
 	if rest := kept(); g.version != m.Version() || len(head)-len(rest) != len(g.replaced) || slices.ContainsFunc(rest, incomplete) {
-		if err := g.write(ctx, t, specs, manifests.PlanRewrite(m, specs, head)); err != nil || g.outcome.Skipped != "" {
+		if err := g.rewrite(ctx, t, specs, head); err != nil || g.outcome.Skipped != "" {
 			return nil, err
 		}
 	}
 	g.outcome.Replaced, g.outcome.Created = len(g.replaced), len(g.created)
 	return append(slices.Clone(g.created), kept()...), nil
+}
+
+// rewrite leaves alone the manifests that have an entry which cannot be written again, once it has met one.
+func (g *regrouping) rewrite(ctx context.Context, t *catalog.Table, specs partition.Specs, head []iceberg.ManifestFile) error {
+	err := g.write(ctx, t, specs, manifests.PlanRewrite(t.Metadata, specs, head))
+	if !errors.Is(err, manifests.ErrOddEntry) {
+		return err
+	}
+	sound, err := manifests.WithoutOddEntries(ctx, t.Store, specs, head)
+	if err != nil {
+		return err
+	}
+	return g.write(ctx, t, specs, manifests.PlanRewrite(t.Metadata, specs, sound))
 }
 
 func (g *regrouping) write(ctx context.Context, t *catalog.Table, specs partition.Specs, plan manifests.Rewrite) (err error) {

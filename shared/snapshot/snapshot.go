@@ -117,7 +117,9 @@ func addSnapshot(ctx context.Context, t *catalog.Table, branch string, id int64,
 	if m.Version() > 1 {
 		snapshot.SequenceNumber = m.LastSequenceNumber() + 1
 	}
-	manifests.CorrectTotals(snapshot, list)
+	if err := manifests.CorrectTotals(ctx, t.Store, m, snapshot, list); err != nil {
+		return nil, err
+	}
 	data, err := manifests.EncodeList(m, snapshot, list)
 	if err != nil {
 		return nil, err

@@ -63,15 +63,15 @@ func condemn(ctx context.Context, t *stages.Turn) (stages.Next, error) {
 	}, err
 }
 
-// checkChildren refuses to remove the parent of a snapshot whose manifest list
-// may be cut short. The parent is the proof of that, and the way to repair it.
+// checkChildren refuses to remove the ancestors of a snapshot that may have lost files
+// to a manifest list that was cut short. They are the proof of that, and the way to repair it.
 func checkChildren(ctx context.Context, t *catalog.Table, expired map[int64]bool) error {
 	for _, s := range t.Metadata.Snapshots() {
 		losesParent := !expired[s.SnapshotID] && s.ParentSnapshotID != nil && expired[*s.ParentSnapshotID]
 		if !losesParent || s.ManifestList == "" {
 			continue
 		}
-		if _, err := manifests.WholeList(ctx, t.Store, t.Metadata, &s); err != nil {
+		if err := manifests.CheckHistory(ctx, t.Store, t.Metadata, &s); err != nil {
 			return err
 		}
 	}
