@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sinter/shared/buffers"
+	"sinter/shared/job"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -71,16 +72,21 @@ func (u *upload) sendPart() error {
 	u.parts = append(u.parts, part)
 	body := u.buffer
 	u.inFlight.Go(func() error {
-		out, err := u.store.client.UploadPart(u.partCtx, &s3.UploadPartInput{
-			Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(body),
-		})
-		if err == nil {
-			part.ETag = out.ETag
-			buffers.Put(body) // after a failure, the transport may still be reading it
-		}
-		return err
+		return job.Catch(func() error { return u.uploadPart(part, body) })
 	})
 	return context.Cause(u.partCtx)
+}
+
+func (u *upload) uploadPart(part *types.CompletedPart, body []byte) error {
+	out, err := u.store.client.UploadPart(u.partCtx, &s3.UploadPartInput{
+		Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(body),
+	})
+	if err != nil {
+		return err // the transport may still be reading the buffer, so it is not reused
+	}
+	part.ETag = out.ETag
+	buffers.Put(body)
+	return nil
 }
 
 func (u *upload) Finish() error {
