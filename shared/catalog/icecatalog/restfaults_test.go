@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -112,7 +113,12 @@ func TestAWaitCanBeCancelled(t *testing.T) {
 
 func TestWhatIsNoCommitIsNotTakenForOne(t *testing.T) {
 	for name, answer := range map[string]func(http.ResponseWriter){
-		"a proxy's page": answering(200, ""),
+		"a proxy's page":  answering(200, ""),
+		"an empty answer": func(http.ResponseWriter) {},
+		"no content":      func(w http.ResponseWriter) { w.WriteHeader(http.StatusNoContent) },
+		"a gateway's own JSON": func(w http.ResponseWriter) {
+			reply(w, 200, object{"error": object{"message": "sign in first"}})
+		},
 		"a redirect to a GET": func(w http.ResponseWriter) {
 			w.Header().Set("Location", "/v1/namespaces/db/tables/t")
 			w.WriteHeader(http.StatusFound)
@@ -121,7 +127,94 @@ func TestWhatIsNoCommitIsNotTakenForOne(t *testing.T) {
 		s := restWithTable(t)
 		s.failing(http.MethodPost, 1, answer)
 		c := open(t, s.URL, nil)
-		require.Error(t, catalogtest.Advance(t, c, catalogtest.Load(t, c, "db.t"), 1), name)
+		assert.Error(t, catalogtest.Advance(t, c, catalogtest.Load(t, c, "db.t"), 1), name)
+	}
+}
+
+func TestCredentialsFollowNoRedirectToAnotherHost(t *testing.T) {
+	for name, c := range map[string]struct {
+		own      props
+		host     string
+		followed bool
+	}{
+		"a token":                  {own: props{"token": "abc"}, host: "localhost"},
+		"an OAuth2 credential":     {own: props{"credential": "id:secret"}, host: "localhost"},
+		"a header":                 {own: props{"header.X-Api-Key": "abc"}, host: "localhost"},
+		"a SigV4 signature":        {own: props{"rest.sigv4-enabled": "true"}, host: "localhost"},
+		"no credentials":           {host: "localhost", followed: true},
+		"a token on the same host": {own: props{"token": "abc"}, host: "127.0.0.1", followed: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, other := startREST(t), startREST(t)
+			client := open(t, s.URL, c.own)
+			var followed atomic.Bool
+			other.meddle = func(http.ResponseWriter, *http.Request) bool {
+				followed.Store(true)
+				return false
+			}
+			s.meddle = func(w http.ResponseWriter, r *http.Request) bool {
+				if c.own["credential"] != "" && r.Method == http.MethodGet {
+					reply(w, 401, object{}) // so that the credential is sent again
+					return true
+				}
+				http.Redirect(w, r, strings.Replace(other.URL, "127.0.0.1", c.host, 1)+r.RequestURI, http.StatusTemporaryRedirect)
+				return true
+			}
+			_, err := client.Databases(t.Context())
+			require.Equal(t, c.followed, followed.Load())
+			if c.followed {
+				require.NoError(t, err)
+				return
+			}
+			require.ErrorContains(t, err, "use the address that it redirects to")
+		})
+	}
+}
+
+func TestCredentialsFollowNoRedirectOutOfTLS(t *testing.T) {
+	plain := startREST(t)
+	secure := httptest.NewTLSServer(http.RedirectHandler(plain.URL+"/v1/config", http.StatusTemporaryRedirect))
+	defer secure.Close()
+	_, err := icecatalog.Open(t.Context(), icecatalog.Config{URI: secure.URL, Properties: props{"token": "abc", "rest.tls.skip-verify": "true"}})
+	require.ErrorContains(t, err, "use the address that it redirects to")
+	require.Empty(t, plain.authorization)
+}
+
+func TestATokenMayComeWithAnySuccess(t *testing.T) {
+	s := startREST(t)
+	s.meddle = func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPost {
+			reply(w, http.StatusCreated, object{"access_token": "created"})
+		}
+		return r.Method == http.MethodPost
+	}
+	open(t, s.URL, props{"credential": "id:secret"})
+	require.Equal(t, "Bearer created", s.authorization)
+}
+
+func TestADatabaseThatNoAddressCanNameIsNotFound(t *testing.T) {
+	s := restWithTable(t)
+	c := open(t, s.URL, nil)
+	for _, db := range []names.Database{names.NewDatabase("."), names.NewDatabase("a\x1fb")} {
+		_, err := c.DatabaseProperties(t.Context(), db)
+		assert.ErrorIs(t, err, catalog.ErrNotFound, db)
+		_, err = c.Tables(t.Context(), db)
+		assert.ErrorIs(t, err, catalog.ErrNotFound, db)
+	}
+}
+
+func TestOnlyTheUserChoosesWhichAccessIsAskedFor(t *testing.T) {
+	const on = "s3.remote-signing-enabled"
+	for _, own := range []props{nil, {on: "false"}} {
+		s := restWithTable(t)
+		s.config = object{"overrides": props{on: "true"}}
+		var asked string
+		s.meddle = func(_ http.ResponseWriter, r *http.Request) bool {
+			asked = r.Header.Get("X-Iceberg-Access-Delegation")
+			return false
+		}
+		catalogtest.Load(t, open(t, s.URL, own), "db.t")
+		require.Equal(t, "vended-credentials", asked)
 	}
 }
 
@@ -187,7 +280,8 @@ func TestEveryPageIsAskedForWithAToken(t *testing.T) {
 }
 
 func TestAServerThatTakesOneIDInEachRemoval(t *testing.T) {
-	for count, wantSent := range map[int][]int{3: {3}, 150: {1, 150}} {
+	// The first attempt that the server could take loses a race.
+	for count, wantSent := range map[int][]int{3: {3, 3}, 150: {1, 150, 150}} {
 		s := restWithTable(t)
 		var sent []int
 		s.meddle = func(w http.ResponseWriter, r *http.Request) bool {
@@ -202,10 +296,15 @@ func TestAServerThatTakesOneIDInEachRemoval(t *testing.T) {
 				return false
 			}
 			sent = append(sent, len(commit.Updates))
-			if len(commit.Updates[0].IDs) > 1 {
+			switch {
+			case len(commit.Updates[0].IDs) > 1:
 				reply(w, 500, object{})
+			case len(sent) < len(wantSent):
+				reply(w, 409, object{})
+			default:
+				return false
 			}
-			return len(commit.Updates[0].IDs) > 1
+			return true
 		}
 		c := open(t, s.URL, nil)
 		var ids []int64

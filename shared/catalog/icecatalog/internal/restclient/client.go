@@ -7,7 +7,6 @@ package restclient
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -16,7 +15,13 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
+)
+
+const (
+	sigV4Enabled = "rest.sigv4-enabled"
+	headerPrefix = "header."
 )
 
 // Client is a session with one catalog.
@@ -27,8 +32,10 @@ type Client struct {
 	root, base *url.URL
 	// endpoints is empty if the server did not list them.
 	endpoints []string
-	http      *http.Client
-	tokens    *tokens
+	// wantsSigning is the user's choice. A server's offer to sign must not stop us from asking for credentials.
+	wantsSigning bool
+	http         *http.Client
+	tokens       *tokens
 	// refusedBulk has the tables whose last commit failed with many ids in one removal.
 	refusedBulk sync.Map
 }
@@ -65,6 +72,7 @@ func Open(ctx context.Context, uri string, own map[string]string) (*Client, erro
 		return nil, err
 	}
 	c.endpoints = config.Endpoints
+	c.wantsSigning = isTrue(own[RemoteSigning])
 	if c.tokens.grant == first.tokens.grant {
 		c.tokens = first.tokens
 	}
@@ -90,19 +98,15 @@ func newClient(ctx context.Context, uri string, props map[string]string, transpo
 	if err != nil {
 		return nil, err
 	}
-	if isTrue(props["rest.sigv4-enabled"]) {
+	if isTrue(props[sigV4Enabled]) {
 		transport, err = newSigV4(ctx, props, transport)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return &Client{
-		props:  props,
-		root:   root,
-		base:   root.JoinPath("v1").JoinPath(props["prefix"]),
-		http:   &http.Client{Transport: transport, CheckRedirect: checkRedirect},
-		tokens: newTokens(grant),
-	}, nil
+	c := &Client{props: props, root: root, base: root.JoinPath("v1").JoinPath(props["prefix"]), tokens: newTokens(grant)}
+	c.http = &http.Client{Transport: transport, CheckRedirect: c.checkRedirect}
+	return c, nil
 }
 
 func isTrue(value string) bool { return strings.EqualFold(value, "true") }
@@ -146,11 +150,12 @@ func (c *Client) address(endpoint string, namespace []string, table string) (*ur
 	return c.fill(endpoint, namespace, table)
 }
 
+// fill takes a namespace for missing if its address would be that of something else.
 func (c *Client) fill(endpoint string, namespace []string, table string) (*url.URL, error) {
 	levels := make([]string, len(namespace))
 	for i, level := range namespace {
-		if strings.Contains(level, c.separator()) {
-			return nil, errors.New("a level of its name holds the catalog's namespace separator")
+		if isDots(level) || strings.Contains(level, c.separator()) {
+			return nil, catalog.ErrNoSuchNamespace
 		}
 		levels[i] = escape(level)
 	}
@@ -158,6 +163,8 @@ func (c *Client) fill(endpoint string, namespace []string, table string) (*url.U
 	path = strings.NewReplacer("{namespace}", strings.Join(levels, c.escapedSeparator()), "{table}", escape(table)).Replace(path)
 	return c.base.JoinPath(path), nil
 }
+
+func isDots(part string) bool { return part == "" || part == "." || part == ".." }
 
 func (c *Client) escapedSeparator() string { return cmp.Or(c.props["namespace-separator"], "%1F") }
 

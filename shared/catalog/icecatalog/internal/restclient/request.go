@@ -36,7 +36,7 @@ type answer struct {
 	body   []byte
 }
 
-func (a answer) ok() bool { return a.status == http.StatusOK || a.status == http.StatusNoContent }
+func (a answer) ok() bool { return a.status >= http.StatusOK && a.status < http.StatusMultipleChoices }
 
 func (a answer) refusesToken() bool {
 	return a.status == http.StatusUnauthorized || a.status == statusTokenExpired
@@ -112,7 +112,7 @@ func (c *Client) sendOnce(ctx context.Context, r request, token string) (answer,
 func (c *Client) header() http.Header {
 	// Asking for one kind of access is what every server understands.
 	delegation := "vended-credentials"
-	if isTrue(c.props[RemoteSigning]) {
+	if c.wantsSigning {
 		delegation = "remote-signing"
 	}
 	header := http.Header{
@@ -122,7 +122,7 @@ func (c *Client) header() http.Header {
 		"X-Iceberg-Access-Delegation": {delegation},
 	}
 	for key, value := range c.props {
-		if name, ok := strings.CutPrefix(key, "header."); ok {
+		if name, ok := strings.CutPrefix(key, headerPrefix); ok {
 			header.Set(name, value)
 		}
 	}

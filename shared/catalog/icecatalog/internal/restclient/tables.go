@@ -33,8 +33,6 @@ func split(name names.Table) identifier {
 	return identifier{Namespace: parts[:len(parts)-1], Name: parts[len(parts)-1]}
 }
 
-func isDots(part string) bool { return part == "" || part == "." || part == ".." }
-
 // Load returns a table with all its snapshots, whatever mode the server prefers: clean-up must see every one.
 func (c *Client) Load(ctx context.Context, name names.Table) (*Loaded, error) {
 	// Such a name would address something else.
@@ -71,24 +69,33 @@ func (c *Client) Commit(ctx context.Context, name names.Table, requirements []ta
 	if err != nil {
 		return err
 	}
-	bulk := len(single)-len(updates) >= mostSplit
-	if bulk {
-		_, refused := c.refusedBulk.LoadAndDelete(name)
-		bulk = !refused
-	}
+	_, refused := c.refusedBulk.Load(name)
+	long := len(single)-len(updates) >= mostSplit
+	bulk := long && !refused
 	if !bulk {
 		updates = single
 	}
 	change := map[string]any{"identifier": id, "requirements": append([]table.Requirement{}, requirements...), "updates": updates}
 	a, err := c.post(ctx, address, catalog.ErrNoSuchTable, change)
-	if bulk && slices.Contains([]int{http.StatusBadRequest, http.StatusInternalServerError}, a.status) {
+	switch {
+	case bulk && slices.Contains([]int{http.StatusBadRequest, http.StatusInternalServerError}, a.status):
 		c.refusedBulk.Store(name, true)
+	case long && a.status != http.StatusConflict: // a lost race says nothing about what the server takes
+		c.refusedBulk.Delete(name)
 	}
-	if err != nil || a.status == http.StatusNoContent || len(a.body) == 0 {
+	if err != nil {
 		return err
 	}
-	// A page that a proxy serves with 200 is no commit.
-	return a.decode(&struct{}{})
+	return confirmCommit(a)
+}
+
+// confirmCommit wants the new metadata as proof, because a proxy can also answer 200.
+func confirmCommit(a answer) error {
+	var committed struct{ Metadata *struct{} }
+	if a.decode(&committed) != nil || committed.Metadata == nil {
+		return refusal{text: a.statusText() + " without the table's metadata, so the commit may not have landed", kind: rest.ErrCommitStateUnknown}
+	}
+	return nil
 }
 
 // splitRemovals gives each removed snapshot an update of its own.
