@@ -195,8 +195,12 @@ def test_spark_reads_small_decimals_kept_as_bytes(table, sinter, s3):
     assert table.answers(before) == before
 
 
-def test_two_decimal_partition_fields_are_skipped_with_a_reason(table, sinter):
+def test_two_decimal_partition_fields_are_compacted(table, sinter):
     table.create("a DECIMAL(9,2), b DECIMAL(9,2)", "a, b", NO_SHUFFLE)
     table.append("1.5, -2.5", 0, 5, files=5)
-    result = sinter.json("compact", table.name)
-    assert result["status"] == "skipped" and "two decimal" in result["reason"]
+    before = table.answers(["a = 1.5", "b = -2.5", "b = 1.5"])
+
+    sinter.compact(table.name)
+
+    assert len(table.files()) == 1
+    assert table.answers(before) == before
