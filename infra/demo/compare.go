@@ -20,7 +20,8 @@ func footprint(ctx context.Context, c catalog.Catalog, t *sample.Table) (snapsho
 		return 0, 0, err
 	}
 	for page, err := range loaded.Store.List(ctx, loaded.Metadata.Location()+"/", "") {
-		if stored += len(page); err != nil {
+		stored += len(page)
+		if err != nil {
 			return 0, 0, err
 		}
 	}
@@ -50,7 +51,8 @@ func compare(ctx context.Context, out io.Writer, c catalog.Catalog, before, afte
 		}
 		fmt.Fprintf(out, line, []string{"before (no care)", "after (sinter)"}[i], len(files),
 			bytesize.Format(size), bytesize.Format(size/int64(len(files))), time.Since(began).Round(time.Millisecond), snapshots, stored)
-		if rows[i], err = t.Rows(ctx); err != nil {
+		rows[i], err = t.Rows(ctx)
+		if err != nil {
 			return err
 		}
 	}

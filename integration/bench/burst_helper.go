@@ -85,7 +85,8 @@ func burst(ctx context.Context, args []string) error {
 		string(policy.WrittenEnable): "enable", string(policy.CowCompact): "enable", string(policy.CompactInterval): "0", string(policy.DeleteEnable): "disable",
 	}
 	err := errors.Join(h.Ledger.ChangePolicy(ctx, policy.FromCatalog, "", settings, nil, time.Now()), h.Send(ctx, queue.Sweep, queue.Message{}, 0), seen.awaitRest())
-	if err = errors.Join(err, inParallel(tables, runtime.GOMAXPROCS(0), func(t *burstTable) error { return t.fill(ctx) })); err != nil {
+	err = errors.Join(err, inParallel(tables, runtime.GOMAXPROCS(0), func(t *burstTable) error { return t.fill(ctx) }))
+	if err != nil {
 		return err
 	}
 
@@ -120,9 +121,13 @@ func burst(ctx context.Context, args []string) error {
 
 // fill gives a quiet table 6 files of 20 rows, and a busy one 640 files of 200.
 func (t *burstTable) fill(ctx context.Context) error {
-	commits, batches, rows := 2, 3, 20
+	commits := 2
+	batches := 3
+	rows := 20
 	if t.busy {
-		commits, batches, rows = 40, 1, 200*busyPartitions
+		commits = 40
+		batches = 1
+		rows = 200 * busyPartitions
 	}
 	for range commits {
 		if err := t.Append(ctx, batches, rows); err != nil {

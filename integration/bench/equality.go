@@ -63,7 +63,9 @@ func countSurvivors(ctx context.Context, args []string) error {
 	if _, deletes := p.files(ctx); deletes != 0 {
 		return fmt.Errorf("%d delete files are left", deletes)
 	}
-	seen, right, wrong := make([]bool, keyedRows), 0, 0
+	seen := make([]bool, keyedRows)
+	right := 0
+	wrong := 0
 	p.each(ctx, func(key, n int64) {
 		if n%survivorEvery == 0 && key == scatter(n) && !seen[n] {
 			seen[n], right = true, right+1

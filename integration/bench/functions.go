@@ -68,7 +68,8 @@ func (f *functions) count(began time.Time, deadline time.Duration) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	took := time.Since(began)
-	if f.Count, f.Longest = f.Count+1, max(f.Longest, took); took > deadline {
+	f.Count, f.Longest = f.Count+1, max(f.Longest, took)
+	if took > deadline {
 		f.Late++
 	}
 }

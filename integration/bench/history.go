@@ -114,11 +114,21 @@ func (h *history) entry(status iceberg.ManifestEntryStatus, location string, com
 	e := entryRecord{Status: int32(status), Snapshot: &commit, Sequence: &commit, FileSequence: &commit}
 	var sizes, values, nulls []pair[int64]
 	for id := range int32(5) {
-		sizes, values, nulls = append(sizes, pair[int64]{id + 1, rand.Int64N(4000)}), append(values, pair[int64]{id + 1, 100}), append(nulls, pair[int64]{id + 1, 0})
+		sizes = append(sizes, pair[int64]{id + 1, rand.Int64N(4000)})
+		values = append(values, pair[int64]{id + 1, 100})
+		nulls = append(nulls, pair[int64]{id + 1, 0})
 	}
 	bounds := []pair[[]byte]{{1, binary.LittleEndian.AppendUint64(nil, uint64(commit))}}
 	f := &e.File
-	f.Path, f.Format, f.Rows, f.Size, f.Sizes, f.Values, f.Nulls, f.Lower, f.Upper = location, "PARQUET", 100, 10_000, &sizes, &values, &nulls, &bounds, &bounds
+	f.Path = location
+	f.Format = "PARQUET"
+	f.Rows = 100
+	f.Size = 10_000
+	f.Sizes = &sizes
+	f.Values = &values
+	f.Nulls = &nulls
+	f.Lower = &bounds
+	f.Upper = &bounds
 	return must(h.entries.schema.Encode(&e))
 }
 
@@ -159,7 +169,10 @@ func (h *history) commit(manifests [][]byte, files int) {
 // publish points the catalog at the history.
 func (h *history) publish(ctx context.Context) {
 	head, m := len(h.snapshots), h.metadata
-	m["snapshots"], m["snapshot-log"], m["current-snapshot-id"], m["last-sequence-number"] = h.snapshots, h.log, head, head
+	m["snapshots"] = h.snapshots
+	m["snapshot-log"] = h.log
+	m["current-snapshot-id"] = head
+	m["last-sequence-number"] = head
 	m["refs"] = object{"main": object{"snapshot-id": head, "type": "branch"}}
 	location := fmt.Sprintf("%s/metadata/%05d-%s.metadata.json", h.root, head, uuidOf(head))
 	h.put(location, must(json.Marshal(m)))

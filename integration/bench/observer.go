@@ -110,7 +110,8 @@ func (o *observer) posted(table names.Table) {
 
 func (o *observer) sent(to queue.Name, m queue.Message) {
 	o.locked(func() {
-		if o.unsettled++; to == queue.Compact {
+		o.unsettled++
+		if to == queue.Compact {
 			o.queuedAt[m.Table] = o.BusyChunks
 		}
 	})

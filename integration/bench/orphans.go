@@ -78,7 +78,8 @@ func generateLarge(ctx context.Context, args []string) error {
 			continue
 		}
 		commit := int64(len(manifests) + 1)
-		if entries, added = append(entries, h.entry(iceberg.EntryStatusADDED, fileAt(h.root, n), commit)), added+1; len(entries) == entriesPerManifest {
+		entries, added = append(entries, h.entry(iceberg.EntryStatusADDED, fileAt(h.root, n), commit)), added+1
+		if len(entries) == entriesPerManifest {
 			manifests, entries = append(manifests, h.manifest(iceberg.EntryStatusADDED, entries, commit, commit)), entries[:0]
 			h.commit(manifests, added)
 		}

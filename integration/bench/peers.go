@@ -52,7 +52,9 @@ func rewriteWithIcebergGo(ctx context.Context, args []string) error {
 	defer lake.Close()
 	loaded := must(lake.Table(tableName).Load(ctx))
 	config := compaction.DefaultConfig()
-	config.TargetFileSizeBytes, config.MinFileSizeBytes, config.MaxFileSizeBytes = targetSize, targetSize*3/4, targetSize*9/5
+	config.TargetFileSizeBytes = targetSize
+	config.MinFileSizeBytes = targetSize * 3 / 4
+	config.MaxFileSizeBytes = targetSize * 9 / 5
 	var groups []table.CompactionTaskGroup
 	for _, g := range must(compaction.Analyze(ctx, loaded, config)).Groups {
 		groups = append(groups, table.CompactionTaskGroup{PartitionKey: g.PartitionKey, Tasks: g.Tasks, TotalSizeBytes: g.TotalSizeBytes})

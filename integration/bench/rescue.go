@@ -57,7 +57,8 @@ func rescueOnce(folder string, snapshots int) error {
 	for check(stop.Close()); progress.Scan(); {
 		commits++
 	}
-	if err = errors.Join(err, writer.Wait()); err != nil {
+	err = errors.Join(err, writer.Wait())
+	if err != nil {
 		return err
 	}
 	if _, err := measure(nil, os.Args[0], "audit", folder, strconv.Itoa(liveFiles(snapshots)+commits+1)); err != nil {
@@ -83,7 +84,8 @@ func generateNeglected(ctx context.Context, args []string) error {
 		commit, location := int64(n), fmt.Sprintf("%s/data/00000-0-%s.parquet", h.root, uuidOf(n))
 		h.put(location, nil)
 		manifests = append(manifests, h.manifest(iceberg.EntryStatusADDED, [][]byte{h.entry(iceberg.EntryStatusADDED, location, commit)}, commit, commit))
-		if files++; n%10 > 0 {
+		files++
+		if n%10 > 0 {
 			survivors = append(survivors, h.entry(iceberg.EntryStatusEXISTING, location, commit))
 		}
 		merge := func(entries [][]byte, oldest int64) {

@@ -65,7 +65,8 @@ func (w countedResponse) Write(p []byte) (int, error) {
 }
 
 func (s *slowStore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if s.bytes.Add(max(r.ContentLength, 0)); isRead(r) {
+	s.bytes.Add(max(r.ContentLength, 0))
+	if isRead(r) {
 		s.reads.Add(1)
 	} else {
 		s.writes.Add(1)
@@ -81,7 +82,9 @@ func compactOnS3(ctx context.Context, args []string) error {
 	props["warehouse"] = "s3://lake"
 	lake := must(sample.OpenLake(args[1], props))
 	t := must(shapes[args[2]].create(ctx, lake, 1))
-	rows, inputs, pristine := must(t.Rows(ctx)), must(t.Files(ctx)), must(t.Load(ctx)).MetadataLocation()
+	rows := must(t.Rows(ctx))
+	inputs := must(t.Files(ctx))
+	pristine := must(t.Load(ctx)).MetadataLocation()
 	command := []string{"env", "GOMAXPROCS=1", args[3], "--catalog", lake.Config.URI, "--state", filepath.Join(args[1], "state.db"), "compact", string(tableName)}
 	command = append(command, args[4:]...)
 	for key, value := range props {
@@ -96,12 +99,15 @@ func compactOnS3(ctx context.Context, args []string) error {
 		for range 3 {
 			check(lake.Repoint(ctx, tableName, pristine))
 			store.delay.Store(int64(delay))
-			reads, writes, bytes := store.reads.Load(), store.writes.Load(), store.bytes.Load()
+			reads := store.reads.Load()
+			writes := store.writes.Load()
+			bytes := store.bytes.Load()
 			costs = append(costs, must(measureApart(command...)))
 			used, moved = usage.Usage{Reads: store.reads.Load() - reads, Writes: store.writes.Load() - writes}, float64(store.bytes.Load()-bytes)
 			store.delay.Store(0)
 		}
-		if walls, peak = append(walls, median(costs)[1]), median(costs)[2]; must(t.Rows(ctx)) != rows || len(must(t.Files(ctx))) >= len(inputs) {
+		walls, peak = append(walls, median(costs)[1]), median(costs)[2]
+		if must(t.Rows(ctx)) != rows || len(must(t.Files(ctx))) >= len(inputs) {
 			return fmt.Errorf("the %s table lost rows, or was not compacted", args[2])
 		}
 	}

@@ -49,7 +49,8 @@ func benchSort(o options) error {
 		must(measure(&before, os.Args[0], "query", folder))
 		c := must(measure(nil, o.sinter, "--catalog", "sqlite:///"+filepath.Join(folder, "catalog.db"), "--state", filepath.Join(folder, "state.db"),
 			"compact", string(tableName), "--sort-order", "key", "--option", "target-file-size-bytes=8MB"))
-		if must(measure(&after, os.Args[0], "query", folder)); before.Rows != after.Rows || before.Sum != after.Sum || after.Depth != 1 {
+		must(measure(&after, os.Args[0], "query", folder))
+		if before.Rows != after.Rows || before.Sum != after.Sum || after.Depth != 1 {
 			return fmt.Errorf("sorting turned %+v into %+v", before, after)
 		}
 		fmt.Printf("Sort\n\n| Decoded MiB | CPU s | Wall s | Peak MiB | Query's MB before | After |\n|--:|--:|--:|--:|--:|--:|\n| %d | %.1f | %.1f | %.0f | %.1f | %.1f |\n",
@@ -130,7 +131,9 @@ func keepSorted(ctx context.Context, args []string) error {
 	grow := func(rows int, mode due.Mode) (rewritten int64) {
 		var keys, values []int64
 		for range rows {
-			keys, values, written = append(keys, scatter(written)), append(values, written), written+1
+			keys = append(keys, scatter(written))
+			values = append(values, written)
+			written = written + 1
 		}
 		p.commit(ctx, nil, keys, values)
 		for _, j := range must(f.Attend(ctx, job.Compaction, evaluate.Request{Table: tableName, Mode: mode}, func(string) {})).Jobs {

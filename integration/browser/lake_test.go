@@ -55,7 +55,8 @@ func startService(t *testing.T) service {
 	t.Cleanup(s.Start(ctx))
 	tables := map[names.Table]*sample.Table{}
 	for name, batches := range map[names.Table]int{"sales.orders": 1, "sales.refunds": 6, "sales.invoices": 0, "web.page_views": 90, "web.sessions": 12, hostile: 1} {
-		if tables[name] = must(lake.Create(ctx, name, &sample.ByRegion, map[string]string{"write.delete.mode": "merge-on-read"})); batches > 0 {
+		tables[name] = must(lake.Create(ctx, name, &sample.ByRegion, map[string]string{"write.delete.mode": "merge-on-read"}))
+		if batches > 0 {
 			require.NoError(t, tables[name].Append(ctx, batches, 40))
 		}
 	}

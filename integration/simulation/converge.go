@@ -43,7 +43,8 @@ func (w *world) converge() {
 			w.later(w.oracle.Grace+time.Minute, w.sweep)
 			w.run()
 		}
-		if undone = w.undone(began); undone == nil && w.commits > commits {
+		undone = w.undone(began)
+		if undone == nil && w.commits > commits {
 			undone = errors.New("sinter still commits")
 		}
 		if undone == nil {

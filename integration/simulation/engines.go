@@ -106,7 +106,8 @@ func (a *actor) tryToWrite(ctx context.Context, name names.Table, kind writers.K
 	}
 	t := a.tables[name]
 	draft, err := t.writer.Draft(kind, t.Table)
-	if a.fail(err); draft == nil {
+	a.fail(err)
+	if draft == nil {
 		return nil
 	}
 	if err := a.do(ctx, opWrite, kind.Name, func(fault) error { return a.storeAll(ctx, draft.Files) }); err != nil {

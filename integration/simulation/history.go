@@ -158,7 +158,12 @@ func (w *world) storm() {
 		at += pause
 	}
 	// Jobs that are under way at this point must end by themselves.
-	w.later(at, func() { w.hazards, w.skewed, w.hurried, w.intrusions = nil, false, 0, 0 })
+	w.later(at, func() {
+		w.hazards = nil
+		w.skewed = false
+		w.hurried = 0
+		w.intrusions = 0
+	})
 	w.run()
 }
 

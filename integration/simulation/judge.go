@@ -28,7 +28,8 @@ type landing struct {
 // judgeCommit shows the oracle the commit that an invocation has just made.
 func (a *actor) judgeCommit(name names.Table) {
 	loaded, _ := a.catalog.Load(context.Background(), name)
-	if a.commits++; a.role != string(queue.Commit) {
+	a.commits++
+	if a.role != string(queue.Commit) {
 		a.fail(fmt.Errorf("%s changed the table, which only commit may", a.role))
 	}
 	if a.catalog.Rebases {
@@ -36,7 +37,8 @@ func (a *actor) judgeCommit(name names.Table) {
 	}
 	t := a.tables[name].Table
 	change, err := a.oracle.Maintained(t, loaded.MetadataLocation)
-	if a.note(a, "committed", loaded.MetadataLocation); err != nil {
+	a.note(a, "committed", loaded.MetadataLocation)
+	if err != nil {
 		a.fail(fmt.Errorf("sinter's commit %s: %w", loaded.MetadataLocation, err))
 		return
 	}

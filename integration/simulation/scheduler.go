@@ -144,7 +144,8 @@ func (w *world) choose() *actor {
 
 // step lets one of an actor's calls go ahead, unless a fault or a writer gets in first.
 func (w *world) step(a *actor) {
-	if w.steps++; w.steps > maxSteps {
+	w.steps++
+	if w.steps > maxSteps {
 		w.fail(errors.New("the handlers do not come to rest"))
 	}
 	// The order in which goroutines arrive must not matter.

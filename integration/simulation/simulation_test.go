@@ -42,10 +42,12 @@ func TestHistories(t *testing.T) {
 	}
 	for seed := *first; wantsMore(seed-*first) && (*keepGoing || !t.Failed()); seed++ {
 		outcome := simulation.Run(t, seed, steps)
-		if total.Add(outcome.Tally); outcome.Failure != nil {
+		total.Add(outcome.Tally)
+		if outcome.Failure != nil {
 			t.Errorf("seed %d: %v\nreplay it with: make replay SEED=%d", seed, outcome.Failure, seed)
 		}
-		if total["histories"]++; total["histories"]%500 == 0 {
+		total["histories"]++
+		if total["histories"]%500 == 0 {
 			t.Logf("%d histories", total["histories"])
 		}
 	}

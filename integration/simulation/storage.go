@@ -22,7 +22,8 @@ type storage struct{ *actor }
 
 func (s storage) Get(ctx context.Context, location string) (data []byte, err error) {
 	err = s.do(ctx, opRead, location, func(f fault) (err error) {
-		if data, err = s.store.Get(ctx, location); f == shortRead && len(data) > 0 {
+		data, err = s.store.Get(ctx, location)
+		if f == shortRead && len(data) > 0 {
 			data = data[:s.cut(location, data)]
 		}
 		return err

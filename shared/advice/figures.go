@@ -65,8 +65,11 @@ func (f Facts) habits() (h habits) {
 		}
 		partitions, _ := health.Count(&s, "changed-partition-count")
 		bytes, _ := health.Count(&s, "added-files-size")
-		h.files, h.partitions, h.bytes = h.files+files, h.partitions+max(partitions, 1), h.bytes+bytes
-		if h.commits, newest, oldest = h.commits+1, max(newest, s.TimestampMs), s.TimestampMs; h.commits == sampled {
+		h.files = h.files + files
+		h.partitions = h.partitions + max(partitions, 1)
+		h.bytes = h.bytes + bytes
+		h.commits, newest, oldest = h.commits+1, max(newest, s.TimestampMs), s.TimestampMs
+		if h.commits == sampled {
 			break
 		}
 	}
@@ -95,7 +98,9 @@ func averageFileSize(f Facts) Check {
 	if average >= leastAverageBytes || data+deletes == 1 {
 		return c
 	}
-	c.Status, c.Command, c.SQL = Fail, f.command("compact"), f.call("rewrite_data_files")
+	c.Status = Fail
+	c.Command = f.command("compact")
+	c.SQL = f.call("rewrite_data_files")
 	switch h := f.habits(); {
 	case 2*deletes >= data:
 		c.Cause = fmt.Sprintf("deletes are never merged: %s are delete files", humanize.Comma(deletes))

@@ -68,7 +68,8 @@ func bloomFilter(f Facts) Check {
 	for _, id := range ids[:min(len(ids), 2)] {
 		name, _ := schema.FindColumnName(id)
 		key := "write.parquet.bloom-filter-enabled.column." + name
-		if keys = append(keys, key); !f.is(key, "true") {
+		keys = append(keys, key)
+		if !f.is(key, "true") {
 			missing[key] = "true"
 		}
 	}
@@ -86,10 +87,14 @@ func metricsFull(f Facts) Check {
 
 // switchedOn passes if the master switch and this one are on.
 func (f Facts) switchedOn(own policy.Key, cause string) Check {
-	off, arguments, measured := map[string]string{}, []string{}, ""
+	off := map[string]string{}
+	arguments := []string{}
+	measured := ""
 	for _, key := range []policy.Key{own, policy.WrittenEnable} {
 		if !f.Policy.Enabled(key) {
-			off[string(key)], arguments, measured = "enable", append(arguments, string(key)+"=enable"), f.Policy.Describe(key)
+			off[string(key)] = "enable"
+			arguments = append(arguments, string(key)+"=enable")
+			measured = f.Policy.Describe(key)
 		}
 	}
 	if len(off) == 0 {

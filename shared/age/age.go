@@ -35,7 +35,8 @@ func Parse(text string) (time.Duration, error) {
 		m := term.FindStringSubmatch(rest)
 		var unit time.Duration
 		if m != nil {
-			if unit = units[m[2]]; len(m[2]) > 2 { // a plural; ms is not one
+			unit = units[m[2]]
+			if len(m[2]) > 2 { // a plural; ms is not one
 				unit = units[strings.TrimSuffix(m[2], "s")]
 			}
 		}

@@ -79,7 +79,8 @@ func NewWriter(shelf work.Shelf) *Writer {
 func (w *Writer) Add(ctx context.Context, files ...job.Dead) error {
 	for _, file := range files {
 		kind, size := kindOf(file)
-		if w.open[kind] = append(w.open[kind], file); len(w.open[kind]) == size {
+		w.open[kind] = append(w.open[kind], file)
+		if len(w.open[kind]) == size {
 			if err := w.store(ctx, kind); err != nil {
 				return err
 			}

@@ -48,7 +48,8 @@ func (s *Sieve) Add(ctx context.Context, file job.Dead) error {
 		*block = binary.AppendVarint(*block, n)
 	}
 	*block, s.last = append(*block, file.Location[shared:]...), file.Location
-	if s.fingerprints = append(s.fingerprints, reach.Fingerprint(file.Location)); len(s.fingerprints) < loadFiles && len(s.packed) <= loadBlocks {
+	s.fingerprints = append(s.fingerprints, reach.Fingerprint(file.Location))
+	if len(s.fingerprints) < loadFiles && len(s.packed) <= loadBlocks {
 		return nil
 	}
 	return s.Flush(ctx)
@@ -65,7 +66,9 @@ func (s *Sieve) Flush(ctx context.Context) error {
 	}
 	var packed []byte
 	blocks := s.packed
-	s.fingerprints, s.packed, s.last = s.fingerprints[:0], nil, ""
+	s.fingerprints = s.fingerprints[:0]
+	s.packed = nil
+	s.last = ""
 	next := func() int64 {
 		n, width := binary.Varint(packed)
 		packed = packed[width:]
@@ -78,8 +81,12 @@ func (s *Sieve) Flush(ctx context.Context) error {
 		if len(packed) == 0 {
 			packed, blocks = blocks[0], blocks[1:]
 		}
-		shared, length, size, reason := next(), next(), next(), next()
-		if location, packed = append(location[:shared], packed[:length]...), packed[length:]; !live {
+		shared := next()
+		length := next()
+		size := next()
+		reason := next()
+		location, packed = append(location[:shared], packed[:length]...), packed[length:]
+		if !live {
 			dead = append(dead, job.Dead{Location: string(location), Size: size, Reason: s.reasons[reason]})
 		}
 		if len(dead) == handful || i == len(marked)-1 && len(dead) > 0 {

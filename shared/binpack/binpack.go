@@ -64,22 +64,30 @@ func (o Options) Pack(files []File, pressed bool) (groups []Group) {
 	slices.SortFunc(files, func(a, b File) int { return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Path, b.Path)) })
 	var open packing
 	closeGroup := func() {
-		if open.Resizes = o.Worthwhile(open.missized, open.missizedBytes, open.largest); open.Resizes || open.urgent {
+		open.Resizes = o.Worthwhile(open.missized, open.missizedBytes, open.largest)
+		if open.Resizes || open.urgent {
 			groups = append(groups, open.Group)
 		}
 		open = packing{}
 	}
 	for _, file := range files {
-		missized, due, weight := o.IsCandidate(file.Size, file.Rows), o.Due(file), file.Size+int64(file.Burden.Bytes)
+		missized := o.IsCandidate(file.Size, file.Rows)
+		due := o.Due(file)
+		weight := file.Size + int64(file.Burden.Bytes)
 		if !missized && !due {
 			continue
 		}
 		if len(open.Files) == max(ChunkFiles, o.MinInputFiles) || open.weight+weight > o.ChunkBytes {
 			closeGroup()
 		}
-		open.Files, open.Bytes, open.weight = append(open.Files, file.Input), open.Bytes+file.Size, open.weight+weight
-		if open.urgent = open.urgent || due || pressed && file.Burden.Files > 0; missized {
-			open.missized, open.missizedBytes, open.largest = open.missized+1, open.missizedBytes+file.Size, max(open.largest, file.Size)
+		open.Files = append(open.Files, file.Input)
+		open.Bytes = open.Bytes + file.Size
+		open.weight = open.weight + weight
+		open.urgent = open.urgent || due || pressed && file.Burden.Files > 0
+		if missized {
+			open.missized = open.missized + 1
+			open.missizedBytes = open.missizedBytes + file.Size
+			open.largest = max(open.largest, file.Size)
 		}
 	}
 	closeGroup()

@@ -70,7 +70,8 @@ var setters = map[string]func(o *Options, text string) error{
 	},
 	"partial-progress.enabled": func(o *Options, text string) error {
 		partial, err := policy.ParseSwitch(text)
-		if o.Progress = AllOrNothing; partial {
+		o.Progress = AllOrNothing
+		if partial {
 			o.Progress = Partial
 		}
 		return err
@@ -83,7 +84,9 @@ func OptionNames() []string { return slices.Sorted(maps.Keys(setters)) }
 // NewOptions takes defaults from policy, and overrides them with Spark's options.
 func NewOptions(c policy.Compaction, overrides map[string]string) (Options, error) {
 	o := Options{MinFileSize: -1, MinInputFiles: c.MinInputFiles, Concurrency: c.MaxConcurrency, MaxCommits: defaultMaxCommits}
-	o.Target, o.DeleteFiles, o.DeleteRatio = c.TargetFileSize, c.DeleteFiles, c.DeleteRatio
+	o.Target = c.TargetFileSize
+	o.DeleteFiles = c.DeleteFiles
+	o.DeleteRatio = c.DeleteRatio
 	o.PartitionDeleteFiles, o.PartitionEqualityRows = c.PartitionDeleteFiles, c.PartitionEqualityRows
 	if err := o.override(overrides); err != nil {
 		return o, err
@@ -120,7 +123,8 @@ func (o *Options) override(overrides map[string]string) error {
 }
 
 func setSize(field *int64, text string, least int64) (err error) {
-	if *field, err = bytesize.Parse(text); err == nil && *field < least {
+	*field, err = bytesize.Parse(text)
+	if err == nil && *field < least {
 		return fmt.Errorf("use at least %d bytes", least)
 	}
 	return err

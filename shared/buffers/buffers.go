@@ -40,7 +40,8 @@ func Get(n int) []byte {
 
 // Put takes back a buffer that nothing points into any more. It is optional.
 func Put(buffer []byte) {
-	if buffer = buffer[:cap(buffer)]; Scribble.Load() {
+	buffer = buffer[:cap(buffer)]
+	if Scribble.Load() {
 		for i := range buffer {
 			buffer[i] = 0xA5
 		}

@@ -85,7 +85,8 @@ func gather(ctx context.Context, t *catalog.Table, p policy.Policy, record ledge
 func (e Examiner) recentJobs(ctx context.Context, t *catalog.Table) (recent []job.Job, _ error) {
 	var seen int
 	for j, err := range e.Ledger.TableJobs(ctx, t.Name) {
-		if seen++; err != nil || seen > newestJobs {
+		seen++
+		if err != nil || seen > newestJobs {
 			return recent, err
 		}
 		if j.Status != job.Running && j.TableUUID == t.Metadata.TableUUID().String() && e.Now.Sub(j.Finished) < advice.Recent {

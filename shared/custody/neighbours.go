@@ -69,7 +69,8 @@ func (n Neighbours) Check(ctx context.Context, t *catalog.Table, declared []stri
 			} else if shared := ours.Overlap(declared, other.site); shared != "" {
 				return job.Refusef("table %s also uses %s, so cleaning up one could destroy the other; give each table a location of its own", other.name, shared)
 			}
-			if p.Database, p.Table = db, other.name; n.Spent() {
+			p.Database, p.Table = db, other.name
+			if n.Spent() {
 				return ctx.Err()
 			}
 		}

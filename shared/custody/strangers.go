@@ -118,7 +118,8 @@ func (s *Strangers) checkLineage(ctx context.Context, file objects.Object) error
 	if err != nil {
 		return err
 	}
-	if *s = *NewStrangers(s.catalog, reloaded); s.ahead(file) || s.forks(parent) {
+	*s = *NewStrangers(s.catalog, reloaded)
+	if s.ahead(file) || s.forks(parent) {
 		return job.Refusef("%s continues a history that %s, which the catalog points at, does not have, so the table may be written through another catalog; "+
 			"run sinter on that one, or move those metadata files away if they were abandoned", file.Location, reloaded.MetadataLocation)
 	}

@@ -109,7 +109,8 @@ func (t Table) Parse(entry iceberg.ManifestEntry) (_ *File, err error) {
 	if f.Sequence < 0 {
 		return nil, fmt.Errorf("delete file %s has no sequence number", f.Path)
 	}
-	if f.Partition, err = t.Specs.Of(file); err != nil {
+	f.Partition, err = t.Specs.Of(file)
+	if err != nil {
 		return nil, err
 	}
 	format := iceberg.FileFormat(strings.ToUpper(string(file.FileFormat())))

@@ -37,7 +37,8 @@ func (x *Index) Add(f *File) {
 	case f.Target != "": // as in Java, whatever its partition
 		x.byPath[f.Target] = append(x.byPath[f.Target], f)
 	default:
-		if x.byPartition[key] = append(x.byPartition[key], f); f.low != "" && f.low == f.high {
+		x.byPartition[key] = append(x.byPartition[key], f)
+		if f.low != "" && f.low == f.high {
 			x.byPath[f.low] = append(x.byPath[f.low], f)
 		}
 	}

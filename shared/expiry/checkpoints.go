@@ -61,7 +61,8 @@ func (h history) holdCheckpoints(head int64, rules Rules) (notes []string) {
 		if h.keep[s.SnapshotID] {
 			continue
 		}
-		if count++; newest == "" || s.TimestampMs > lapsed[newest].TimestampMs || s == lapsed[newest] && writer < newest {
+		count++
+		if newest == "" || s.TimestampMs > lapsed[newest].TimestampMs || s == lapsed[newest] && writer < newest {
 			newest = writer
 		}
 	}

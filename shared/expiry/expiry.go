@@ -127,7 +127,8 @@ func (h history) keepBranch(ref table.SnapshotRef, rules Rules) {
 	count, keeping := 0, true
 	for s := range h.ancestors(ref.SnapshotID) {
 		h.referenced[s.SnapshotID] = true
-		if keeping = keeping && (count < least || s.TimestampMs >= olderThan); keeping {
+		keeping = keeping && (count < least || s.TimestampMs >= olderThan)
+		if keeping {
 			h.keep[s.SnapshotID] = true
 			count++
 		}
@@ -138,7 +139,8 @@ func (h history) keepBranch(ref table.SnapshotRef, rules Rules) {
 func (h history) keepDownTo(head, oldest int64) (added int) {
 	var chain []int64
 	for s := range h.ancestors(head) {
-		if chain = append(chain, s.SnapshotID); s.SnapshotID != oldest {
+		chain = append(chain, s.SnapshotID)
+		if s.SnapshotID != oldest {
 			continue
 		}
 		for _, id := range chain {

@@ -101,7 +101,9 @@ func (s *Sorter) drain(emit func(record) error) error {
 	for _, block := range s.blocks {
 		buffers.Put(block)
 	}
-	s.blocks, s.entries, s.held = nil, s.entries[:0], 0
+	s.blocks = nil
+	s.entries = s.entries[:0]
+	s.held = 0
 	return nil
 }
 

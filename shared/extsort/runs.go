@@ -33,7 +33,8 @@ func diskError(cause error) error {
 
 func (r *runs) add(records func(emit func(record) error) error) (err error) {
 	if r.file == nil {
-		if r.file, err = os.CreateTemp("", "sinter-sort-"); err != nil {
+		r.file, err = os.CreateTemp("", "sinter-sort-")
+		if err != nil {
 			return diskError(err)
 		}
 		// Where an open file can be removed, even a kill then leaves nothing behind.
@@ -70,7 +71,8 @@ func (r *runs) merge(emit func(record) error) error {
 		if err != nil {
 			return err
 		}
-		if start = end; more {
+		start = end
+		if more {
 			open = append(open, c)
 		}
 	}
@@ -98,7 +100,8 @@ type cursor struct {
 
 func (c *cursor) next() (more bool, err error) {
 	c.record = slices.Grow(c.record[:0], headerBytes)[:headerBytes]
-	if _, err = io.ReadFull(c, c.record); errors.Is(err, io.EOF) {
+	_, err = io.ReadFull(c, c.record)
+	if errors.Is(err, io.EOF) {
 		return false, nil
 	}
 	if err == nil {

@@ -51,7 +51,8 @@ func parse(text string, schema *iceberg.Schema) (node, error) {
 }
 
 func (p *parser) fail(err error) {
-	if p.tokens = nil; p.err == nil {
+	p.tokens = nil
+	if p.err == nil {
 		p.err = err
 	}
 }
@@ -85,7 +86,8 @@ func (p *parser) next(what string) string {
 		return ""
 	}
 	token := p.tokens[0]
-	if p.tokens = p.tokens[1:]; strings.ContainsAny(token[:1], "'\"`") {
+	p.tokens = p.tokens[1:]
+	if strings.ContainsAny(token[:1], "'\"`") {
 		token, _, _ = names.CutQuoted(token)
 	}
 	return token

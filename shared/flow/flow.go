@@ -64,7 +64,8 @@ func (f Flow) Evaluate(ctx context.Context, name names.Table, trigger string, ch
 	record := f.Ledger.Table(name)
 	_, err := record.Update(ctx, func(t *ledger.Table) error {
 		earliest, latest := choose(*t)
-		if due = (time.Time{}); !t.Queued.Before(earliest) && !t.Queued.After(latest) {
+		due = time.Time{}
+		if !t.Queued.Before(earliest) && !t.Queued.After(latest) {
 			return ledger.ErrKeep
 		}
 		before, due = t.Queued, latest
@@ -74,7 +75,8 @@ func (f Flow) Evaluate(ctx context.Context, name names.Table, trigger string, ch
 	if err != nil || due.IsZero() {
 		return err
 	}
-	if err = f.Queue.Send(ctx, queue.Evaluate, queue.Message{Table: name, Trigger: trigger}, due.Sub(f.Now())); err != nil {
+	err = f.Queue.Send(ctx, queue.Evaluate, queue.Message{Table: name, Trigger: trigger}, due.Sub(f.Now()))
+	if err != nil {
 		// Otherwise a retry would take the evaluation for queued.
 		_, undoErr := record.Update(ctx, func(t *ledger.Table) error {
 			if !t.Queued.Equal(due) {

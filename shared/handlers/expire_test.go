@@ -106,7 +106,8 @@ func TestExpirySurvivesACrashOrALostAnswerAfterItsCommit(t *testing.T) {
 		d := newDirty(t, nil)
 		before, want := d.stored(), d.freed()
 		d.untilStage(queue.Commit, job.Remove)
-		if d.afterCommit = func() error { return errors.New("connection reset") }; crash {
+		d.afterCommit = func() error { return errors.New("connection reset") }
+		if crash {
 			d.dieAfterCommit()
 		}
 		d.sweep()

@@ -92,7 +92,8 @@ func TestStoredDynamoDBItemsAndMessagesAreFinished(t *testing.T) {
 		for _, raw := range readJSON[[]rawItem](filepath.Join(folder, "dynamodb.json")) {
 			item := map[string]types.AttributeValue{}
 			for name, value := range raw {
-				if item[name] = (&types.AttributeValueMemberS{Value: value["S"]}); value["N"] != "" {
+				item[name] = &types.AttributeValueMemberS{Value: value["S"]}
+				if value["N"] != "" {
 					item[name] = &types.AttributeValueMemberN{Value: value["N"]}
 				}
 			}

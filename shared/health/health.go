@@ -93,7 +93,8 @@ func SnapshotsSince(m table.Metadata, branch string, since int64) (map[int64]boo
 		if s.SnapshotID == since {
 			return ids, true
 		}
-		if ids[s.SnapshotID] = true; s.ParentSnapshotID == nil {
+		ids[s.SnapshotID] = true
+		if s.ParentSnapshotID == nil {
 			break
 		}
 		if *s.ParentSnapshotID == since {

@@ -81,7 +81,8 @@ func (p Part) Read(ctx context.Context, store objects.Store, from int64, visit f
 		if err != nil {
 			return fmt.Errorf("the inventory file %s is unreadable: %w", p.Location, err)
 		}
-		if next++; r.current {
+		next++
+		if r.current {
 			page = append(page, r.Object)
 		}
 		if next%objects.MaxPage == 0 {

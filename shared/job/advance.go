@@ -234,7 +234,9 @@ func (s *Step) Claim(owner string, now time.Time) bool {
 	if s.State != Queued {
 		return false
 	}
-	s.State, s.Owner, s.Until = Claimed, owner, now.Add(Lease)
+	s.State = Claimed
+	s.Owner = owner
+	s.Until = now.Add(Lease)
 	s.Attempts++
 	return true
 }
@@ -244,7 +246,8 @@ func (s *Step) HeldBy(owner string) bool { return s.State == Claimed && s.Owner 
 
 // Fail ends an attempt. The step is tried again unless that was its last.
 func (s *Step) Fail(cause string) {
-	if s.State, s.Note = Waiting, Shorten(cause); s.Attempts >= maxAttempts {
+	s.State, s.Note = Waiting, Shorten(cause)
+	if s.Attempts >= maxAttempts {
 		s.State = Broken
 	}
 }
@@ -253,7 +256,11 @@ func (s *Step) Fail(cause string) {
 func (s *Step) Refuse(cause string) { s.State, s.Note = Broken, shorten(cause, 1000) }
 
 // Continue ends an attempt that made progress and has more to do.
-func (s *Step) Continue() { s.State, s.Attempts, s.Note = Waiting, 0, "" }
+func (s *Step) Continue() {
+	s.State = Waiting
+	s.Attempts = 0
+	s.Note = ""
+}
 
 // Release ends an attempt that was interrupted through no fault of the step's.
 func (s *Step) Release() {

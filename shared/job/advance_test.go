@@ -110,7 +110,8 @@ func TestAFailedChunkHoldsUpNoOtherUnlessProgressIsAllOrNothing(t *testing.T) {
 		r.AllOrNothing = allOrNothing
 		r.advance()
 		r.finish(0)
-		if r.exhaust(&r.Chunks[1].Step); r.Commit != nil {
+		r.exhaust(&r.Chunks[1].Step)
+		if r.Commit != nil {
 			r.Settle(nil)
 			r.advance()
 		}

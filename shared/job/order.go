@@ -50,8 +50,10 @@ func (o *Order) Continues(round Job) bool {
 	if exact && !round.More && !round.Sorts {
 		return false
 	}
-	if o.Since = nil; !round.More {
-		if o.Settling++; round.Count(Skipped) == 0 {
+	o.Since = nil
+	if !round.More {
+		o.Settling++
+		if round.Count(Skipped) == 0 {
 			o.Since = &round.Base
 		}
 	}

@@ -41,7 +41,9 @@ func (j *Job) relieve() (deadLetters []Send) {
 		case j.Kind != Compaction && j.Kind != Lifecycle:
 			c.Fail(c.Note)
 		case !c.Large:
-			c.State, c.Attempts, c.Large = Waiting, 1, true
+			c.State = Waiting
+			c.Attempts = 1
+			c.Large = true
 		case c.Before.Count > 1 && j.Splits < MaxSplits:
 			j.split(i)
 		case c.Attempts < maxAttempts:

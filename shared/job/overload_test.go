@@ -15,7 +15,8 @@ func TestAJobWhoseEveryAttemptDiesEndsWithEachInputInOneDeadLetter(t *testing.T)
 	for r.Status == Running {
 		for _, send := range r.Advance(r.now, nil) {
 			c := &r.Chunks[send.Message.Chunk]
-			if sent[send.To]++; send.To != queue.Dead {
+			sent[send.To]++
+			if send.To != queue.Dead {
 				require.True(t, c.Claim("w", r.now))
 				continue
 			}

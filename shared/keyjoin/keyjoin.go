@@ -30,10 +30,12 @@ func (j *Join) Delete(key []byte, sequence int64) (err error) {
 	if j.spill != nil {
 		return j.write(deletedKeys, hash, key, sequence)
 	}
-	if j.table.put(hash, key, sequence); j.table.bytes() <= j.Budget {
+	j.table.put(hash, key, sequence)
+	if j.table.bytes() <= j.Budget {
 		return nil
 	}
-	if j.spill, err = newSpill(); err != nil {
+	j.spill, err = newSpill()
+	if err != nil {
 		return err
 	}
 	for key, sequence := range j.table.all() {
@@ -76,7 +78,8 @@ func (j *Join) Finish(interrupted func() error) error {
 		}
 		err := j.spill.each(deletedKeys, part, func(b *block) error {
 			key := b.key()
-			if j.table.put(xxh3.Hash(key), key, b.number()); j.table.bytes() > j.Budget {
+			j.table.put(xxh3.Hash(key), key, b.number())
+			if j.table.bytes() > j.Budget {
 				return j.drain(part) // a part that is still too large takes several passes over its rows
 			}
 			return nil

@@ -81,7 +81,8 @@ func (t *table) grow() {
 
 // clear keeps the buffers, unless the slots alone would fill half of a budget.
 func (t *table) clear(budget int) {
-	if t.entries, t.count = t.entries[:0], 0; t.bytes() > budget/2 {
+	t.entries, t.count = t.entries[:0], 0
+	if t.bytes() > budget/2 {
 		t.slots = nil
 	}
 	clear(t.slots)
@@ -91,7 +92,8 @@ func (t *table) all() iter.Seq2[[]byte, int64] {
 	return func(yield func([]byte, int64) bool) {
 		for offset := 0; offset < len(t.entries); {
 			header, key := t.entry(offset)
-			if offset += headerBytes + len(key); !yield(key, int64(binary.LittleEndian.Uint64(header))) {
+			offset += headerBytes + len(key)
+			if !yield(key, int64(binary.LittleEndian.Uint64(header))) {
 				return
 			}
 		}

@@ -40,7 +40,8 @@ func (l Ledger) DueForDeletion(ctx context.Context, table names.Table, now time.
 	for i := 0; i < len(pending) && err == nil; i++ {
 		if p := pending[i]; p.Table == table && !p.Due.After(now) {
 			var j job.Job
-			if j, err = l.Job(table, p.ID).Get(ctx); j.Status == job.Running {
+			j, err = l.Job(table, p.ID).Get(ctx)
+			if j.Status == job.Running {
 				sum = job.Amount{Count: sum.Count + j.Cleanup.Planned.Count, Bytes: sum.Bytes + j.Cleanup.Planned.Bytes}
 			}
 		}

@@ -47,7 +47,8 @@ func (l Ledger) TakeSweepTurn(ctx context.Context, now time.Time, least time.Dur
 	}
 	_, err = record[time.Time](l, "catalog", "sweep-turn").Update(ctx, func(last *time.Time) error {
 		waited := now.Sub(*last).Abs()
-		if ours = waited >= least && census.At.After(*last) || waited >= 10*least; !ours {
+		ours = waited >= least && census.At.After(*last) || waited >= 10*least
+		if !ours {
 			return ErrKeep
 		}
 		*last = now

@@ -114,7 +114,8 @@ func (t *Table) UsageIn(now time.Time) usage.Usage {
 
 // Account takes note of a job that has ended.
 func (t *Table) Account(j job.Job, now time.Time) {
-	if t.Usage, t.Month = t.UsageIn(now).Plus(j.Usage), month(now); j.Failed() {
+	t.Usage, t.Month = t.UsageIn(now).Plus(j.Usage), month(now)
+	if j.Failed() {
 		t.Failed = now
 	}
 }

@@ -65,7 +65,8 @@ func (l Ledger) FindJobs(ctx context.Context, f JobFilter, page JobPage, now tim
 		if err != nil || item.ID < job.IDAt(f.Since) {
 			return found, err
 		}
-		if seen++; len(found.Items) >= page.Limit || page.Effort > 0 && seen > page.Effort {
+		seen++
+		if len(found.Items) >= page.Limit || page.Effort > 0 && seen > page.Effort {
 			found.Next = last
 			break
 		}
@@ -73,7 +74,8 @@ func (l Ledger) FindJobs(ctx context.Context, f JobFilter, page JobPage, now tim
 		if err != nil {
 			return found, err
 		}
-		if last = item.ID; j.ID != "" && f.admits(entryOf(j), true) && expiryOf(&j).After(now) {
+		last = item.ID
+		if j.ID != "" && f.admits(entryOf(j), true) && expiryOf(&j).After(now) {
 			found.Items = append(found.Items, j)
 		}
 	}

@@ -108,7 +108,8 @@ func (l Ledger) lookUp(ctx context.Context, index, prefix, after string, limit i
 		t, err := l.Table(entry.Table).Get(ctx)
 		return looked{item.ID, t, err}
 	}) {
-		if err = errors.Join(err, x.err); x.table.Name != "" && current(x.id, x.table) {
+		err = errors.Join(err, x.err)
+		if x.table.Name != "" && current(x.id, x.table) {
 			tables.Items = append(tables.Items, x.table)
 		}
 	}

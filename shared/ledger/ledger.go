@@ -84,7 +84,8 @@ func (r Record[T]) Update(ctx context.Context, change func(*T) error) (T, error)
 			return value, err
 		}
 		before := item.Value
-		if item.Value, err = versioned.Marshal(value); err != nil || bytes.Equal(before, item.Value) {
+		item.Value, err = versioned.Marshal(value)
+		if err != nil || bytes.Equal(before, item.Value) {
 			return value, err
 		}
 		if r.expires != nil {

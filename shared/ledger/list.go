@@ -26,7 +26,8 @@ func (l Ledger) items(ctx context.Context, collection string, page state.Page) i
 				return
 			}
 			for _, item := range items {
-				if page.After = item.ID; !yield(item, nil) {
+				page.After = item.ID
+				if !yield(item, nil) {
 					return
 				}
 			}

@@ -36,7 +36,8 @@ func Load(ctx context.Context, l ledger.Ledger, c catalog.Catalog, db names.Data
 	}
 	for i := range levels {
 		var err error
-		if levels[i].Stored, err = l.StoredPolicy(ctx, levels[i].Source, levels[i].Name); err != nil {
+		levels[i].Stored, err = l.StoredPolicy(ctx, levels[i].Source, levels[i].Name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -42,7 +42,8 @@ func carry(ctx context.Context, l ledger.Ledger, from, to names.Table, now time.
 	}
 	keys, keysErr := l.StoredPolicy(ctx, policy.FromTable, string(from))
 	own, ownErr := l.StoredPolicy(ctx, policy.FromTable, string(to))
-	if err = errors.Join(err, keysErr, ownErr); err != nil || len(keys) == 0 {
+	err = errors.Join(err, keysErr, ownErr)
+	if err != nil || len(keys) == 0 {
 		return err
 	}
 	maps.Copy(keys, own)

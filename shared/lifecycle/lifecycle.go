@@ -54,7 +54,8 @@ func NewRule(l policy.Lifecycle, schema *iceberg.Schema, now time.Time) (Rule, e
 		r.PerSecond, seconds = 1e9, cutoff.Unix()
 	case iceberg.StringType, iceberg.Int32Type, iceberg.Int64Type:
 		r.Text, r.Layout = field.Type.Equals(iceberg.StringType{}), layouts[l.Format]
-		if r.Period = cutoff.Format(r.Layout); r.Layout == "" || !r.Text && l.Format == "yyyy-MM-dd" {
+		r.Period = cutoff.Format(r.Layout)
+		if r.Layout == "" || !r.Text && l.Format == "yyyy-MM-dd" {
 			return r, fmt.Errorf("column %s has the type %s, so set %s to yyyyMMdd, yyyyMMddHH, yyyyMM or, for a string, yyyy-MM-dd", field.Name, field.Type, policy.LifecycleFormat)
 		}
 		return r, nil

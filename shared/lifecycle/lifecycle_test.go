@@ -84,7 +84,8 @@ func TestAFileIsDroppedUnreadOnlyOnProof(t *testing.T) {
 		require.NoError(t, err)
 		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, "f", iceberg.ParquetFile, nil, nil, nil, 9, 9)
 		require.NoError(t, err)
-		if b.NullValueCounts(c.nulls); c.low != nil {
+		b.NullValueCounts(c.nulls)
+		if c.low != nil {
 			b.LowerBoundValues(map[int][]byte{1: c.low}).UpperBoundValues(map[int][]byte{1: c.high})
 		}
 		got, _ := r.Judge(c.t, partition.NewSpecs([]iceberg.PartitionSpec{*iceberg.UnpartitionedSpec}, schemaOf(c.t))[0], partition.Partition{}, b.Build())

@@ -76,7 +76,8 @@ func (c *clustering) count(ctx context.Context, group []iceberg.ManifestFile) (_
 			h = &holding{Partition: e.Partition}
 			holdings[e.Key()] = h
 		}
-		if h.entries, total = h.entries+1, total+1; len(h.manifests) == 0 || h.manifests[len(h.manifests)-1] != m {
+		h.entries, total = h.entries+1, total+1
+		if len(h.manifests) == 0 || h.manifests[len(h.manifests)-1] != m {
 			h.manifests = append(h.manifests, m)
 		}
 		return nil

@@ -96,10 +96,12 @@ func (p projection[T]) each(data []byte, fixed framing, visit func(*dialect, *T)
 	for record := new(T); len(data) > 0; {
 		var count int64
 		var block []byte
-		if count, block, data, err = nextBlock(data, header.Sync[:]); err != nil {
+		count, block, data, err = nextBlock(data, header.Sync[:])
+		if err != nil {
 			return err
 		}
-		if block, err = inflater.decompress(string(header.Meta["avro.codec"]), block); err != nil {
+		block, err = inflater.decompress(string(header.Meta["avro.codec"]), block)
+		if err != nil {
 			return blockRefusal(err)
 		}
 		if count > int64(len(block)) {
@@ -114,7 +116,8 @@ func (p projection[T]) each(data []byte, fixed framing, visit func(*dialect, *T)
 		}
 		for range count {
 			*record = *new(T)
-			if block, err = d.schema.Decode(block, record); err != nil {
+			block, err = d.schema.Decode(block, record)
+			if err != nil {
 				return err
 			}
 			if err := visit(d, record); err != nil {
@@ -166,7 +169,8 @@ func (f *inflater) decompress(codec string, block []byte) (_ []byte, err error) 
 		return ocf.SnappyCodec().(ocf.BoundedDecompressor).DecompressBounded(block, limits.AvroBlock.Most)
 	case "zstandard":
 		if f.zstd == nil {
-			if f.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(limits.AvroBlock.Most))); err != nil {
+			f.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(limits.AvroBlock.Most)))
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -181,7 +185,8 @@ func (f *inflater) decompress(codec string, block []byte) (_ []byte, err error) 
 
 // drain reads all of a decompressor, unless it could not be started.
 func (f *inflater) drain(r io.Reader, startErr error) ([]byte, error) {
-	if f.buffer.Reset(); startErr != nil {
+	f.buffer.Reset()
+	if startErr != nil {
 		return nil, startErr
 	}
 	n, err := f.buffer.ReadFrom(io.LimitReader(r, limits.AvroBlock.Most+1))

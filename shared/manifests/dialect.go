@@ -128,7 +128,8 @@ func (r *restatement) restate(written any, as field, depth int) (all, wanted any
 func (r *restatement) restateUnion(branches []any, as field, depth int) (all, wanted []any, err error) {
 	all, wanted = make([]any, len(branches)), make([]any, len(branches))
 	for i, branch := range branches {
-		if all[i], wanted[i], err = r.restate(branch, as, depth+1); err != nil {
+		all[i], wanted[i], err = r.restate(branch, as, depth+1)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

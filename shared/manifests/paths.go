@@ -23,7 +23,9 @@ var briefProjection = newProjection[listRecord](true, briefListFields...)
 // DecodeList returns the manifests that a manifest list names.
 func DecodeList(location string, data []byte) (list []Listed, err error) {
 	err = briefProjection.each(data, asDeclared, func(_ *dialect, r *listRecord) error {
-		added, existing, deleted := orUnknown(r.AddedFiles), orUnknown(r.ExistingFiles), orUnknown(r.DeletedFiles)
+		added := orUnknown(r.AddedFiles)
+		existing := orUnknown(r.ExistingFiles)
+		deleted := orUnknown(r.DeletedFiles)
 		list = append(list, newListed(r.Path, r.Length, r.Content != 0, added, existing, deleted))
 		return nil
 	})

@@ -62,7 +62,9 @@ func PlanRewrite(m table.Metadata, specs partition.Specs, list []iceberg.Manifes
 	oversized := func(m iceberg.ManifestFile) bool { return m.Length() > 2*target+blockSlack && liveCount(m) != 1 }
 	incomplete := func(manifest iceberg.ManifestFile) bool { return Incomplete(manifest, specs, m.Version()) }
 	r := Rewrite{window: min(max(windowCells/int64(max(m.CurrentSchema().HighestFieldID(), 1)), 4_000), 50_000)}
-	groups, entries, taken := map[series][]iceberg.ManifestFile{}, int64(0), 0
+	groups := map[series][]iceberg.ManifestFile{}
+	entries := int64(0)
+	taken := 0
 	// Nearly full manifests come last, or they would fill every round and gain nothing.
 	rank := func(manifest iceberg.ManifestFile) int64 {
 		if oversized(manifest) {
@@ -81,7 +83,9 @@ func PlanRewrite(m table.Metadata, specs partition.Specs, list []iceberg.Manifes
 		case taken >= roundManifests || entries >= roundWindows*r.window && taken > 1:
 			r.More = true
 		default:
-			groups[id], entries, taken = append(groups[id], manifest), entries+liveCount(manifest), taken+1
+			groups[id] = append(groups[id], manifest)
+			entries = entries + liveCount(manifest)
+			taken = taken + 1
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(groups), series.compare) {
@@ -91,7 +95,10 @@ func PlanRewrite(m table.Metadata, specs partition.Specs, list []iceberg.Manifes
 		}
 		splits := slices.ContainsFunc(group, oversized)
 		if len(group) > 1 || splits || incomplete(group[0]) {
-			r.Groups, r.Count, r.Bytes, r.Splits = append(r.Groups, group), r.Count+len(group), r.Bytes+bytes, r.Splits || splits
+			r.Groups = append(r.Groups, group)
+			r.Count = r.Count + len(group)
+			r.Bytes = r.Bytes + bytes
+			r.Splits = r.Splits || splits
 			r.Expected += int((bytes + target - 1) / target)
 		}
 	}

@@ -93,7 +93,8 @@ func (w *Writer) write(ctx context.Context, entry iceberg.ManifestEntry) error {
 	}
 	m := w.open[id]
 	if m == nil {
-		if m, err = w.start(spec, id.content); err != nil {
+		m, err = w.start(spec, id.content)
+		if err != nil {
 			return fmt.Errorf("start a manifest for %s: %w", file.FilePath(), err)
 		}
 		w.open[id] = m

@@ -17,12 +17,14 @@ func (m *matcher) absent(want, sibling *node, filler column.Filler) (err error) 
 	}
 	value, isConstant := m.table.Constants[want.id()]
 	if !isConstant && want.field.InitialDefault != nil {
-		if value, err = initialDefault(want.field, m.table.Defaults[want.id()]); err != nil {
+		value, err = initialDefault(want.field, m.table.Defaults[want.id()])
+		if err != nil {
 			return unsupported(want, "has a default that cannot be read exactly (%v)", err)
 		}
 	}
 	if value != nil {
-		if filler.Value, err = storedAs(want.t, value); err != nil || !want.isLeaf() {
+		filler.Value, err = storedAs(want.t, value)
+		if err != nil || !want.isLeaf() {
 			return unsupported(want, "has a default or partition value that does not fit its type")
 		}
 	} else if want.Repetition.V == format.Required {

@@ -76,7 +76,8 @@ func initialDefault(field iceberg.NestedField, stored json.RawMessage) (_ []byte
 		if n, isNumber := field.InitialDefault.(float64); isNumber && math.Abs(n) >= 1<<53 && field.Type.Equals(iceberg.Int64Type{}) {
 			return nil, errors.New("iceberg-go rounds longs from 2^53")
 		}
-		if stored, err = json.Marshal(field.InitialDefault); err != nil {
+		stored, err = json.Marshal(field.InitialDefault)
+		if err != nil {
 			return nil, err
 		}
 	}

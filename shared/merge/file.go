@@ -90,7 +90,8 @@ func openInput(ctx context.Context, store objects.Store, input Input, whole bool
 	if whole {
 		ahead = max(input.Size, trailerBytes)
 	}
-	if f, err = openTail(ctx, store, input.Path, size, ahead); err != nil {
+	f, err = openTail(ctx, store, input.Path, size, ahead)
+	if err != nil {
 		return nil, fmt.Errorf("it has %d bytes, not the recorded %d, and %w", size, input.Size, err)
 	}
 	return f, nil
@@ -138,7 +139,8 @@ func openTail(ctx context.Context, store objects.Store, path string, size, ahead
 	if f.footer.Encryption.Valid {
 		return nil, errEncrypted
 	}
-	if f.schema, err = parseSchema(f.footer.Schema); err != nil {
+	f.schema, err = parseSchema(f.footer.Schema)
+	if err != nil {
 		return nil, err
 	}
 	return f, f.checkRowGroups()
@@ -225,7 +227,8 @@ func (f *file) withGroup(group *footer.RowGroup) (_ *file, err error) {
 		from, to = min(from, meta.Start()), max(to, meta.Start()+meta.CompressedSize)
 	}
 	view := *f
-	if view.borrowed = nil; to <= from || to-from > residentBytes {
+	view.borrowed = nil
+	if to <= from || to-from > residentBytes {
 		return &view, nil
 	}
 	return &view, view.hold(from, to)
@@ -246,7 +249,8 @@ func (f *file) fetcher(window int64) column.Fetch {
 			return data, nil
 		}
 		buffers.Put(last.data)
-		if last, err = f.borrow(offset, min(max(need, window), limit)); err != nil {
+		last, err = f.borrow(offset, min(max(need, window), limit))
+		if err != nil {
 			return nil, err
 		}
 		return last.data, nil

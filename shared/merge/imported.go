@@ -74,7 +74,8 @@ func misnumbered(stored *node, id int, fields []iceberg.NestedField) string {
 func (n *node) mapNames(mapping []iceberg.MappedField, constants map[int][]byte) {
 	parent, names := n, []string(nil)
 	if n.isList() || n.isMap() {
-		if parent, names = n.children[0], []string{"element"}; n.isMap() {
+		parent, names = n.children[0], []string{"element"}
+		if n.isMap() {
 			names = []string{"key", "value"}
 		}
 	}

@@ -88,7 +88,10 @@ func scaleOf(unit format.TimeUnit) int32 {
 
 // convertible reports whether every value of in has an equal in out, and returns the conversion's factor.
 func convertible(in, out *node) (factor int64, exact bool) {
-	from, to, was, is := in.t.Physical, out.t.Physical, in.meaning(), out.meaning()
+	from := in.t.Physical
+	to := out.t.Physical
+	was := in.meaning()
+	is := out.meaning()
 	integer := from == format.Int32 || from == format.Int64
 	switch {
 	case is.kind == timestamp && (from == format.Int96 || was.kind == date && integer):

@@ -74,7 +74,8 @@ func (m *merger) mergeAll(ctx context.Context) error {
 			return err
 		}
 		// Queued rows pin their files, so encode them before prefetching starves.
-		if held += s.held; held > prefetchBytes/8 {
+		held += s.held
+		if held > prefetchBytes/8 {
 			if err := m.encode(ctx); err != nil {
 				return err
 			}
@@ -115,7 +116,8 @@ func (m *merger) add(ctx context.Context, s *source) error {
 			continue
 		}
 		var err error
-		if whole.view, err = s.withGroup(whole.group); err != nil {
+		whole.view, err = s.withGroup(whole.group)
+		if err != nil {
 			return blame(s.Path, err)
 		}
 		switch {

@@ -83,7 +83,9 @@ func newMetrics(s *settings, stats []column.Stats, sizes []int64) Metrics {
 }
 
 func (m Metrics) addBounds(id int, t column.Type, stats column.Stats, length int) {
-	low, high, hasHigh := stats.Min, stats.Max, true
+	low := stats.Min
+	high := stats.Max
+	hasHigh := true
 	switch {
 	case t.Decimal:
 		low, high = string(t.DecimalBytes(nil, []byte(low))), string(t.DecimalBytes(nil, []byte(high)))

@@ -143,12 +143,15 @@ func (o *output) endGroup(rows int64) error {
 			c.Locations, c.ColumnIndex = nil, nil
 		}
 		var err error
-		if c.Meta.BloomOffset, c.Meta.BloomLength, err = o.writeOptional(c.Bloom); err != nil {
+		c.Meta.BloomOffset, c.Meta.BloomLength, err = o.writeOptional(c.Bloom)
+		if err != nil {
 			return err
 		}
 		c.Bloom = nil
 	}
-	o.groups, o.chunks, o.rows = append(o.groups, writtenGroup{rows, o.chunks, o.copied()}), nil, o.rows+rows
+	o.groups = append(o.groups, writtenGroup{rows, o.chunks, o.copied()})
+	o.chunks = nil
+	o.rows = o.rows + rows
 	return nil
 }
 
@@ -166,7 +169,8 @@ func (o *output) finish(table *iceberg.Schema, more ...footer.KeyValue) (Output,
 	schemaJSON := o.settings.schemaJSON
 	if schemaJSON == nil {
 		var err error
-		if schemaJSON, err = json.Marshal(table); err != nil {
+		schemaJSON, err = json.Marshal(table)
+		if err != nil {
 			return Output{}, err
 		}
 	}
@@ -193,7 +197,9 @@ func (o *output) finish(table *iceberg.Schema, more ...footer.KeyValue) (Output,
 	if err := o.writeTail(&meta); err != nil {
 		return Output{}, err
 	}
-	result.Size, result.Rows, result.Metrics = o.offset, meta.NumRows, newMetrics(o.settings, stats, sizes)
+	result.Size = o.offset
+	result.Rows = meta.NumRows
+	result.Metrics = newMetrics(o.settings, stats, sizes)
 	return result, o.buffer.Flush()
 }
 
@@ -212,7 +218,8 @@ func (o *output) writeTail(meta *footer.File) (err error) {
 	for g, group := range o.groups {
 		for i, c := range group.chunks {
 			entry := &meta.RowGroups[g].Columns[i]
-			if entry.ColumnIndexOffset, entry.ColumnIndexLength, err = o.writeOptional(c.ColumnIndex); err != nil {
+			entry.ColumnIndexOffset, entry.ColumnIndexLength, err = o.writeOptional(c.ColumnIndex)
+			if err != nil {
 				return err
 			}
 		}
@@ -227,7 +234,8 @@ func (o *output) writeTail(meta *footer.File) (err error) {
 				return err
 			}
 			entry := &meta.RowGroups[g].Columns[i]
-			if entry.OffsetIndexOffset, entry.OffsetIndexLength, err = o.writeOptional(index); err != nil {
+			entry.OffsetIndexOffset, entry.OffsetIndexLength, err = o.writeOptional(index)
+			if err != nil {
 				return err
 			}
 		}

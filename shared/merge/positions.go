@@ -32,7 +32,8 @@ func (p Positions) Count(path string) int64 {
 func (p Positions) MarshalJSON() (_ []byte, err error) {
 	stored := map[string][]byte{}
 	for path, rows := range p {
-		if stored[path], err = rows.MarshalBinary(); err != nil {
+		stored[path], err = rows.MarshalBinary()
+		if err != nil {
 			return nil, err
 		}
 	}

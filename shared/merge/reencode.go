@@ -69,13 +69,16 @@ func (g *openGroup) retire(f *file) {
 }
 
 func (g *openGroup) queue(p piece, bytes int64) {
-	g.queued, g.queuedBytes, g.rows = append(g.queued, p), g.queuedBytes+bytes, g.rows+p.live()
+	g.queued = append(g.queued, p)
+	g.queuedBytes = g.queuedBytes + bytes
+	g.rows = g.rows + p.live()
 }
 
 // encode takes each column through all queued pieces, so that its buffers stay in cache.
 func (g *openGroup) encode(ctx context.Context) error {
 	queued := g.queued
-	if g.queued, g.queuedBytes = nil, 0; len(queued) == 0 {
+	g.queued, g.queuedBytes = nil, 0
+	if len(queued) == 0 {
 		return nil
 	}
 	// The largest start first, so that no core is left alone with one at the end.

@@ -44,7 +44,8 @@ func parseSchema(elements []footer.Element) (*schema, error) {
 			return nil, errors.New("its schema is cut short")
 		}
 		n := &node{Element: &elements[next]}
-		if next++; parent != nil {
+		next++
+		if parent != nil {
 			n.inherit(parent)
 		}
 		if err := limits.Check(limits.SchemaDepth, len(n.path)); err != nil { // which keeps levels within a byte
@@ -101,7 +102,8 @@ func (n *node) describeValues() error {
 	case format.Int64, format.Double:
 		n.t.Width = 8
 	case format.FixedLenByteArray:
-		if n.t.Width = int(n.TypeLength.V); n.t.Width <= 0 {
+		n.t.Width = int(n.TypeLength.V)
+		if n.t.Width <= 0 {
 			return fmt.Errorf("its column %s has no length", n.Name)
 		}
 	}

@@ -77,7 +77,8 @@ func newSettings(table Table) (*settings, error) {
 	}
 	for i, leaf := range out.leaves {
 		name, _ := table.Schema.FindColumnName(leaf.id())
-		if options.Bloom = nil; !leaf.FieldID.Valid || isLineage(leaf) { // no field of the table's has these values
+		options.Bloom = nil
+		if !leaf.FieldID.Valid || isLineage(leaf) { // no field of the table's has these values
 			s.options, s.metrics = append(s.options, options), append(s.metrics, metricsNone)
 			continue
 		}

@@ -62,7 +62,8 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 		for range p.live() {
 			for i, leaf := range s.keys {
 				t := &m.group.columns[leaf].leaf.t
-				if values[i] = s.cursors[leaf].Peek(t); t.Decimal && values[i] != nil {
+				values[i] = s.cursors[leaf].Peek(t)
+				if t.Decimal && values[i] != nil {
 					values[i] = t.DecimalBytes(buffers[i][:0], values[i])
 				}
 			}
@@ -70,7 +71,8 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 			for i, c := range m.group.columns {
 				row = s.cursors[i].Next(&c.leaf.t, row)
 			}
-			if key, err = s.encoder.Append(key[:0], values); err != nil {
+			key, err = s.encoder.Append(key[:0], values)
+			if err != nil {
 				return blame(p.source.Path, err)
 			}
 			if err := s.Add(key, row); err != nil {
@@ -84,7 +86,8 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 
 // extendFile notes the keys of rows that were added to the open file.
 func (s *sorting) extendFile(first, last []byte) {
-	if s.last = append(s.last[:0], last...); s.first == nil {
+	s.last = append(s.last[:0], last...)
+	if s.first == nil {
 		s.first = slices.Clone(first)
 	}
 }

@@ -31,7 +31,8 @@ func (b *sortedBatch) reset() {
 		b.columns[i].Reset()
 		kept += b.columns[i].Capacity()
 	}
-	if b.rows, b.bytes = 0, 0; kept > keptBatchBytes {
+	b.rows, b.bytes = 0, 0
+	if kept > keptBatchBytes {
 		clear(b.columns)
 	}
 }
@@ -55,13 +56,17 @@ func (s *sorting) fill(settings *settings, stepBytes int64, empty <-chan *sorted
 	defer recoverInto(&err)
 	var b *sortedBatch
 	err = s.Each(func(key, row []byte) error {
-		if key = key[:min(len(key), storedKeyBytes)]; b == nil {
-			if b = <-empty; b == nil {
+		key = key[:min(len(key), storedKeyBytes)]
+		if b == nil {
+			b = <-empty
+			if b == nil {
 				return errWritingEnded
 			}
 			b.first = append(b.first[:0], key...)
 		}
-		b.rows, b.bytes, b.last = b.rows+1, b.bytes+int64(len(row)), append(b.last[:0], key...)
+		b.rows = b.rows + 1
+		b.bytes = b.bytes + int64(len(row))
+		b.last = append(b.last[:0], key...)
 		for i, leaf := range settings.schema.leaves {
 			row = b.columns[i].AddRow(&leaf.t, row)
 		}
@@ -107,7 +112,8 @@ func (m *merger) writeBatch(ctx context.Context, b *sortedBatch) error {
 			head, unwritten[i] = unwritten[i].CutRows(c.leaf.t, int(rows))
 			return c.writer.Write(head)
 		})
-		if m.group.rows, left = m.group.rows+rows, left-rows; err != nil || left == 0 {
+		m.group.rows, left = m.group.rows+rows, left-rows
+		if err != nil || left == 0 {
 			return err
 		}
 		if err := m.endGroup(ctx); err != nil {

@@ -95,7 +95,8 @@ type source struct {
 // open fetches the footer, or all of a file of up to wholeBytes, and finds the origin of each leaf of wanted.
 func (s *source) open(ctx context.Context, store objects.Store, wholeBytes int64, table Table, wanted ...*schema) (err error) {
 	defer recoverInto(&err)
-	if s.file, err = openInput(ctx, store, s.Input, s.Size <= wholeBytes); err != nil {
+	s.file, err = openInput(ctx, store, s.Input, s.Size <= wholeBytes)
+	if err != nil {
 		return err
 	}
 	if err := checkCount(s.Input, s.rows); err != nil {
@@ -106,7 +107,8 @@ func (s *source) open(ctx context.Context, store objects.Store, wholeBytes int64
 	}
 	for _, out := range wanted {
 		origins, err := match(table, out, s.schema)
-		if s.origins = append(s.origins, origins...); err != nil {
+		s.origins = append(s.origins, origins...)
+		if err != nil {
 			return err
 		}
 	}

@@ -145,10 +145,12 @@ func (s *splicer) describe(p piece, leaf *node, in *footer.Chunk) (chunk column.
 			return chunk, err
 		}
 	}
-	if chunk.Locations, err = s.locations(p, in); err != nil {
+	chunk.Locations, err = s.locations(p, in)
+	if err != nil {
 		return chunk, err
 	}
-	if chunk.Bloom, err = p.view.bloom(&s.decoder, &in.Meta); err != nil {
+	chunk.Bloom, err = p.view.bloom(&s.decoder, &in.Meta)
+	if err != nil {
 		return chunk, err
 	}
 	chunk.Stats, err = s.stats(p, leaf, &chunk.Meta)
@@ -177,7 +179,8 @@ func (s *splicer) locations(p piece, in *footer.Chunk) ([]format.PageLocation, e
 	}
 	for i := range index.PageLocations {
 		page := &index.PageLocations[i]
-		if page.Offset -= in.Meta.Start(); page.Offset < 0 || page.Offset+int64(page.CompressedPageSize) > in.Meta.CompressedSize {
+		page.Offset -= in.Meta.Start()
+		if page.Offset < 0 || page.Offset+int64(page.CompressedPageSize) > in.Meta.CompressedSize {
 			return nil, errors.New("its offset index points outside the column")
 		}
 	}

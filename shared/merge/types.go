@@ -39,14 +39,16 @@ func outputSchema(fields []iceberg.NestedField) (*schema, error) {
 func isUnknown(field iceberg.NestedField) bool { return field.Type.Equals(iceberg.UnknownType{}) }
 
 func appendStruct(elements []footer.Element, group footer.Element, fields []iceberg.NestedField) ([]footer.Element, error) {
-	if fields = slices.DeleteFunc(slices.Clone(fields), isUnknown); len(fields) == 0 {
+	fields = slices.DeleteFunc(slices.Clone(fields), isUnknown)
+	if len(fields) == 0 {
 		return nil, fmt.Errorf("%s is a struct without fields, which Parquet cannot store", group.Name)
 	}
 	group.NumChildren = thrift.New(int32(len(fields)))
 	elements = append(elements, group)
 	for _, field := range fields {
 		var err error
-		if elements, err = appendField(elements, field); err != nil {
+		elements, err = appendField(elements, field)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -70,10 +70,12 @@ func Split(text string) ([]string, error) {
 func cutPart(text string) (part, rest string, err error) {
 	if text != "" && (text[0] == '`' || text[0] == '"') {
 		var closed bool
-		if part, rest, closed = CutQuoted(text); !closed {
+		part, rest, closed = CutQuoted(text)
+		if !closed {
 			return "", "", errors.New("has an unclosed quote")
 		}
-		if rest = strings.TrimSpace(rest); rest != "" && rest[0] != '.' {
+		rest = strings.TrimSpace(rest)
+		if rest != "" && rest[0] != '.' {
 			return "", "", errors.New("has text after a closing quote")
 		}
 	} else if dot := strings.IndexByte(text, '.'); dot >= 0 {
@@ -94,7 +96,8 @@ func CutQuoted(text string) (inside, rest string, closed bool) {
 	var b strings.Builder
 	for i := 1; i < len(text); i++ {
 		if text[i] == quote {
-			if i++; i == len(text) || text[i] != quote {
+			i++
+			if i == len(text) || text[i] != quote {
 				return b.String(), text[i:], true
 			}
 		}

@@ -58,9 +58,13 @@ func connected(files []File, fits func(open []File, bytes int64) bool) (groups [
 	var bytes int64
 	for _, f := range slices.SortedFunc(slices.Values(files), byKeys) {
 		if n := len(groups); n == 0 || f.First >= last || !fits(groups[n-1], bytes+f.Size) {
-			groups, last, bytes = append(groups, nil), "", 0
+			groups = append(groups, nil)
+			last = ""
+			bytes = 0
 		}
-		groups[len(groups)-1], last, bytes = append(groups[len(groups)-1], f), max(last, f.Last), bytes+f.Size
+		groups[len(groups)-1] = append(groups[len(groups)-1], f)
+		last = max(last, f.Last)
+		bytes = bytes + f.Size
 	}
 	return groups
 }

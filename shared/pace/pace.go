@@ -148,7 +148,9 @@ func (p *Pacer) pause(ctx context.Context) error {
 		return nil
 	})
 	// Workers resume at different moments, or they would overload it again together.
-	p.turns, p.looked, p.resume = nil, now, shared.Resume.Add(rand.N(firstPause/2))
+	p.turns = nil
+	p.looked = now
+	p.resume = shared.Resume.Add(rand.N(firstPause / 2))
 	return err
 }
 

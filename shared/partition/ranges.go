@@ -21,7 +21,9 @@ func Exactly(v Value) Range {
 
 // Measured returns what a file's metrics say of each column. It reads them once, because iceberg-go copies them on each call.
 func Measured(file iceberg.DataFile) func(id int, t iceberg.Type) Range {
-	lower, upper, nulls := file.LowerBoundValues(), file.UpperBoundValues(), file.NullValueCounts()
+	lower := file.LowerBoundValues()
+	upper := file.UpperBoundValues()
+	nulls := file.NullValueCounts()
 	values := file.ValueCounts() // the record count may be wrong, and Java does not use it here
 	return func(id int, t iceberg.Type) Range {
 		count, counted := nulls[id]

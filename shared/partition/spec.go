@@ -115,7 +115,8 @@ func (s Specs) Of(file iceberg.DataFile) (Partition, error) {
 			return p, fmt.Errorf("%s has the value %v for the partition field %s, which is of type %s", file.FilePath(), value, field.Name, spec.Columns[i].Type)
 		}
 		var err error
-		if p.Values[i], err = ValueOf(conformed); err != nil {
+		p.Values[i], err = ValueOf(conformed)
+		if err != nil {
 			return p, fmt.Errorf("%s: %w", file.FilePath(), err)
 		}
 	}

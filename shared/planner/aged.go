@@ -19,7 +19,8 @@ func (s *scan) judge(file iceberg.DataFile, in partition.Partition) (some, all b
 	t, _ := s.table.Metadata.CurrentSchema().FindTypeByID(s.Expire.Field)
 	verdict, timeless := s.Expire.Judge(t, s.specs[in.Spec], in, file)
 	s.evidence.Add(*s.Expire, t, s.specs[in.Spec], in, file)
-	if s.timeless = s.timeless.Plus(timeless); verdict == lifecycle.Mixed && s.Examined(file.FilePath()) {
+	s.timeless = s.timeless.Plus(timeless)
+	if verdict == lifecycle.Mixed && s.Examined(file.FilePath()) {
 		return false, false
 	}
 	return verdict != lifecycle.NoneExpired, verdict == lifecycle.AllExpired
@@ -46,7 +47,8 @@ func (s *scan) expiries(common work.Plan) (_ []work.Plan, err error) {
 			}
 			plan.Inputs, mixed = mixed[:n], mixed[n:]
 			plan.Deletes = s.claim(plan.Inputs, s.applying)
-			if plan.Keys, err = s.keyColumns(plan.Deletes); err != nil {
+			plan.Keys, err = s.keyColumns(plan.Deletes)
+			if err != nil {
 				return nil, err
 			}
 			rewrites = append(rewrites, plan)

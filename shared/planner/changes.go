@@ -24,11 +24,13 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 	if recent != nil && !aging && !slices.ContainsFunc(slices.Collect(maps.Keys(recent)), s.mayBringWork) {
 		return nil, nil
 	}
-	if list, err = manifests.WholeList(ctx, s.table.Store, s.table.Metadata, s.head); err != nil {
+	list, err = manifests.WholeList(ctx, s.table.Store, s.table.Metadata, s.head)
+	if err != nil {
 		return nil, err
 	}
 	if recent != nil {
-		if s.only, err = s.changedPartitions(ctx, list, recent); err != nil || s.isEmpty() && !aging {
+		s.only, err = s.changedPartitions(ctx, list, recent)
+		if err != nil || s.isEmpty() && !aging {
 			return nil, err
 		}
 	}

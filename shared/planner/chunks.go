@@ -35,13 +35,15 @@ func (s *scan) chunks(ctx context.Context, common work.Plan) (plans []work.Plan,
 		files, plan := s.partitions[key].files, s.inPartition(common, key)
 		var rewrites []chunk
 		if s.Order != nil {
-			if rewrites, files, err = s.sorts(ctx, plan, files); err != nil {
+			rewrites, files, err = s.sorts(ctx, plan, files)
+			if err != nil {
 				return nil, err
 			}
 		}
 		packed, rest := s.rewrites(plan, files, pressed(key))
 		rewrites = append(rewrites, packed...)
-		if all = append(all, rewrites...); plan.Base.FormatVersion == 2 { // version 3 has one vector for each file
+		all = append(all, rewrites...)
+		if plan.Base.FormatVersion == 2 { // version 3 has one vector for each file
 			all = append(all, s.deleteMerges(plan, rest, pressed(key))...)
 		}
 	}
@@ -52,7 +54,8 @@ func (s *scan) chunks(ctx context.Context, common work.Plan) (plans []work.Plan,
 	}
 	for _, c := range all {
 		c.Spare = s.spare(c)
-		if c.Keys, err = s.keyColumns(c.Deletes); err != nil {
+		c.Keys, err = s.keyColumns(c.Deletes)
+		if err != nil {
 			return nil, err
 		}
 		plans = append(plans, c.Plan)
@@ -76,7 +79,8 @@ func (s *scan) pressure() func(partition.Key) bool {
 		if f.Global {
 			key = everywhere
 		}
-		if files[key]++; f.Kind == deletes.Equality {
+		files[key]++
+		if f.Kind == deletes.Equality {
 			keys[key] += f.Rows
 		}
 	}
@@ -110,7 +114,8 @@ func (s *scan) claim(inputs []merge.Input, of func(merge.Input) []*deletes.File)
 	seen := map[*deletes.File]bool{}
 	for _, input := range inputs {
 		for _, f := range of(input) {
-			if s.reach[f].planned++; !seen[f] {
+			s.reach[f].planned++
+			if !seen[f] {
 				files, seen[f] = append(files, f), true
 			}
 		}
@@ -125,7 +130,8 @@ func mayMergeDeletes(applying []*deletes.File) bool {
 		if f.Kind != deletes.Positions {
 			continue
 		}
-		if count++; count > 1 || f.Target == "" {
+		count++
+		if count > 1 || f.Target == "" {
 			return true
 		}
 	}
@@ -207,7 +213,8 @@ func (s *scan) keyColumns(files []*deletes.File) (columns map[int]*iceberg.Schem
 			if columns[id] != nil {
 				continue
 			}
-			if columns[id], err = s.deletes.KeyColumn(id); err != nil {
+			columns[id], err = s.deletes.KeyColumn(id)
+			if err != nil {
 				return nil, fmt.Errorf("the key column %d of %s: %w", id, f.Path, err)
 			}
 		}

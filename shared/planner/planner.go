@@ -118,12 +118,14 @@ func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error)
 	} else {
 		round.Chunks, err = s.firstChunks(ctx, common)
 	}
-	if round.More = s.overflowed || s.unfinished; err != nil {
+	round.More = s.overflowed || s.unfinished
+	if err != nil {
 		return Round{}, err
 	}
 	var listed int
 	for n, chunk := range round.Chunks {
-		if listed += len(chunk.Deletes); n == roundChunks || n > 0 && listed > roundDeletes {
+		listed += len(chunk.Deletes)
+		if n == roundChunks || n > 0 && listed > roundDeletes {
 			round.Chunks = round.Chunks[:n]
 			round.cutShort()
 			break

@@ -135,8 +135,12 @@ func (s *scan) sawAll(f *deletes.File) bool {
 }
 
 func (s *scan) collect(ctx context.Context, list []iceberg.ManifestFile) error {
-	s.partitions, s.kept, s.skipped = map[partition.Key]*candidates{}, map[string]deletes.Data{}, map[string]int{}
-	s.reach, s.expired, s.placed = map[*deletes.File]*reach{}, map[string]bool{}, map[string]overlap.File{}
+	s.partitions = map[partition.Key]*candidates{}
+	s.kept = map[string]deletes.Data{}
+	s.skipped = map[string]int{}
+	s.reach = map[*deletes.File]*reach{}
+	s.expired = map[string]bool{}
+	s.placed = map[string]overlap.File{}
 	for _, f := range s.deletes.Files {
 		s.reach[f] = &reach{}
 	}
@@ -200,8 +204,11 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 		c = &candidates{partition: p}
 		s.partitions[data.Partition] = c
 	}
-	if c.seen, c.burdened = c.seen+1, c.burdened || wanted && !missized || len(effective) > 1; missized {
-		c.count, c.bytes, c.largest = c.count+1, c.bytes+input.Size, max(c.largest, input.Size)
+	c.seen, c.burdened = c.seen+1, c.burdened || wanted && !missized || len(effective) > 1
+	if missized {
+		c.count = c.count + 1
+		c.bytes = c.bytes + input.Size
+		c.largest = max(c.largest, input.Size)
 	}
 	if len(s.kept) == s.MaxFiles {
 		s.overflowed = true
@@ -226,7 +233,8 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 func (s *scan) burdened(input merge.Input, applying []*deletes.File) binpack.File {
 	b := binpack.Burden{Files: len(applying)}
 	for _, f := range applying {
-		if b.Aged = b.Aged || f.Since() <= s.AgedThrough; s.sawAll(f) {
+		b.Aged = b.Aged || f.Since() <= s.AgedThrough
+		if s.sawAll(f) {
 			share := float64(input.Rows) / float64(max(s.reach[f].rows, 1))
 			b.Rows, b.Bytes = b.Rows+share*float64(f.Rows), b.Bytes+share*float64(f.Bytes())
 		}

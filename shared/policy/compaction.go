@@ -52,13 +52,15 @@ func (p Policy) Compaction() (Compaction, error) {
 		PartitionEqualityRows: int64(number(text(PartitionEqualityDeletes))),
 		MaxDeleteAge:          p.duration(MaxDeleteAge, time.Hour),
 	}
-	if c.TargetFileSize, err = strconv.ParseInt(text(TargetFileSize), 10, 64); err != nil {
+	c.TargetFileSize, err = strconv.ParseInt(text(TargetFileSize), 10, 64)
+	if err != nil {
 		return c, err
 	}
 	if order := text(SortOrder); order != none {
 		c.SortOrder = order
 	}
-	if c.Window, err = ParseWindow(text(CompactWindow)); err != nil {
+	c.Window, err = ParseWindow(text(CompactWindow))
+	if err != nil {
 		return c, err
 	}
 	c.Zone, err = p.Zone()

@@ -31,7 +31,8 @@ func Diff(have, want []policy.Level) []Edit {
 	}
 	edits := []Edit{}
 	for e, pair := range values {
-		if e.Old, e.New = pair[0], pair[1]; e.Old != e.New {
+		e.Old, e.New = pair[0], pair[1]
+		if e.Old != e.New {
 			edits = append(edits, e)
 		}
 	}

@@ -72,7 +72,8 @@ func Parse(data []byte, lowerCase bool) (levels []policy.Level, _ error) {
 		if source == "" {
 			return nil, fmt.Errorf("unknown section %q; use catalog, databases and tables", section)
 		} else if source != policy.FromCatalog {
-			if named, err = entries(sections[section]); err != nil {
+			named, err = entries(sections[section])
+			if err != nil {
 				return nil, err
 			}
 		}

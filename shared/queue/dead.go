@@ -21,7 +21,8 @@ func EachDead(ctx context.Context, q Queue, limit int, visit func(Delivery) bool
 	var kept []Delivery
 	for seen := 0; seen < limit && err == nil; seen++ {
 		var d *Delivery
-		if d, err = q.Receive(ctx, Dead, 10*time.Minute); d == nil {
+		d, err = q.Receive(ctx, Dead, 10*time.Minute)
+		if d == nil {
 			break
 		} else if visit(*d) {
 			err = q.Done(ctx, *d)

@@ -35,7 +35,8 @@ func (m *Marks) Extend(ctx context.Context, w Walker, roots Roots, own layout.Pr
 	w.marking = true
 	return w.Walk(ctx, roots, &m.Visited, func(f File) error {
 		fingerprint := Fingerprint(f.Location)
-		if m.Count++; !f.Current || !own.Hold(f.Location) {
+		m.Count++
+		if !f.Current || !own.Hold(f.Location) {
 			return m.Others.Add(ctx, w.Shelf, fingerprint)
 		}
 		m.NeededCount++

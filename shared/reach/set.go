@@ -71,11 +71,13 @@ type Set struct {
 
 // Add puts a fingerprint in the set.
 func (s *Set) Add(ctx context.Context, shelf work.Shelf, fingerprint uint64) error {
-	if s.pending = append(s.pending, fingerprint); len(s.pending) < runLength {
+	s.pending = append(s.pending, fingerprint)
+	if len(s.pending) < runLength {
 		return nil
 	}
 	// Rewritten manifests repeat the same files, so the buffer is often mostly duplicates.
-	if s.sort(); len(s.pending) < runLength/2 {
+	s.sort()
+	if len(s.pending) < runLength/2 {
 		return nil
 	}
 	return s.Flush(ctx, shelf)

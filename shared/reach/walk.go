@@ -151,7 +151,8 @@ func (w Walker) Walk(ctx context.Context, roots Roots, visited *Visited, visit f
 			return false, err
 		}
 		visited.finish(it.Path)
-		if room.Release(it.weight()); w.Spent != nil && w.Spent() {
+		room.Release(it.weight())
+		if w.Spent != nil && w.Spent() {
 			return false, nil
 		}
 	}
@@ -240,7 +241,8 @@ func (w Walker) readList(ctx context.Context, s Snapshot, family func() family) 
 		store = wholeread.Store{Store: store}
 	}
 	data, err := store.Get(ctx, s.List)
-	if l.size, l.err = int64(len(data)), err; err != nil {
+	l.size, l.err = int64(len(data)), err
+	if err != nil {
 		return l
 	}
 	l.manifests, l.err = manifests.DecodeList(s.List, data)

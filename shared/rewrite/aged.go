@@ -36,7 +36,8 @@ func (r Runner) Preview(ctx context.Context, plan work.Plan) (job.Aged, error) {
 		return job.Aged{}, err
 	}
 	var o Outcome
-	if _, err = r.expire(ctx, plan, resolved, &o); err == nil && len(resolved.Left)+len(o.Left) > 0 {
+	_, err = r.expire(ctx, plan, resolved, &o)
+	if err == nil && len(resolved.Left)+len(o.Left) > 0 {
 		err = slices.Concat(resolved.Left, o.Left)[0]
 	}
 	return o.Aged, err
@@ -85,13 +86,16 @@ func (a *aging) scan(ctx context.Context, scanner *merge.Scanner, rule lifecycle
 	if err != nil {
 		return err
 	}
-	t, gone, expired := &scanner.Types[0], deleted[a.input.Path], a.expired.Of(a.input.Path)
+	t := &scanner.Types[0]
+	gone := deleted[a.input.Path]
+	expired := a.expired.Of(a.input.Path)
 	var scratch []byte
 	return scan.Read(ctx, nil, func(first int64, columns []column.Vector) error {
 		cursor := column.Cursor{Vector: columns[0]}
 		for position := uint64(first); position < uint64(first)+uint64(cursor.Entries); position++ {
 			value := cursor.Peek(t)
-			if scratch = cursor.Next(t, scratch[:0]); gone.Contains(position) {
+			scratch = cursor.Next(t, scratch[:0])
+			if gone.Contains(position) {
 				continue
 			}
 			switch rule.Of(value) {

@@ -52,7 +52,8 @@ func (r Runner) Run(ctx context.Context, plan work.Plan) (Outcome, error) {
 		o.Deletes[i].Names = resolved.Names[f.ID]
 	}
 	if plan.Expire != nil {
-		if plan.Inputs, err = r.expire(ctx, plan, resolved, &o); err != nil {
+		plan.Inputs, err = r.expire(ctx, plan, resolved, &o)
+		if err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -94,7 +95,10 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 		Store: r.Store, Table: plan.Table, Sizing: plan.Sizing, Inputs: inputs, Deleted: resolved.All, Order: plan.Order, Reencode: plan.Reencode,
 		NewLocation: func() string { return newLocation(suffix) },
 	})
-	o.Inputs, o.Outputs, o.Left, o.SplicedRows = merged.Merged, merged.Outputs, append(o.Left, merged.Left...), merged.SplicedRows
+	o.Inputs = merged.Merged
+	o.Outputs = merged.Outputs
+	o.Left = append(o.Left, merged.Left...)
+	o.SplicedRows = merged.SplicedRows
 	o.Dropped, o.Uncounted = merged.Dropped, merged.Uncounted
 	o.Trail = work.Trail{Moves: merged.Moves, Dropped: resolved.All, ByPosition: resolved.ByPosition, Recounted: merged.Recounted}
 	return err

@@ -17,7 +17,8 @@ func eachKey(types []column.Type, batch []column.Vector, use func(row int, key [
 		for i := range batch {
 			t, v := &types[i], &batch[i]
 			if t.MaxDef > 0 {
-				if key = append(key, v.Def[row]); v.Def[row] < t.MaxDef {
+				key = append(key, v.Def[row])
+				if v.Def[row] < t.MaxDef {
 					continue
 				}
 			}

@@ -73,7 +73,9 @@ func (c *Contents) readParquet(ctx context.Context, store objects.Store, wanted 
 	err = scan.Read(ctx, nil, func(_ int64, columns []column.Vector) error {
 		for next, position := range namedRows(columns[0], columns[1]) {
 			if !bytes.Equal(next, path) {
-				path, target, rows = append(path[:0], next...), wanted[string(next)], nil
+				path = append(path[:0], next...)
+				target = wanted[string(next)]
+				rows = nil
 				if len(names) <= maxNames {
 					names[deletes.Fingerprint(string(path))] = true
 				}

@@ -71,7 +71,8 @@ func (p *puffinFile) ReadAt(into []byte, offset int64) (int, error) {
 func (p *puffinFile) vector(f *deletes.File) (_ *dv.RoaringPositionBitmap, err error) {
 	size := f.Size
 	if !fitsIn(f, size) {
-		if size, err = p.size(); err != nil {
+		size, err = p.size()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -25,7 +25,8 @@ func Properties(ctx context.Context, id string) (map[string]string, error) {
 	}
 	var values map[string]any
 	decoder := json.NewDecoder(bytes.NewReader([]byte(aws.ToString(out.SecretString))))
-	if decoder.UseNumber(); decoder.Decode(&values) != nil {
+	decoder.UseNumber()
+	if decoder.Decode(&values) != nil {
 		return nil, fmt.Errorf(`the secret %s is not a JSON object of catalog properties, such as {"credential": "id:secret"}`, id)
 	}
 	props := map[string]string{}

@@ -74,7 +74,8 @@ func findUnsettled(rewrite work.Rewrite, h *head) map[string]unsettled {
 	for _, input := range rewrite.Inputs {
 		files := deletes.Effective(h.deletes.Positional(h.files[input.Path][0].Data))
 		whole := lost[input.Path] || lost[""] || slices.ContainsFunc(files, func(f *deletes.File) bool { return f.Kind == deletes.Vector && !applied[f.ID] })
-		if files = slices.DeleteFunc(files, func(f *deletes.File) bool { return applied[f.ID] && !whole }); whole || len(files) > 0 {
+		files = slices.DeleteFunc(files, func(f *deletes.File) bool { return applied[f.ID] && !whole })
+		if whole || len(files) > 0 {
 			all[input.Path] = unsettled{files, whole}
 		}
 	}

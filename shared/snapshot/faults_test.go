@@ -43,7 +43,8 @@ func (w *watched) Load(ctx context.Context, name names.Table) (*catalog.Table, e
 }
 
 func (w *watched) Commit(ctx context.Context, base *catalog.Table, requirements []table.Requirement, updates []table.Update) error {
-	if w.commits++; w.commits == 1 && w.beforeFirst != nil {
+	w.commits++
+	if w.commits == 1 && w.beforeFirst != nil {
 		w.beforeFirst()
 	}
 	if w.refusal != nil {

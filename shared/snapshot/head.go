@@ -95,7 +95,8 @@ func (c *commit) readHead(ctx context.Context, t *catalog.Table) (_ *head, err e
 	m := t.Metadata
 	c.specs = partition.SpecsOf(m)
 	h := &head{Table: t, snapshot: health.Head(m, c.branch()), deletes: deletes.NewIndex(deletes.NewTable(c.specs, m.CurrentSchema(), m.Schemas()))}
-	if h.manifests, err = listOf(ctx, t, h.snapshot); err != nil {
+	h.manifests, err = listOf(ctx, t, h.snapshot)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.readDeletes(ctx, h); err != nil {
@@ -151,7 +152,8 @@ func (c *commit) readDeletes(ctx context.Context, h *head) error {
 			h.deletes.Add(f)
 		}
 	}
-	if h.liveDeletes = idsOf(h.deletes.Files); c.suspects == nil {
+	h.liveDeletes = idsOf(h.deletes.Files)
+	if c.suspects == nil {
 		c.suspects = h.deletes
 	}
 	return err
@@ -181,7 +183,8 @@ func (c *commit) noteDataFile(m iceberg.ManifestFile, entry iceberg.ManifestEntr
 	found, file := c.read[identity(m)], entry.DataFile()
 	wanted := c.wanted[file.FilePath()]
 	if !wanted {
-		if found.others++; len(c.suspects.Files) == 0 {
+		found.others++
+		if len(c.suspects.Files) == 0 {
 			return nil
 		}
 	}

@@ -147,7 +147,8 @@ func (g *regrouping) rewrite(ctx context.Context, t *catalog.Table, specs partit
 }
 
 func (g *regrouping) write(ctx context.Context, t *catalog.Table, specs partition.Specs, plan manifests.Rewrite) (err error) {
-	if g.outcome.Skipped = plan.Idle; plan.Idle != "" {
+	g.outcome.Skipped = plan.Idle
+	if plan.Idle != "" {
 		return nil
 	}
 	if err := g.admit(ctx, t); err != nil || g.outcome.Forbidden != "" {
@@ -155,14 +156,16 @@ func (g *regrouping) write(ctx context.Context, t *catalog.Table, specs partitio
 	}
 	g.version, g.replaced = t.Metadata.Version(), map[string]bool{}
 	w := manifests.NewWriter(t, specs, g.ID)
-	if g.entries, err = plan.Copy(ctx, t.Store, specs, w); err != nil {
+	g.entries, err = plan.Copy(ctx, t.Store, specs, w)
+	if err != nil {
 		return err
 	}
 	for _, m := range slices.Concat(plan.Groups...) {
 		g.replaced[identity(m)] = true
 	}
 	// Committing no gain would only start another round.
-	if g.created, err = w.Finish(ctx); len(g.created) >= len(g.replaced) && !plan.Splits {
+	g.created, err = w.Finish(ctx)
+	if len(g.created) >= len(g.replaced) && !plan.Splits {
 		g.outcome.Skipped = "rewriting gave no fewer manifests"
 	}
 	return err

@@ -156,7 +156,8 @@ func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []tabl
 	for _, n := range slices.Sorted(maps.Keys(c.Rewrites)) {
 		reason := c.checkRewrite(c.Rewrites[n], h)
 		if reason == "" {
-			if ch.added[n], reason, err = c.newDeletes(ctx, h, n); err != nil {
+			ch.added[n], reason, err = c.newDeletes(ctx, h, n)
+			if err != nil {
 				return Outcome{}, nil, err
 			}
 		}

@@ -61,7 +61,8 @@ func (c *commit) needed(h *head, ch change) map[deletes.ID]bool {
 	for n, rewrite := range c.Rewrites {
 		var freed map[string]bool
 		if slices.Contains(ch.chunks, n) {
-			if freed = c.freed(rewrite, ch.added[n], h); len(rewrite.Outputs) > 0 {
+			freed = c.freed(rewrite, ch.added[n], h)
+			if len(rewrite.Outputs) > 0 {
 				withOutputs.Add(rewrite.Partition)
 			}
 		}

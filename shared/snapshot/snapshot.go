@@ -67,7 +67,8 @@ func (p Producer) retry(ctx context.Context, name names.Table, prepare attempt) 
 			return nil, fmt.Errorf("the commit failed %d times: %w", attempts, failure)
 		}
 		dropped, failedOn = droppedMetadata(t), t.MetadataLocation
-		if failure = p.Catalog.Commit(ctx, t, requirements, updates); failure == nil {
+		failure = p.Catalog.Commit(ctx, t, requirements, updates)
+		if failure == nil {
 			return dropped, nil
 		}
 		select {

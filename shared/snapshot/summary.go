@@ -56,7 +56,8 @@ func (r Replace) summary(parent *table.Snapshot, ch change) *table.Summary {
 			}
 			c.addDelete("added", f)
 		}
-		if numbers = append(numbers, strconv.Itoa(n)); len(rewrite.Inputs) > 0 {
+		numbers = append(numbers, strconv.Itoa(n))
+		if len(rewrite.Inputs) > 0 {
 			partitions.Add(rewrite.Partition)
 		}
 	}
@@ -72,7 +73,8 @@ func (r Replace) summary(parent *table.Snapshot, ch change) *table.Summary {
 	summary := replaceSummary(r.Job, parent, c, changes)
 	summary.Properties[chunksKey] = strings.Join(numbers, ",")
 	if r.RemovesRows {
-		if summary.Operation = table.OpDelete; c["added-data-files"] > 0 {
+		summary.Operation = table.OpDelete
+		if c["added-data-files"] > 0 {
 			summary.Operation = table.OpOverwrite
 		}
 	}

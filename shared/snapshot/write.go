@@ -39,7 +39,8 @@ func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.S
 		switch gone := found.count(ch.removed, dead); {
 		case gone > 0 || manifests.Incomplete(m, c.specs, c.Base.FormatVersion):
 			// A removed delete file's entry is copied, so that manifest is always read again.
-			if into.from = append(into.from, identity(m)); found.live() > gone || into == &deleteFiles {
+			into.from = append(into.from, identity(m))
+			if found.live() > gone || into == &deleteFiles {
 				into.reread = append(into.reread, m)
 			}
 		case found.live() > 0:

@@ -58,7 +58,8 @@ func (e *Encoder) Append(key []byte, row [][]byte) (_ []byte, err error) {
 	for i := range e.terms {
 		t, value := &e.terms[i], row[i]
 		if t.transform != nil && value != nil {
-			if value, err = t.apply(value); err != nil {
+			value, err = t.apply(value)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -80,7 +81,8 @@ func (e *Encoder) Span(low, high []byte, nulls bool) (first, last []byte) {
 	if t.transform != nil {
 		var lowErr, highErr error
 		low, lowErr = t.apply(low)
-		if high, highErr = t.apply(high); lowErr != nil || highErr != nil {
+		high, highErr = t.apply(high)
+		if lowErr != nil || highErr != nil {
 			return nil, end
 		}
 	}
@@ -128,7 +130,8 @@ func (t *term) append(key, value []byte) []byte {
 	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType:
 		// A zero is escaped, so that the two which end the value sort before anything longer.
 		for _, b := range value {
-			if key = append(key, b); b == 0 {
+			key = append(key, b)
+			if b == 0 {
 				key = append(key, math.MaxUint8)
 			}
 		}
@@ -201,7 +204,8 @@ func interleave(key []byte, words []uint64) []byte {
 	var open byte
 	for n := range 64 * len(words) {
 		word := &words[n%len(words)]
-		if open, *word = open<<1|byte(*word>>63), *word<<1; n%8 == 7 {
+		open, *word = open<<1|byte(*word>>63), *word<<1
+		if n%8 == 7 {
 			key = append(key, open)
 		}
 	}

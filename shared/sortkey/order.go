@@ -35,7 +35,8 @@ func Choose(m table.Metadata, text string, z, mergeOnRead bool) (_ *Order, err e
 	schema, o := m.CurrentSchema(), Order{}
 	switch {
 	case text != "":
-		if o, err = parse(text, schema); err != nil {
+		o, err = parse(text, schema)
+		if err != nil {
 			return nil, err
 		}
 	case !m.SortOrder().IsUnsorted():
@@ -48,7 +49,8 @@ func Choose(m table.Metadata, text string, z, mergeOnRead bool) (_ *Order, err e
 	if len(o.Fields) == 0 {
 		return nil, nil
 	}
-	if o.Z = o.Z || z; o.Z {
+	o.Z = o.Z || z
+	if o.Z {
 		for i, f := range o.Fields {
 			o.Fields[i] = Field{ID: f.ID, Transform: f.Transform}
 		}

@@ -40,7 +40,8 @@ func parse(text string, schema *iceberg.Schema) (o Order, _ error) {
 		f := Field{ID: column.ID, Transform: identity, Descending: strings.EqualFold(m[6], "desc")}
 		f.NullsLast = strings.EqualFold(m[7], "last") || m[7] == "" && f.Descending
 		if m[1] != "" {
-			if f.Transform = strings.TrimSuffix(strings.ToLower(m[1]), "s"); m[2]+m[4] != "" {
+			f.Transform = strings.TrimSuffix(strings.ToLower(m[1]), "s")
+			if m[2]+m[4] != "" {
 				f.Transform += "[" + m[2] + m[4] + "]"
 			}
 		}

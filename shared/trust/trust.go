@@ -21,11 +21,13 @@ func Config(bundle string) (*tls.Config, error) {
 	}
 	var err error
 	if !strings.Contains(bundle, "-----BEGIN") {
-		if pem, err = os.ReadFile(bundle); err != nil {
+		pem, err = os.ReadFile(bundle)
+		if err != nil {
 			return nil, fmt.Errorf("cannot read the CA bundle: %w", err)
 		}
 	}
-	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+	config.RootCAs, err = x509.SystemCertPool()
+	if err != nil {
 		config.RootCAs = x509.NewCertPool()
 	}
 	if !config.RootCAs.AppendCertsFromPEM(pem) {

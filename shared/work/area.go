@@ -91,7 +91,8 @@ func (d Document[T]) Read(ctx context.Context) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
-	if value, err = versioned.Unmarshal[T](data); err != nil {
+	value, err = versioned.Unmarshal[T](data)
+	if err != nil {
 		return value, fmt.Errorf("%s is unreadable: %w", d.location, err)
 	}
 	return value, nil

@@ -97,7 +97,8 @@ func (t *Table) Change(ctx context.Context, change func(*table.Transaction) erro
 		if err := change(tx); err != nil {
 			return err
 		}
-		if _, err = tx.Commit(ctx); err == nil {
+		_, err = tx.Commit(ctx)
+		if err == nil {
 			return nil
 		}
 		if now, loadErr := t.Load(ctx); loadErr != nil || now.MetadataLocation() == loaded.MetadataLocation() {

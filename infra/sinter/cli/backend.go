@@ -46,7 +46,9 @@ func (a *app) openBackend(ctx context.Context, workFolder string, config *host.C
 	if workFolder != "" {
 		return backend{}, usagef("--work is for DynamoDB state; a state file has its work folder beside it")
 	}
-	config.Queue, config.Work, config.Deployment.Work = file.Queue, file.Work, file.Work.Folder
+	config.Queue = file.Queue
+	config.Work = file.Work
+	config.Deployment.Work = file.Work.Folder
 	return backend{file.Path, true, file.Tidy}, file.Claim(ctx)
 }
 
@@ -67,23 +69,27 @@ func (a *app) joinShared(ctx context.Context, store *dynamostate.Store, workFold
 		err = store.Create(ctx)
 	}
 	own := &config.Deployment
-	if own.Work, own.Queues = cmp.Or(strings.TrimRight(workFolder, "/"), joined.Work), joined.Queues; err == nil && own.Queues == nil {
+	own.Work, own.Queues = cmp.Or(strings.TrimRight(workFolder, "/"), joined.Work), joined.Queues
+	if err == nil && own.Queues == nil {
 		own.Queues, err = sqsqueue.Create(ctx, cfg, strings.ReplaceAll(strings.TrimPrefix(a.settings.State, dynamoScheme), ".", "-"))
 	}
 	if err != nil {
 		return err
 	}
 	// Stored now, so that of two first processes that disagree, one is told.
-	if joined, err = config.Ledger.Deployment().Update(ctx, func(d *ledger.Deployment) error {
+	joined, err = config.Ledger.Deployment().Update(ctx, func(d *ledger.Deployment) error {
 		if d.Work == "" {
 			*d = *own
 		}
 		return nil
-	}); err == nil && (joined.Work != own.Work || joined.CatalogName != own.CatalogName) {
+	})
+	if err == nil && (joined.Work != own.Work || joined.CatalogName != own.CatalogName) {
 		return fmt.Errorf("this state belongs to a service with --work %s and --catalog-name %s; use those, or another table", joined.Work, joined.CatalogName)
 	}
 	own.Buckets = joined.Buckets
-	config.Queue, config.Work, config.IdlePoll = sqsqueue.New(cfg, own.Queues), work.Area{Store: a.workStore(joined), Folder: own.Work}, sharedPoll
+	config.Queue = sqsqueue.New(cfg, own.Queues)
+	config.Work = work.Area{Store: a.workStore(joined), Folder: own.Work}
+	config.IdlePoll = sharedPoll
 	return err
 }
 

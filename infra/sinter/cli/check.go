@@ -91,7 +91,8 @@ func examineAll(ctx context.Context, e checkup.Examiner, tables []names.Table) (
 		report, err := e.Examine(ctx, name)
 		return examined{report, err}
 	}) {
-		if failures = errors.Join(failures, x.err); x.err == nil {
+		failures = errors.Join(failures, x.err)
+		if x.err == nil {
 			reports = append(reports, x.Report)
 		}
 	}

@@ -97,10 +97,12 @@ func (a *app) cleanUp(ctx context.Context, kind job.Kind, name string, f cleanup
 		Table: found.table.Name, Mode: due.Manual, Trigger: "manual",
 		Order: job.Order{Grace: &grace, RetainLast: f.retainLast, Inventory: policy.Unquote(f.inventory), Lanes: min(f.deletes, maxConcurrentDeletes)},
 	}
-	if request.OlderThan, err = cutoff(p, f.olderThan); err != nil {
+	request.OlderThan, err = cutoff(p, f.olderThan)
+	if err != nil {
 		return err
 	}
-	if request.Confirm, err = a.confirmer(ctx, kind, request.Table, f); err != nil {
+	request.Confirm, err = a.confirmer(ctx, kind, request.Table, f)
+	if err != nil {
 		return err
 	}
 	if f.submit {
@@ -129,7 +131,8 @@ func (a *app) confirmer(ctx context.Context, kind job.Kind, table names.Table, f
 	state, _ := a.stateURI()
 	a.note("%s: policy is from the table and %s", table, state)
 	return func(plan string) error {
-		if a.note("%s: %s", table, plan); f.yes {
+		a.note("%s: %s", table, plan)
+		if f.yes {
 			return nil
 		}
 		return a.ask(ctx, question)

@@ -98,7 +98,8 @@ func (a *app) root() *cobra.Command {
 }
 
 func (a *app) prepare(ctx context.Context, cmd *cobra.Command) (err error) {
-	if a.settings, err = loadSettings(a.flags, cmd.Flags().Changed); err != nil {
+	a.settings, err = loadSettings(a.flags, cmd.Flags().Changed)
+	if err != nil {
 		return err
 	}
 	if err := a.adoptDeployment(ctx); cmd.Name() != "doctor" { // which reports it, with its fix

@@ -35,13 +35,16 @@ func (a *app) compactCommand() *cobra.Command {
 			if !slices.Contains([]string{"", "binpack", "sort", "zorder"}, request.Strategy) {
 				return usagef("unknown --strategy %q; use binpack, sort or zorder", request.Strategy)
 			}
-			if request.SortOrder = strings.Trim(request.SortOrder, " '"); request.SortOrder != "" && request.Strategy == "binpack" {
+			request.SortOrder = strings.Trim(request.SortOrder, " '")
+			if request.SortOrder != "" && request.Strategy == "binpack" {
 				return usagef("--sort-order needs --strategy sort or zorder")
 			}
-			if request.Options, err = parseOptions(options); err != nil {
+			request.Options, err = parseOptions(options)
+			if err != nil {
 				return err
 			}
-			if request.Branch = strings.Trim(policy.Unquote(request.Branch), "`"); request.Branch == "" && cmd.Flags().Changed("branch") {
+			request.Branch = strings.Trim(policy.Unquote(request.Branch), "`")
+			if request.Branch == "" && cmd.Flags().Changed("branch") {
 				return usagef("--branch is empty; name a branch, or leave the flag out for main")
 			}
 			return a.compact(cmd.Context(), args[0], request, submit)
@@ -65,7 +68,8 @@ func parseOptions(pairs []string) (map[string]string, error) {
 		options[strings.ReplaceAll(strings.ToLower(name), "_", "-")] = policy.Unquote(value)
 	}
 	if err == nil {
-		if err = binpack.CheckOverrides(options); err != nil {
+		err = binpack.CheckOverrides(options)
+		if err != nil {
 			err = usageError{err}
 		}
 	}

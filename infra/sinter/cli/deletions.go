@@ -28,7 +28,8 @@ func (a *app) deletionsCommand() *cobra.Command {
 			case a.settings.JSON:
 				return a.printJSON(map[string]any{"deletions": found, "more": more})
 			}
-			if a.printDeletions(found); more {
+			a.printDeletions(found)
+			if more {
 				a.note("There are more; --limit 0 lists all.")
 			}
 			return nil
@@ -52,7 +53,8 @@ func (a *app) listDeletions(ctx context.Context, name, match string, limit int) 
 	found, known := []ledger.Deletion{}, false
 	for _, parts := range readings {
 		for d, err := range l.Deletions(ctx, names.NewTable(parts...)) {
-			if known = true; err != nil {
+			known = true
+			if err != nil {
 				return nil, false, err
 			}
 			if !strings.Contains(d.Location+"\n"+string(d.Reason)+"\n"+d.Job, match) {

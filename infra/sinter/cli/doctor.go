@@ -34,7 +34,8 @@ func (a *app) doctorCommand() *cobra.Command {
 				return errors.Join(a.printJSON(map[string]any{"checks": findings}), err)
 			}
 			for _, f := range findings {
-				if a.say("%-4s  %-13s  %s", f.Status, f.ID, f.Detail); f.Fix != "" {
+				a.say("%-4s  %-13s  %s", f.Status, f.ID, f.Detail)
+				if f.Fix != "" {
 					a.say("%21sfix: %s", "", f.Fix)
 				}
 			}

@@ -47,7 +47,8 @@ func newAged(report host.Report) *aged {
 	r := &aged{Cutoff: first.Cutoff, Aged: first.Round.Timeless}
 	for i, found := range first.Preview {
 		chunk, before := first.Round.Chunks[i], first.Round.Chunks[i].Before()
-		if r.Aged = r.Plus(found); found.Expired == 0 {
+		r.Aged = r.Plus(found)
+		if found.Expired == 0 {
 			continue
 		}
 		at := slices.IndexFunc(r.Partitions, func(p agedPartition) bool { return p.Partition == chunk.PartitionPath })

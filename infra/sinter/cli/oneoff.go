@@ -29,7 +29,8 @@ type oneOff struct {
 }
 
 func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) (_ oneOff, err error) {
-	if config.Catalog, err = a.openCatalog(ctx); err != nil {
+	config.Catalog, err = a.openCatalog(ctx)
+	if err != nil {
 		return oneOff{}, err
 	}
 	db, err := sqlitefile.OpenInMemory()
@@ -37,7 +38,8 @@ func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) 
 		return oneOff{}, err
 	}
 	a.closers = append(a.closers, db.Close)
-	if config.Queue, err = sqlitequeue.New(ctx, db, time.Now); err != nil {
+	config.Queue, err = sqlitequeue.New(ctx, db, time.Now)
+	if err != nil {
 		return oneOff{}, err
 	}
 	store, err := a.openState(ctx)
@@ -47,7 +49,8 @@ func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) 
 	config.Ledger, config.Log = ledger.New(store), a.logger(false)
 	if dryRun {
 		var scratch *sqlitestate.Store
-		if scratch, err = sqlitestate.New(ctx, db); err == nil {
+		scratch, err = sqlitestate.New(ctx, db)
+		if err == nil {
 			config.Ledger = config.Ledger.Rehearsal(scratch)
 			config.Work, err = a.scratchArea()
 		}
@@ -93,7 +96,8 @@ func (a *app) openWork(ctx context.Context) (work.Area, error) {
 func (o oneOff) attend(ctx context.Context, kind job.Kind, request evaluate.Request) result {
 	var report host.Report
 	err := o.rehearse(ctx, request.Table)
-	if request.DryRun = o.dryRun; err == nil {
+	request.DryRun = o.dryRun
+	if err == nil {
 		report, err = o.Attend(ctx, kind, request, o.progress(request.Table))
 	}
 	r := newResult(request.Table, kind, report, err)
@@ -127,7 +131,8 @@ func (o oneOff) rehearse(ctx context.Context, table names.Table) error {
 
 // finish prints the result of a command that does one task.
 func (a *app) finish(r result) error {
-	if a.warn(r.warnings...); a.settings.JSON {
+	a.warn(r.warnings...)
+	if a.settings.JSON {
 		return errors.Join(a.printJSON(r), r.failure)
 	}
 	a.printResult(r)

@@ -57,8 +57,11 @@ func (a *app) adoptDeployment(ctx context.Context) error {
 	props := flatProperties{}
 	maps.Copy(props, d.Properties)
 	maps.Copy(props, s.typedProps)
-	s.Catalog, s.CatalogName, s.CatalogProps = d.Catalog, d.CatalogName, props
-	if delete(s.typedProps, trust.Property); s.CatalogSecret == "" && len(s.typedProps) == 0 {
+	s.Catalog = d.Catalog
+	s.CatalogName = d.CatalogName
+	s.CatalogProps = props
+	delete(s.typedProps, trust.Property)
+	if s.CatalogSecret == "" && len(s.typedProps) == 0 {
 		s.CatalogSecret = d.Secret
 	}
 	return nil
@@ -84,7 +87,8 @@ func (a *app) openCatalog(ctx context.Context) (_ *icecatalog.Catalog, err error
 	if err != nil {
 		return nil, err
 	}
-	if a.closers, err = append(a.closers, c.Close), a.checkBinding(ctx, c); err == nil {
+	a.closers, err = append(a.closers, c.Close), a.checkBinding(ctx, c)
+	if err == nil {
 		a.catalog = c
 	}
 	return a.catalog, err

@@ -61,7 +61,8 @@ func (a *app) pauseScope(ctx context.Context, l ledger.Ledger, text string) (str
 		name := names.NewDatabase(parts...)
 		table, tableErr := l.Table(names.Table(name)).Get(ctx)
 		db, dbErr := l.Database(name).Get(ctx)
-		if err = errors.Join(err, tableErr, dbErr); !pauses[string(name)].IsZero() || table.Name != "" || db.Name != "" {
+		err = errors.Join(err, tableErr, dbErr)
+		if !pauses[string(name)].IsZero() || table.Name != "" || db.Name != "" {
 			return string(name), err
 		}
 	}

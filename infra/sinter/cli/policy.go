@@ -62,7 +62,8 @@ func (a *app) openScope(cmd *cobra.Command, s *policyScope) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.ledger, err = a.openLedger(ctx); err != nil {
+	s.ledger, err = a.openLedger(ctx)
+	if err != nil {
 		return err
 	}
 	if s.table != nil {

@@ -45,7 +45,8 @@ func parseSet(args []string) (policy.Change, error) {
 		if err != nil {
 			return change, err
 		}
-		if change.Set[string(d.Key)], err = d.Canonical(text); err != nil {
+		change.Set[string(d.Key)], err = d.Canonical(text)
+		if err != nil {
 			return change, err
 		}
 	}

@@ -118,7 +118,8 @@ func (a *app) checkPlainName(ctx context.Context, level policy.Level) error {
 	if len(readings) < 2 || level.Source == policy.FromTable && len(readings[0]) < 2 {
 		return err
 	}
-	if _, err = a.propertiesOf(ctx, level); errors.Is(err, catalog.ErrNotFound) {
+	_, err = a.propertiesOf(ctx, level)
+	if errors.Is(err, catalog.ErrNotFound) {
 		return fmt.Errorf("%s starts with the catalog's name; write it as %s", level.Origin(), names.NewDatabase(readings[0]...))
 	}
 	return err
@@ -158,7 +159,8 @@ func (a *app) warnOfSteps(ctx context.Context, steps []policyfile.Step) {
 			continue
 		}
 		var err error
-		if step.Properties, err = a.propertiesOf(ctx, step.Level); err != nil && !errors.Is(err, context.Canceled) {
+		step.Properties, err = a.propertiesOf(ctx, step.Level)
+		if err != nil && !errors.Is(err, context.Canceled) {
 			a.warn(err.Error())
 		}
 		_, overriding := step.Overridden(step.Level)

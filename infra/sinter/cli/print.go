@@ -80,9 +80,13 @@ func (r replaced) describe() string {
 
 func (a *app) printCleaned(heading string, r result) {
 	var parts []string
-	shown, removed, deleted := r.Deleted, "removed", "deleted"
+	shown := r.Deleted
+	removed := "removed"
+	deleted := "deleted"
 	if r.DryRun {
-		shown, removed, deleted = r.Found, "would remove", "would delete"
+		shown = r.Found
+		removed = "would remove"
+		deleted = "would delete"
 		for _, file := range r.Files {
 			a.say("%s", file.Location)
 		}

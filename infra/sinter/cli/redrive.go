@@ -40,7 +40,9 @@ func (a *app) redriveCommand() *cobra.Command {
 			err = queue.EachDead(cmd.Context(), r.queues, limit, func(d queue.Delivery) bool {
 				l := letter{Queue: "event", Outcome: "kept"}
 				if m, err := queue.Decode(d.Body); err == nil {
-					l.Queue, l.Table, l.Job = string(m.Queue), m.Table, m.Job
+					l.Queue = string(m.Queue)
+					l.Table = m.Table
+					l.Job = m.Job
 				}
 				var err error
 				if discard {

@@ -120,7 +120,8 @@ func newResult(table names.Table, kind job.Kind, report host.Report, err error) 
 		err = errors.New(strings.Join(r.Notes, "\n"))
 	}
 	if err != nil {
-		if r.failure = fmt.Errorf("%s: %w", table, err); r.changed() {
+		r.failure = fmt.Errorf("%s: %w", table, err)
+		if r.changed() {
 			r.Status = string(job.Partial)
 		}
 	}
@@ -150,7 +151,8 @@ func (r *result) add(j job.Job) {
 		r.Deleted = r.Deleted.plus(j.Found())
 	case j.Cleanup != nil:
 		r.Found = r.Found.plus(j.Found())
-		if r.ExpiredSnapshots, r.ExpiredRefs = j.Cleanup.Expired, j.Cleanup.Refs; j.Status != job.Succeeded {
+		r.ExpiredSnapshots, r.ExpiredRefs = j.Cleanup.Expired, j.Cleanup.Refs
+		if j.Status != job.Succeeded {
 			r.Found = tally{}.plus(nil) // a search that did not end proves nothing
 		}
 	case r.rewritten != nil:
@@ -161,7 +163,8 @@ func (r *result) add(j job.Job) {
 		r.DeleteFiles = r.DeleteFiles.Plus(j.DeleteFiles)
 		r.Before, r.After, r.Snapshots = r.Before.Plus(before), r.After.Plus(after), append(r.Snapshots, j.Snapshots...)
 	}
-	if r.Notes = append(r.Notes, j.Notes()...); j.Status != job.Succeeded {
+	r.Notes = append(r.Notes, j.Notes()...)
+	if j.Status != job.Succeeded {
 		r.Status = string(j.Status)
 	}
 }

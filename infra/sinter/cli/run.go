@@ -49,7 +49,8 @@ func (a *app) run(ctx context.Context, scope target, dryRun bool) error {
 			if i > 0 && r.Reason == results[0].Reason {
 				continue
 			}
-			if failures = errors.Join(failures, r.failure); !a.settings.JSON {
+			failures = errors.Join(failures, r.failure)
+			if !a.settings.JSON {
 				a.printResult(r)
 			}
 		}

@@ -70,7 +70,8 @@ func (f serveFlags) hostConfig() (config host.Config, err error) {
 	if f.memory == "" {
 		return config, nil
 	}
-	if config.Memory, err = bytesize.Parse(f.memory); err != nil || config.Memory < host.LeastMemory {
+	config.Memory, err = bytesize.Parse(f.memory)
+	if err != nil || config.Memory < host.LeastMemory {
 		return config, usagef("--memory takes a size of at least %s, such as 2GB", bytesize.Format(host.LeastMemory))
 	}
 	debug.SetMemoryLimit(config.Memory * 9 / 10)
@@ -79,7 +80,8 @@ func (f serveFlags) hostConfig() (config host.Config, err error) {
 
 func (a *app) serve(ctx context.Context, f serveFlags, config host.Config) (err error) {
 	config.Log, config.Prices = a.logger(true), a.settings.prices
-	if config.Catalog, err = a.awaitCatalog(ctx, config.Log); ctx.Err() != nil {
+	config.Catalog, err = a.awaitCatalog(ctx, config.Log)
+	if ctx.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
@@ -125,7 +127,8 @@ func (a *app) awaitCatalog(ctx context.Context, log *slog.Logger) (catalog.Catal
 		if !icecatalog.IsDown(err) {
 			return c, err
 		}
-		if log.Warn("waiting for the catalog", "error", err); flow.RealClock.Sleep(ctx, wait) != nil {
+		log.Warn("waiting for the catalog", "error", err)
+		if flow.RealClock.Sleep(ctx, wait) != nil {
 			return nil, err
 		}
 	}

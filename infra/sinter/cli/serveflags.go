@@ -41,7 +41,8 @@ func (f webFlags) open(flag, token string) (_ net.Listener, loopback bool, _ err
 	if err != nil {
 		return nil, false, usagef("--listen takes HOST:PORT: %w", err)
 	}
-	if loopback = address.IP.IsLoopback(); strings.TrimSpace(token) == "" && !loopback {
+	loopback = address.IP.IsLoopback()
+	if strings.TrimSpace(token) == "" && !loopback {
 		return nil, false, usagef("listening on %s needs --%s, because it is not a loopback address", f.listen, flag)
 	}
 	listener, err := net.ListenTCP("tcp", address)
@@ -62,7 +63,8 @@ func fillFlags(cmd *cobra.Command, section map[string]string) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		variable := "SINTER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		if value := cmp.Or(os.Getenv(variable), section[flag.Name]); value != "" && !flag.Changed && err == nil {
-			if err = flags.Set(flag.Name, value); err != nil {
+			err = flags.Set(flag.Name, value)
+			if err != nil {
 				err = usagef("%s or the config file's %s.%s: %w", variable, cmd.Name(), flag.Name, err)
 			}
 		}

@@ -79,11 +79,13 @@ func loadSettings(flags globalFlags, changed func(flag string) bool) (settings, 
 	if text := os.Getenv("SINTER_JSON"); changed("json") {
 		s.JSON = flags.json
 	} else if text != "" {
-		if s.JSON, err = policy.ParseSwitch(text); err != nil {
+		s.JSON, err = policy.ParseSwitch(text)
+		if err != nil {
 			return s, usagef("SINTER_JSON=%s: use true or false", text)
 		}
 	}
-	if s.prices, err = usage.ParsePrices(cmp.Or(flags.prices, os.Getenv("SINTER_PRICES"), s.Prices)); err != nil {
+	s.prices, err = usage.ParsePrices(cmp.Or(flags.prices, os.Getenv("SINTER_PRICES"), s.Prices))
+	if err != nil {
 		return s, usageError{err}
 	}
 	fromEnvironment, err := icecatalog.ParseProperties(os.Getenv("SINTER_CATALOG_PROP"))
@@ -96,7 +98,8 @@ func loadSettings(flags globalFlags, changed func(flag string) bool) (settings, 
 	}
 	props := flatProperties{}
 	if s.Catalog == "" {
-		if s.Catalog, props, err = readPyIceberg(s.CatalogName); err != nil {
+		s.Catalog, props, err = readPyIceberg(s.CatalogName)
+		if err != nil {
 			return s, err
 		}
 		s.named = typedName != ""
@@ -118,7 +121,8 @@ func parsePairs(flag string, pairs []string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
-		if key = policy.Unquote(key); !ok || key == "" {
+		key = policy.Unquote(key)
+		if !ok || key == "" {
 			return nil, usagef("%s takes KEY=VALUE", flag)
 		}
 		values[key] = strings.TrimSpace(value)
@@ -164,7 +168,8 @@ func readPyIceberg(name string) (uri string, props flatProperties, err error) {
 			continue
 		}
 		var file struct{ Catalog map[string]flatProperties }
-		if err = cmp.Or(err, yaml.Unmarshal(data, &file)); err != nil {
+		err = cmp.Or(err, yaml.Unmarshal(data, &file))
+		if err != nil {
 			return "", nil, fmt.Errorf("cannot read %s: %w", path, err)
 		}
 		for entry, props := range file.Catalog {

@@ -80,13 +80,15 @@ func (r remote) collect(ctx context.Context, table names.Table, s ledger.Submiss
 	report.First.Decision, report.First.Cutoff = s.Decision, s.Cutoff
 	for _, id := range s.Jobs {
 		j, err := r.Ledger.Job(table, id).Get(ctx)
-		if report.Jobs = append(report.Jobs, j); err != nil {
+		report.Jobs = append(report.Jobs, j)
+		if err != nil {
 			return report, err
 		}
 		report.First.Job = report.Jobs[0]
 		for i := 0; i < len(j.Purges) && err == nil; {
 			var purge job.Job
-			if purge, err = r.Ledger.Job(table, j.Purges[i]).Get(ctx); purge.Status == job.Running && !purge.Dormant(purge.Started) {
+			purge, err = r.Ledger.Job(table, j.Purges[i]).Get(ctx)
+			if purge.Status == job.Running && !purge.Dormant(purge.Started) {
 				err = r.Sleep(ctx, submitPoll)
 			} else if i++; purge.ID != "" {
 				report.Purges = append(report.Purges, purge)

@@ -85,7 +85,8 @@ func summarize(j job.Job, prices usage.Prices) jobSummary {
 		Seconds: j.Took().Seconds(), Chunks: len(j.Chunks), DeleteFiles: j.DeleteFiles, Snapshots: append([]string{}, j.Snapshots...),
 		Notes: append([]string{}, j.Notes()...), Policy: j.Policy, Usage: j.Usage, Cost: prices.Cost(j.Usage), result: j.Result(time.Now()),
 	}
-	if s.Before, s.After = j.Committed(); j.Cleanup != nil {
+	s.Before, s.After = j.Committed()
+	if j.Cleanup != nil {
 		s.cleanupSummary = &cleanupSummary{j.Cleanup.Expired, tally{}.plus(j.Found()), j.Cleanup.DryRun, j.Cleanup.NotBefore}
 	}
 	return s

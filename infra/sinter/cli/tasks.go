@@ -51,7 +51,8 @@ func (a *app) tasksCommand() *cobra.Command {
 }
 
 func (f tasksFlags) filter(now time.Time) (filter ledger.JobFilter, err error) {
-	if filter.Kinds, err = job.ParseKinds(f.kinds); err == nil {
+	filter.Kinds, err = job.ParseKinds(f.kinds)
+	if err == nil {
 		filter.Statuses, err = job.ParseStatuses(f.statuses)
 	}
 	if err == nil && f.since != "" {
@@ -93,7 +94,8 @@ func (a *app) listTasks(ctx context.Context, args []string, filter ledger.JobFil
 	for _, j := range found.Items {
 		listing.Jobs = append(listing.Jobs, summarize(j, a.settings.prices))
 	}
-	if listing.More = found.Next != ""; err == nil && len(args) > 0 && len(tables)+len(listing.Jobs) == 0 && a.settings.Catalog != "" {
+	listing.More = found.Next != ""
+	if err == nil && len(args) > 0 && len(tables)+len(listing.Jobs) == 0 && a.settings.Catalog != "" {
 		_, err = a.resolve(ctx, args[0], aTable|aDatabase) // tell a typo from a table with no history
 	}
 	return listing, err

@@ -19,7 +19,8 @@ func (c Console) pause(paused bool) func(*http.Request) (view, error) {
 			return view{}, err
 		}
 		done := map[bool]string{true: "paused", false: "resumed"}[paused]
-		if _, err = c.Ledger.SetPaused(r.Context(), s.Name(), paused, c.Now()); err == nil {
+		_, err = c.Ledger.SetPaused(r.Context(), s.Name(), paused, c.Now())
+		if err == nil {
 			c.Log.Info(done+" from the console", "name", s.Name(), "from", r.RemoteAddr)
 		}
 		return view{redirect: s.Home("done", done)}, err
@@ -34,10 +35,12 @@ type runPage struct {
 }
 
 func (c Console) taskOf(r *http.Request) (s scope, t *catalog.Table, kind job.Kind, err error) {
-	if kind = job.Kind(r.URL.Query().Get("task")); !slices.Contains(job.Tasks, kind) {
+	kind = job.Kind(r.URL.Query().Get("task"))
+	if !slices.Contains(job.Tasks, kind) {
 		return s, nil, kind, problem{http.StatusBadRequest, fmt.Sprintf("unknown task %q; use one of %v", kind, job.Tasks)}
 	}
-	if s, err = tableOf(r); err == nil {
+	s, err = tableOf(r)
+	if err == nil {
 		t, err = c.find(r.Context(), s)
 	}
 	return s, t, kind, err

@@ -52,7 +52,8 @@ func (c Console) tasks(r *http.Request) (view, error) {
 		return v, nil
 	}
 	found, err := c.Ledger.FindJobs(r.Context(), filter, ledger.JobPage{After: p.Form.Get("after"), Limit: pageSize, Effort: historyEffort}, c.Now())
-	if p.Jobs = jobRows(found.Items, c.Now()); found.Next != "" {
+	p.Jobs = jobRows(found.Items, c.Now())
+	if found.Next != "" {
 		next := r.URL.Query()
 		next.Set("after", found.Next)
 		p.Older = "/tasks?" + next.Encode()

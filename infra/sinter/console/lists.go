@@ -33,7 +33,9 @@ func (c Console) overview(r *http.Request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	l.Totals, l.Swept, l.Idle = census.Totals, census.At, c.Now().Sub(census.At) > ledger.SweepOverdue
+	l.Totals = census.Totals
+	l.Swept = census.At
+	l.Idle = c.Now().Sub(census.At) > ledger.SweepOverdue
 	if l.Query == "" {
 		l.Tables, err = c.Ledger.Worst(ctx, l.After, pageSize)
 	} else {
@@ -89,7 +91,8 @@ func (c Console) database(r *http.Request) (view, error) {
 	var tablesErr, nestedErr error
 	l.Tables, tablesErr = c.Ledger.TablePage(ctx, s.Database, l.After, pageSize)
 	l.Databases, nestedErr = c.Ledger.DatabasePage(ctx, s.Database, "", sideList)
-	if err = errors.Join(err, tablesErr, nestedErr); err == nil && record.Name == "" && len(l.Databases.Items) == 0 {
+	err = errors.Join(err, tablesErr, nestedErr)
+	if err == nil && record.Name == "" && len(l.Databases.Items) == 0 {
 		_, err = c.find(ctx, s)
 	}
 	return view{template: "database", Title: s.Name(), Section: "databases", Scope: s, Data: l}, err

@@ -49,7 +49,8 @@ func (f *field) Show(value string) string {
 }
 
 func (c Console) openPolicy(r *http.Request) (s scope, t *catalog.Table, all []policy.Level, err error) {
-	if s, err = scopeOf(r); err == nil {
+	s, err = scopeOf(r)
+	if err == nil {
 		t, err = c.find(r.Context(), s)
 	}
 	if err == nil && t != nil {
@@ -62,7 +63,9 @@ func (c Console) openPolicy(r *http.Request) (s scope, t *catalog.Table, all []p
 }
 
 func newPolicyPage(all []policy.Level) (p policyPage, fields []*field) {
-	own, effective, inherited := all[len(all)-1], policy.Resolve(all...), policy.Inherited(all...)
+	own := all[len(all)-1]
+	effective := policy.Resolve(all...)
+	inherited := policy.Inherited(all...)
 	p = policyPage{Retention: effective.Retention(), Warnings: effective.Warnings}
 	for _, name := range policy.Groups {
 		group := policyGroup{Name: name}

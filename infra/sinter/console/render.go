@@ -90,7 +90,9 @@ func (c Console) render(handle func(*http.Request) (view, error)) http.Handler {
 		if v.live {
 			w.Header().Set("Refresh", "2")
 		}
-		v.Catalog, v.Notice, v.prices = c.Name, notices[r.URL.Query().Get("done")], c.Prices
+		v.Catalog = c.Name
+		v.Notice = notices[r.URL.Query().Get("done")]
+		v.prices = c.Prices
 		c.write(w, v)
 	})
 }

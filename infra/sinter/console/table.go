@@ -87,7 +87,8 @@ func (c Console) examine(ctx context.Context, s scope, p *tablePage) error {
 	if err != nil {
 		return err
 	}
-	if p.Report, err = (checkup.Examiner{Catalog: c.Catalog, Ledger: c.Ledger, Now: p.Now}).ExamineLoaded(ctx, t); err != nil {
+	p.Report, err = checkup.Examiner{Catalog: c.Catalog, Ledger: c.Ledger, Now: p.Now}.ExamineLoaded(ctx, t)
+	if err != nil {
 		return err
 	}
 	p.Figures = checkup.FiguresOf(p.Report, p.Now)
@@ -97,7 +98,8 @@ func (c Console) examine(ctx context.Context, s scope, p *tablePage) error {
 	}
 	sizes, counted := c.sizes.Get(head.ManifestList)
 	if !counted {
-		if sizes, err = checkup.FileSizes(ctx, t); err != nil {
+		sizes, err = checkup.FileSizes(ctx, t)
+		if err != nil {
 			return err
 		}
 		c.sizes.Add(head.ManifestList, sizes)

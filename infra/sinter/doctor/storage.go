@@ -29,7 +29,8 @@ func Sample(ctx context.Context, c catalog.Catalog) (tables []*catalog.Table, _ 
 		names, err := c.Tables(ctx, db)
 		if len(names) > 0 {
 			var t *catalog.Table
-			if t, err = c.Load(ctx, names[0]); err == nil {
+			t, err = c.Load(ctx, names[0])
+			if err == nil {
 				tables = append(tables, t)
 			}
 		}

@@ -83,7 +83,8 @@ func (h *Host) rounds(ctx context.Context, kind job.Kind, r evaluate.Request, re
 			progress(outcome.Decision.Reason)
 		}
 		finished, err := h.watch(ctx, r.Table, outcome.Job.ID, progress)
-		if report.Jobs = append(report.Jobs, finished); err != nil || !r.Continues(finished) {
+		report.Jobs = append(report.Jobs, finished)
+		if err != nil || !r.Continues(finished) {
 			return err
 		}
 		r.Confirm = nil

@@ -71,7 +71,8 @@ func (s *shift) startNext(from queue.Name, c *consumer) bool {
 		delivery, err = s.queues.Receive(context.WithoutCancel(s.working), from, hideFor)
 	}
 	if delivery == nil {
-		if <-c.slots; err != nil && s.taking.Err() == nil {
+		<-c.slots
+		if err != nil && s.taking.Err() == nil {
 			s.Log.Error("cannot receive", "queue", from, "error", err)
 		}
 		return false

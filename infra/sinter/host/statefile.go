@@ -30,14 +30,17 @@ type StateFile struct {
 // OpenStateFile opens a state file, creating it if needed.
 func OpenStateFile(ctx context.Context, path string) (f *StateFile, err error) {
 	f = &StateFile{}
-	if f.Path, err = filepath.Abs(path); err != nil {
+	f.Path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
-	if f.db, err = sqlitefile.OpenState(ctx, f.Path); err != nil {
+	f.db, err = sqlitefile.OpenState(ctx, f.Path)
+	if err != nil {
 		return nil, err
 	}
 	f.Work = work.Area{Store: filestore.Store{}, Folder: f.Path + ".work"}
-	if f.Store, err = sqlitestate.New(ctx, f.db); err == nil {
+	f.Store, err = sqlitestate.New(ctx, f.db)
+	if err == nil {
 		f.Queue, err = sqlitequeue.New(ctx, f.db, time.Now)
 	}
 	if err != nil {

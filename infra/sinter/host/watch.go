@@ -44,7 +44,8 @@ func (h *Host) watch(ctx context.Context, table names.Table, id string, progress
 			toldAt = h.Now()
 		}
 		// A larger job is a larger record, and takes longer anyway.
-		if err = cmp.Or(err, h.Sleep(ctx, watchInterval*time.Duration(1+len(j.Chunks)/8))); err != nil {
+		err = cmp.Or(err, h.Sleep(ctx, watchInterval*time.Duration(1+len(j.Chunks)/8)))
+		if err != nil {
 			abandoned, abandonErr := h.Abandon(context.WithoutCancel(ctx), table, id, "the command was interrupted")
 			return abandoned, errors.Join(err, abandonErr)
 		}

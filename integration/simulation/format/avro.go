@@ -66,7 +66,8 @@ func writeAvro(schemaText string, header map[string]string, records []record) ([
 
 func readAvro(data []byte) (records []record, err error) {
 	var header map[string][]byte
-	if data, err = headerSchema.Decode(bytes.TrimPrefix(data, []byte(avroMagic)), &header); err != nil {
+	data, err = headerSchema.Decode(bytes.TrimPrefix(data, []byte(avroMagic)), &header)
+	if err != nil {
 		return nil, err
 	}
 	schema, err := parse(string(header["avro.schema"]))
@@ -76,11 +77,13 @@ func readAvro(data []byte) (records []record, err error) {
 	for data = data[len(syncMarker):]; len(data) > 0; {
 		count, n := binary.Varint(data)
 		size, m := binary.Varint(data[n:])
-		if data = data[n+m:]; int(size)+len(syncMarker) > len(data) {
+		data = data[n+m:]
+		if int(size)+len(syncMarker) > len(data) {
 			return nil, errors.New("a block is cut short")
 		}
 		block := data[:size]
-		if data = data[int(size)+len(syncMarker):]; string(header["avro.codec"]) == "deflate" {
+		data = data[int(size)+len(syncMarker):]
+		if string(header["avro.codec"]) == "deflate" {
 			block, err = inflate(block)
 		}
 		for ; count > 0 && err == nil; count-- {
@@ -108,7 +111,8 @@ func inflate(block []byte) ([]byte, error) {
 func BlockEnds(data []byte) (ends []int) {
 	marker := data[len(data)-len(syncMarker):]
 	for end := 0; ; {
-		if end += bytes.Index(data[end:], marker) + len(marker); end == len(data) {
+		end += bytes.Index(data[end:], marker) + len(marker)
+		if end == len(data) {
 			return ends
 		}
 		ends = append(ends, end)

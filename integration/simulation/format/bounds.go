@@ -8,14 +8,18 @@ import (
 // Measure gives an entry the counts and bounds of its rows.
 func (e *Entry) Measure(fields []Field, rows []Values) {
 	e.Rows = int64(len(rows))
-	e.Counts, e.Nulls, e.Lower, e.Upper = map[int]int64{}, map[int]int64{}, map[int][]byte{}, map[int][]byte{}
+	e.Counts = map[int]int64{}
+	e.Nulls = map[int]int64{}
+	e.Lower = map[int][]byte{}
+	e.Upper = map[int][]byte{}
 	for _, field := range fields {
 		values := make([]any, len(rows))
 		for i, row := range rows {
 			values[i] = row[field.ID]
 		}
 		lower, upper, nulls := measure(field, values)
-		if e.Counts[field.ID], e.Nulls[field.ID] = e.Rows, nulls; lower != nil {
+		e.Counts[field.ID], e.Nulls[field.ID] = e.Rows, nulls
+		if lower != nil {
 			e.Lower[field.ID], e.Upper[field.ID] = lower, upper
 		}
 	}

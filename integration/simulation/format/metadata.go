@@ -156,7 +156,8 @@ func (s Schema) Field(id int) (Field, bool) {
 func (s Spec) Partition(row Values) []any {
 	values := make([]any, len(s.Fields))
 	for i, field := range s.Fields {
-		if values[i] = row[field.Source]; field.Transform != "identity" {
+		values[i] = row[field.Source]
+		if field.Transform != "identity" {
 			var width int64
 			_, _ = fmt.Sscanf(field.Transform, "truncate[%d]", &width)
 			values[i] = values[i].(int64) / width * width

@@ -25,7 +25,9 @@ func WriteVectors(entries []*Entry, positions [][]uint64) ([]byte, error) {
 			return nil, err
 		}
 		body := append([]byte(vectorMagic), encoded...)
-		e.Offset, e.Length, e.Rows = int64(len(data)), int64(len(body)+8), int64(bitmap.GetCardinality())
+		e.Offset = int64(len(data))
+		e.Length = int64(len(body) + 8)
+		e.Rows = int64(bitmap.GetCardinality())
 		data = append(binary.BigEndian.AppendUint32(data, uint32(len(body))), body...)
 		data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(body))
 		blobs = append(blobs, fmt.Sprintf(`{"type":"deletion-vector-v1","fields":[%d],"snapshot-id":-1,"sequence-number":-1,"offset":%d,"length":%d,`+

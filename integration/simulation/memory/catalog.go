@@ -94,7 +94,8 @@ func (c *Catalog) Storage(context.Context, names.Table) (objects.Store, error) {
 func (c *Catalog) Commit(ctx context.Context, base *catalog.Table, requirements []table.Requirement, updates []table.Update) (err error) {
 	if c.Rebases {
 		requirements = append(slices.Clone(requirements), table.AssertTableUUID(base.Metadata.TableUUID()))
-		if base, err = c.Load(ctx, base.Name); err != nil {
+		base, err = c.Load(ctx, base.Name)
+		if err != nil {
 			return err
 		}
 	}

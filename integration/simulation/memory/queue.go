@@ -45,7 +45,9 @@ func (q *Queue) Receive(_ context.Context, from queue.Name, hide time.Duration) 
 			continue
 		}
 		q.receipts++
-		m.Count, m.Receipt, m.visible = m.Count+1, strconv.Itoa(q.receipts), now.Add(hide)
+		m.Count = m.Count + 1
+		m.Receipt = strconv.Itoa(q.receipts)
+		m.visible = now.Add(hide)
 		delivery := m.Delivery
 		if m.Count == queue.MaxDeliveries {
 			m.Queue = queue.Dead // unless it is done by the time that it shows again

@@ -151,7 +151,8 @@ func (s *Store) List(_ context.Context, prefix, after string) objects.Pages {
 				yield(rest, nil)
 				return
 			}
-			if after = rest[size-1].Location; !yield(rest[:size], nil) {
+			after = rest[size-1].Location
+			if !yield(rest[:size], nil) {
 				return
 			}
 		}

@@ -43,7 +43,8 @@ func auditListing(listed format.Manifest, entries []*format.Entry) error {
 	var files, rows [3]int64
 	for _, e := range entries {
 		files[e.Status]++
-		if rows[e.Status] += e.Rows; e.Status == format.Deleted {
+		rows[e.Status] += e.Rows
+		if e.Status == format.Deleted {
 			continue
 		}
 		if e.Sequence < listed.MinSequence || e.Sequence > listed.Sequence {
@@ -66,7 +67,9 @@ func auditListing(listed format.Manifest, entries []*format.Entry) error {
 
 // auditView checks what must hold across the manifests of a snapshot.
 func auditView(s *format.Snapshot, v *View) error {
-	live, hasVector, hasID := map[string]bool{}, map[string]bool{}, map[int64]bool{}
+	live := map[string]bool{}
+	hasVector := map[string]bool{}
+	hasID := map[int64]bool{}
 	for _, file := range v.Data {
 		if live[file.Path] {
 			return fmt.Errorf("%s is live twice", file.Path)

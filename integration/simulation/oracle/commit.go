@@ -60,13 +60,16 @@ func (o *Oracle) Maintained(t *Table, metadataFile string) (Change, error) {
 	if err := judgeRefs(before, t.Metadata, c.Snapshot); err != nil {
 		return c, err
 	}
-	if c.Before, err = o.View(before, before.Snapshot(c.Snapshot.Parent)); err != nil {
+	c.Before, err = o.View(before, before.Snapshot(c.Snapshot.Parent))
+	if err != nil {
 		return c, err
 	}
-	if c.After, err = o.View(t.Metadata, c.Snapshot); err != nil {
+	c.After, err = o.View(t.Metadata, c.Snapshot)
+	if err != nil {
 		return c, err
 	}
-	if c.ExpiredRows, err = o.judgeRows(t.Metadata, c); err != nil {
+	c.ExpiredRows, err = o.judgeRows(t.Metadata, c)
+	if err != nil {
 		return c, fmt.Errorf("snapshot %d (%s): %w", c.Snapshot.ID, c.Snapshot.Summary["operation"], err)
 	}
 	return c, judgeFiles(t.Version, c)
@@ -91,13 +94,15 @@ func (o *Oracle) judgeRows(m *format.Metadata, c Change) (expired int, err error
 	mayGo := func(row format.Values) bool {
 		return c.Snapshot.Summary["operation"] != "replace" && o.isExpired(row, time.Now().Add(o.Skew))
 	}
-	if expired, err = compare(m, valuesOf(c.Before.Rows), valuesOf(c.After.Rows), mayGo); err != nil || m.Version < 3 {
+	expired, err = compare(m, valuesOf(c.Before.Rows), valuesOf(c.After.Rows), mayGo)
+	if err != nil || m.Version < 3 {
 		return expired, err
 	}
 	byID, describe := map[int64]Row{}, describer(m)
 	for _, row := range c.After.Rows {
 		id, _ := row.Lineage()
-		if byID[id] = row; id == format.None || id >= m.NextRowID {
+		byID[id] = row
+		if id == format.None || id >= m.NextRowID {
 			return 0, fmt.Errorf("the row %s has the row id %d, and the table's next is %d", describe(row.Values), id, m.NextRowID)
 		}
 	}
@@ -157,7 +162,8 @@ func compare(m *format.Metadata, want, got []format.Values, mayGo func(format.Va
 	}
 	for _, row := range got {
 		text := describe(row)
-		if missing[text]--; missing[text] < 0 {
+		missing[text]--
+		if missing[text] < 0 {
 			return 0, fmt.Errorf("the row %s appeared", text)
 		}
 	}

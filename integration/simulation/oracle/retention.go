@@ -34,10 +34,13 @@ func isAged(m *format.Metadata, ref string, now time.Time) bool {
 func (o *Oracle) retained(m *format.Metadata, refs map[string]format.Ref, now time.Time) map[int64]bool {
 	keep, referenced := map[int64]bool{}, map[int64]bool{}
 	for _, ref := range refs {
-		if keep[ref.Snapshot] = true; ref.Type == "tag" {
+		keep[ref.Snapshot] = true
+		if ref.Type == "tag" {
 			continue
 		}
-		count, age, keeping := cmp.Or(ref.MinSnapshots, o.RetainLast), cmp.Or(ref.MaxSnapshotAge, o.SnapshotAge.Milliseconds()), true
+		count := cmp.Or(ref.MinSnapshots, o.RetainLast)
+		age := cmp.Or(ref.MaxSnapshotAge, o.SnapshotAge.Milliseconds())
+		keeping := true
 		for i, s := range m.Ancestry(ref.Snapshot) {
 			keeping = keeping && (i < count || now.UnixMilli()-s.Timestamp <= age)
 			keep[s.ID], referenced[s.ID] = keep[s.ID] || keeping, true

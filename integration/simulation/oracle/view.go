@@ -149,7 +149,8 @@ func (r *Reader) load(m *format.Metadata, e *format.Entry) error {
 		} else {
 			rows, err = format.ReadParquet(data)
 		}
-		if r.contents[place{e.Path, e.Offset}] = rows; err != nil {
+		r.contents[place{e.Path, e.Offset}] = rows
+		if err != nil {
 			return fmt.Errorf("it is unreadable: %w", err)
 		}
 	}

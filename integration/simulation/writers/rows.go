@@ -43,7 +43,8 @@ func (d *drafter) addAgain() {
 		if slices.Contains(d.head.Files, file.Path) || !d.reader.IsStored(&file) {
 			continue
 		}
-		if absent = append(absent, file); !d.table.Reaches(file.Path) {
+		absent = append(absent, file)
+		if !d.table.Reaches(file.Path) {
 			unreachable = append(unreachable, file)
 		}
 	}
@@ -139,9 +140,16 @@ func (d *drafter) addRows(rows []format.Values) {
 func (d *drafter) addFile(file *format.Entry, fields []format.Field, rows []format.Values) {
 	data, err := format.WriteParquet(fields, rows, pick[int64](d.random, 3, 1000, 1000))
 	d.store(file.Path, data, err)
-	file.Format, file.Size, file.FirstRowID, file.Offset = "PARQUET", int64(len(data)), format.None, format.None
-	if file.Measure(fields, rows); d.oneIn(6) { // metrics are optional
-		file.Counts, file.Nulls, file.Lower, file.Upper = nil, nil, nil, nil
+	file.Format = "PARQUET"
+	file.Size = int64(len(data))
+	file.FirstRowID = format.None
+	file.Offset = format.None
+	file.Measure(fields, rows)
+	if d.oneIn(6) { // metrics are optional
+		file.Counts = nil
+		file.Nulls = nil
+		file.Lower = nil
+		file.Upper = nil
 	}
 	d.added = append(d.added, file)
 }

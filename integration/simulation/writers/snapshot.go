@@ -53,7 +53,10 @@ func (d *drafter) manifests(s format.Snapshot) (list []format.Manifest) {
 	var entries []*format.Entry
 	for _, file := range d.added {
 		e := *file
-		e.Status, e.Snapshot, e.Sequence, e.FileSequence = format.Added, s.ID, format.None, format.None
+		e.Status = format.Added
+		e.Snapshot = s.ID
+		e.Sequence = format.None
+		e.FileSequence = format.None
 		entries = append(entries, &e)
 	}
 	var kept []format.Manifest
@@ -68,7 +71,8 @@ func (d *drafter) manifests(s format.Snapshot) (list []format.Manifest) {
 		}
 		for _, was := range manifest.Entries {
 			e := *was
-			if e.Status = format.Existing; d.removes(was) {
+			e.Status = format.Existing
+			if d.removes(was) {
 				e.Status, e.Snapshot = format.Deleted, s.ID
 			}
 			if was.Status != format.Deleted {

@@ -100,9 +100,13 @@ type Writer struct {
 // New returns a writer that reads tables through reader. One that piles up position deletes starts at version 2, and mostly writes those.
 func New(random *rand.Rand, reader *oracle.Reader, pilesUpDeletes bool) *Writer {
 	w := &Writer{random: random, reader: reader, aliases: random.IntN(8) == 0, terse: random.IntN(8) == 0}
-	w.habit, w.habitShare, w.version = w.byWeight(), 0.3, pick(random, 1, 2, 2, 3, 3)
+	w.habit = w.byWeight()
+	w.habitShare = 0.3
+	w.version = pick(random, 1, 2, 2, 3, 3)
 	if pilesUpDeletes {
-		w.habit, w.habitShare, w.version = deleteByPosition, 0.6, 2
+		w.habit = deleteByPosition
+		w.habitShare = 0.6
+		w.version = 2
 	}
 	return w
 }
@@ -137,7 +141,8 @@ func (w *Writer) byWeight() Kind {
 		total += kind.weight
 	}
 	for i, n := 0, w.random.IntN(total); ; i++ {
-		if n -= Kinds[i].weight; n < 0 {
+		n -= Kinds[i].weight
+		if n < 0 {
 			return Kinds[i]
 		}
 	}
@@ -149,7 +154,8 @@ func (w *Writer) Draft(kind Kind, t *oracle.Table) (*Draft, error) {
 	if branches := d.refs("branch"); len(branches) > 0 && w.random.IntN(4) == 0 {
 		d.ref = pick(w.random, branches...)
 	}
-	if d.head, d.err = w.reader.View(t.Metadata, t.Head(d.ref)); d.err == nil {
+	d.head, d.err = w.reader.View(t.Metadata, t.Head(d.ref))
+	if d.err == nil {
 		kind.draft(d)
 	}
 	if d.err != nil || d.Updates == nil {
@@ -177,7 +183,8 @@ func (d *drafter) newLocation(folder, ending string) string {
 }
 
 func (d *drafter) store(location string, data []byte, err error) {
-	if d.Files = append(d.Files, File{location, data}); d.err == nil {
+	d.Files = append(d.Files, File{location, data})
+	if d.err == nil {
 		d.err = err
 	}
 }

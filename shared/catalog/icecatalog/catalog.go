@@ -75,7 +75,8 @@ func (c *Catalog) Databases(ctx context.Context) ([]names.Database, error) {
 		}
 		for _, child := range children {
 			if db := names.NewDatabase(child...); !found[db] {
-				if found[db] = true; c.isREST() {
+				found[db] = true
+				if c.isREST() {
 					parents = append(parents, child)
 				}
 			}

@@ -102,7 +102,8 @@ func (g *fakeGlue) updateTable(w http.ResponseWriter, in glueRequest) {
 		reply(w, 400, object{"__type": "ConcurrentModificationException"})
 		return
 	}
-	if g.put(in.DatabaseName, in.TableInput); g.failing {
+	g.put(in.DatabaseName, in.TableInput)
+	if g.failing {
 		reply(w, 500, object{"__type": "InternalServiceException"})
 		return
 	}

@@ -107,14 +107,16 @@ func (c *Catalog) openSQLite(path string) (err error) {
 	if _, err := os.Stat(path); err != nil {
 		return errors.New("there is no such file; an absolute path takes four slashes, as in sqlite:////data/catalog.db")
 	}
-	if c.db, err = sqlitefile.Open(path); err != nil {
+	c.db, err = sqlitefile.Open(path)
+	if err != nil {
 		return err
 	}
 	return c.openSQL(sqlcatalog.SQLite)
 }
 
 func (c *Catalog) openPostgres() (err error) {
-	if c.db, err = sql.Open("pgx", postgresScheme.ReplaceAllString(c.config.URI, "postgresql://")); err != nil {
+	c.db, err = sql.Open("pgx", postgresScheme.ReplaceAllString(c.config.URI, "postgresql://"))
+	if err != nil {
 		return err
 	}
 	return c.openSQL(sqlcatalog.Postgres)

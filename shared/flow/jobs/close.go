@@ -20,11 +20,13 @@ func (r Runner) close(ctx context.Context, j job.Job) error {
 	var closed bool
 	_, err := r.Ledger.Table(j.Table).Update(ctx, func(t *ledger.Table) error {
 		task := t.Task(j.Kind)
-		if closed = task.Active == j.ID; !closed {
+		closed = task.Active == j.ID
+		if !closed {
 			return ledger.ErrKeep
 		}
 		task.Active, task.Last = "", ledger.Ran{Job: j.ID, At: r.Now(), Status: j.Status}
-		if t.Account(j, r.Now()); j.Status != job.Succeeded {
+		t.Account(j, r.Now())
+		if j.Status != job.Succeeded {
 			task.Settled = nil
 		}
 		// A job that always conflicts must back off too, or it would rewrite the same files forever.
@@ -38,7 +40,8 @@ func (r Runner) close(ctx context.Context, j job.Job) error {
 	if err != nil || !closed {
 		return err
 	}
-	if r.retire(ctx, j); j.Attended {
+	r.retire(ctx, j)
+	if j.Attended {
 		return nil
 	}
 	// The task was not evaluated while its job ran.
@@ -113,7 +116,8 @@ func (r Runner) report(j job.Job) {
 func (r Runner) Tidy(ctx context.Context, j job.Job) {
 	shelf := j.ID
 	if c := j.Cleanup; c != nil {
-		if shelf = c.Shelf; slices.Contains(j.Purges, PurgeOf(j.ID)) || c.DryRun && j.Attended {
+		shelf = c.Shelf
+		if slices.Contains(j.Purges, PurgeOf(j.ID)) || c.DryRun && j.Attended {
 			return
 		}
 	}

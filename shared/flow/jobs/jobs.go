@@ -28,7 +28,8 @@ type Runner struct {
 func (r Runner) Change(ctx context.Context, table names.Table, id string, change func(*job.Job) error) (job.Job, error) {
 	var sends []job.Send
 	j, err := r.Ledger.Job(table, id).Update(ctx, func(j *job.Job) error {
-		if sends = nil; j.Status != job.Running {
+		sends = nil
+		if j.Status != job.Running {
 			return ledger.ErrKeep
 		}
 		if err := change(j); err != nil {
@@ -104,7 +105,8 @@ func (r Runner) ReviveTask(ctx context.Context, t ledger.Table, kind job.Kind, a
 	if err := r.forestall(ctx, t, kind); err != nil {
 		return nil, err
 	}
-	if j, err = r.Ledger.Job(t.Name, task.Active).Get(ctx); j.Status == job.Running { // it was stored at the last moment
+	j, err = r.Ledger.Job(t.Name, task.Active).Get(ctx)
+	if j.Status == job.Running { // it was stored at the last moment
 		return &j, nil
 	}
 	return nil, err

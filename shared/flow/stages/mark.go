@@ -27,7 +27,8 @@ func Mark(then func(context.Context, *Turn, *reach.Marks) (Next, error)) Stage {
 		if err != nil {
 			return nil, err
 		}
-		if t.Chunk.Seen, err = marks.Count, marks.Flush(ctx, t.Walker()); err != nil || !complete {
+		t.Chunk.Seen, err = marks.Count, marks.Flush(ctx, t.Walker())
+		if err != nil || !complete {
 			return nil, err
 		}
 		next, err := then(ctx, t, marks)
@@ -62,7 +63,8 @@ func HandOver(from job.Stage) Stage {
 		var all batches.All
 		for _, cursor := range t.Job.Cursors(from) {
 			found, err := work.Load[Findings](ctx, t.Shelf, cursor)
-			if all = append(all, found.Batches...); err != nil {
+			all = append(all, found.Batches...)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -78,10 +80,12 @@ func HandOver(from job.Stage) Stage {
 			order.OrphanAge = from.OrphanAge
 			order.OlderThan = from.OlderThan
 		}
-		if order.Batches, err = work.Save(ctx, t.Shelf, "batches", all); err != nil || t.Job.Cleanup.DryRun {
+		order.Batches, err = work.Save(ctx, t.Shelf, "batches", all)
+		if err != nil || t.Job.Cleanup.DryRun {
 			return func(j *job.Job) { j.Cleanup.Batches = order.Batches }, err
 		}
-		if order.Marks, err = work.Save(ctx, t.Shelf, "marks", marks.Later()); err != nil {
+		order.Marks, err = work.Save(ctx, t.Shelf, "marks", marks.Later())
+		if err != nil {
 			return nil, err
 		}
 		id := jobs.PurgeOf(t.Job.ID)

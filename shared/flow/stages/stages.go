@@ -98,7 +98,8 @@ func (r Runner) Run(ctx context.Context, m queue.Message, stages map[job.Stage]S
 			return func(j *job.Job) {
 				chunk := &j.Chunks[m.Chunk]
 				*chunk = t.Chunk
-				if chunk.Continue(); next != nil {
+				chunk.Continue()
+				if next != nil {
 					chunk.State = job.Done
 					next(j)
 				}
@@ -143,7 +144,8 @@ func (t *Turn) Overtime(ctx context.Context) reach.Walker {
 // Reload loads the table and its policy, and refuses to go on if they no longer allow the job.
 func (t *Turn) Reload(ctx context.Context) (err error) {
 	t.Table = nil // its metadata may be too large to hold twice
-	if t.Table, err = t.Catalog.Load(ctx, t.Job.Table); errors.Is(err, catalog.ErrNotFound) {
+	t.Table, err = t.Catalog.Load(ctx, t.Job.Table)
+	if errors.Is(err, catalog.ErrNotFound) {
 		return job.Refusal("the table was dropped or renamed")
 	} else if err != nil {
 		return err

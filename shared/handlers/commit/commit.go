@@ -97,8 +97,11 @@ func (h Handler) regroup(ctx context.Context, j job.Job, _ string) (func(*job.Jo
 	purges := h.purgeMetadata(ctx, j, outcome.Dropped)
 	return func(j *job.Job) {
 		chunk := &j.Chunks[0]
-		if j.Purges = append(j.Purges, purges...); outcome.Skipped != "" {
-			j.Commit, chunk.State, chunk.Note = nil, job.Skipped, outcome.Skipped
+		j.Purges = append(j.Purges, purges...)
+		if outcome.Skipped != "" {
+			j.Commit = nil
+			chunk.State = job.Skipped
+			chunk.Note = outcome.Skipped
 			return
 		}
 		chunk.Before = job.Files{Count: cmp.Or(outcome.Replaced, chunk.Before.Count)}
@@ -131,7 +134,9 @@ func (h Handler) remove(ctx context.Context, t *stages.Turn) (stages.Next, error
 	}
 	purges := h.purgeMetadata(ctx, t.Job, removed.Dropped)
 	return func(j *job.Job) {
-		j.Purges, j.Cleanup.Expired, j.Cleanup.Refs = append(j.Purges, purges...), removed.Snapshots, removed.Refs
+		j.Purges = append(j.Purges, purges...)
+		j.Cleanup.Expired = removed.Snapshots
+		j.Cleanup.Refs = removed.Refs
 		if removed.Snapshots > 0 {
 			j.Then(job.Mark)
 		}

@@ -48,7 +48,8 @@ func (h Handler) startPurge(ctx context.Context, from job.Job, dropped []string)
 	if _, err := out.Finish(ctx, &written); err != nil {
 		return nil, err
 	}
-	if order.Batches, err = work.Save(ctx, shelf, "batches", written); err != nil {
+	order.Batches, err = work.Save(ctx, shelf, "batches", written)
+	if err != nil {
 		return nil, err
 	}
 	return []string{id}, h.StartPurge(ctx, from, id, order, settings)

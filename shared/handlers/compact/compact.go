@@ -75,7 +75,8 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, pla
 		return err
 	}
 	result := merged.Result
-	if chunk.Aged = merged.Aged; plan.Expire != nil && !plan.Unread {
+	chunk.Aged = merged.Aged
+	if plan.Expire != nil && !plan.Unread {
 		if err := h.Ledger.SetAside(ctx, m.Table, attempt+"-examined", h.Now(), examined(plan, result)); err != nil || len(result.Inputs) == 0 {
 			chunk.State, chunk.Note = job.Skipped, ""
 			return err
@@ -95,7 +96,9 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, pla
 			return err
 		}
 	}
-	chunk.State, chunk.Note, chunk.Until = job.Ready, "", h.Now()
+	chunk.State = job.Ready
+	chunk.Note = ""
+	chunk.Until = h.Now()
 	chunk.Before, chunk.After = result.Before(), result.After()
 	h.Log.Info("chunk merged", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "inputs", chunk.Before.Count,
 		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", merged.SplicedRows)
@@ -149,7 +152,8 @@ func (h Handler) setAside(ctx context.Context, m queue.Message, attempt string, 
 			h.Log.Error("input left out", "table", m.Table, "job", m.Job, "error", file, "cause", file.Err)
 		}
 		// The note names the first damaged file, or failing that the first file.
-		if chunk.Left++; chunk.Left == 1 || !file.Unsupported() && chunk.Damaged == 1 {
+		chunk.Left++
+		if chunk.Left == 1 || !file.Unsupported() && chunk.Damaged == 1 {
 			chunk.LeftNote = job.Shorten(file.Error())
 		}
 	}

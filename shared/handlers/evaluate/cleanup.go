@@ -86,7 +86,8 @@ func (e *evaluation) beginCleanup(workers queue.Name, order job.Cleanup, p polic
 	if err != nil {
 		return err
 	}
-	if order.DryRun = e.rehearses(p); order.DryRun {
+	order.DryRun = e.rehearses(p)
+	if order.DryRun {
 		reason += "; a dry run" + dryRunSource(p)
 	}
 	e.begin(workers, cmp.Or(e.Lanes, settings.MaxConcurrency), reason)

@@ -30,7 +30,8 @@ const rescanAfter = 24 * time.Hour
 
 func (e *evaluation) compaction(ctx context.Context, t *catalog.Table, facts due.Facts) error {
 	settings, decision := due.Compaction(facts)
-	if e.Decision = decision; decision.Verdict != ledger.Run {
+	e.Decision = decision
+	if decision.Verdict != ledger.Run {
 		return nil
 	}
 	options, err := binpack.NewOptions(settings, e.Options)
@@ -66,7 +67,8 @@ func (e *evaluation) compaction(ctx context.Context, t *catalog.Table, facts due
 		e.beginCompaction(settings, options, "rewriting "+describeWork(e.Round)+how)
 	}
 	if e.Mode != due.Manual {
-		if e.task.Settled = settled; e.Round.More {
+		e.task.Settled = settled
+		if e.Round.More {
 			e.task.Settled = nil
 		}
 	}
@@ -117,18 +119,25 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, request planner
 	if request.Order != nil {
 		finished = nil
 	}
-	if request.SetAside, err = e.setAside(ctx, finished); err != nil {
+	request.SetAside, err = e.setAside(ctx, finished)
+	if err != nil {
 		return nil, err
 	}
-	request.Branch, request.Where, request.Since, request.Eager = e.Branch, e.Where, e.Since, e.Mode == due.Manual
+	request.Branch = e.Branch
+	request.Where = e.Where
+	request.Since = e.Since
+	request.Eager = e.Mode == due.Manual
 	request.AgedThrough = health.SequenceAt(t.Metadata, e.now.Add(-maxDeleteAge))
 	settled := ledger.Settled{Scanned: e.now, Options: fmt.Sprint(request.Options, request.Order)}
 	last := e.task.Settled
 	incremental := !e.commanded() && last != nil && last.Options == settled.Options && e.now.Sub(last.Scanned) < rescanAfter
 	if incremental {
-		request.Since, request.AgedSince, settled = &last.SnapshotID, last.AgedThrough, *last
+		request.Since = &last.SnapshotID
+		request.AgedSince = last.AgedThrough
+		settled = *last
 	}
-	if e.Round, err = planner.Plan(ctx, t, request); err != nil {
+	e.Round, err = planner.Plan(ctx, t, request)
+	if err != nil {
 		return nil, err
 	}
 	head := t.Metadata.CurrentSnapshot()
@@ -139,7 +148,9 @@ func (e *evaluation) plan(ctx context.Context, t *catalog.Table, request planner
 	for reason, count := range settled.Skipped {
 		e.Round.Skipped[reason] = max(e.Round.Skipped[reason], count)
 	}
-	settled.SnapshotID, settled.AgedThrough, settled.Skipped = head.SnapshotID, request.AgedThrough, e.Round.Skipped
+	settled.SnapshotID = head.SnapshotID
+	settled.AgedThrough = request.AgedThrough
+	settled.Skipped = e.Round.Skipped
 	return &settled, nil
 }
 

@@ -78,7 +78,8 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 	v.before, err = h.Ledger.Table(m.Table).Get(ctx)
 	for _, kind := range job.Tasks {
 		if err == nil && v.before.Submitted[kind].Open() {
-			if err = h.advance(ctx, v.before, kind); err == nil {
+			err = h.advance(ctx, v.before, kind)
+			if err == nil {
 				v.before, err = h.Ledger.Table(m.Table).Get(ctx)
 			}
 		}
@@ -165,7 +166,8 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 		return errors.Join(failure, v.Forget(ctx, v.before))
 	}
 	if v.renamed { // and has brought its pause along
-		if paused, err = v.Ledger.Paused(ctx, v.Table); err != nil {
+		paused, err = v.Ledger.Paused(ctx, v.Table)
+		if err != nil {
 			return err
 		}
 	}
@@ -192,7 +194,8 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 		if blocker := v.blocker(kind); blocker != nil && (kind != job.Lifecycle || facts.Policy.HasLifecycle() || blocker.Kind == kind) {
 			e.waitFor(blocker)
 		} else {
-			if facts.Task = *e.task; err == nil {
+			facts.Task = *e.task
+			if err == nil {
 				err = v.Guard(v.Table, func() error { return e.decide(ctx, t, facts) })
 			}
 			if errors.Is(ctx.Err(), context.Canceled) {
@@ -203,7 +206,9 @@ func (v *visit) evaluate(ctx context.Context, kinds []job.Kind) error {
 			}
 		}
 		if e.Job.ID != "" {
-			e.Job.Policy, e.Job.More, e.Job.Sorts = customized(facts.Policy), e.Round.More || e.Rewrite.More, e.Round.Sorts
+			e.Job.Policy = customized(facts.Policy)
+			e.Job.More = e.Round.More || e.Rewrite.More
+			e.Job.Sorts = e.Round.Sorts
 		}
 		e.Decision.At, v.evaluations = v.now, append(v.evaluations, e)
 		if deletes := e.Job.Cleanup != nil && !e.Job.Cleanup.DryRun || e.Job.Kind == job.Lifecycle; deletes && v.Confirm != nil {
@@ -223,7 +228,8 @@ func (v *visit) read(ctx context.Context, kinds []job.Kind) (err error) {
 	}
 	var closed bool
 	for _, kind := range kinds {
-		if v.running[kind], err = v.ReviveTask(ctx, v.before, kind, v.attended()); err != nil {
+		v.running[kind], err = v.ReviveTask(ctx, v.before, kind, v.attended())
+		if err != nil {
 			return err
 		}
 		closed = closed || v.running[kind] == nil && v.before.Task(kind).Active != ""
@@ -256,7 +262,8 @@ func (v *visit) load(ctx context.Context) (*catalog.Table, due.Facts, error) {
 		if err := v.EndStranded(ctx, t.Name); err != nil {
 			return nil, due.Facts{}, err
 		}
-		if v.renamed, err = levels.Follow(ctx, v.Ledger, v.Catalog, t, v.now); err != nil {
+		v.renamed, err = levels.Follow(ctx, v.Ledger, v.Catalog, t, v.now)
+		if err != nil {
 			return nil, due.Facts{}, err
 		}
 		// It is another table. The jobs that the old one's record names end by themselves.

@@ -22,7 +22,8 @@ import (
 
 func (e *evaluation) lifecycle(ctx context.Context, t *catalog.Table, facts due.Facts) error {
 	settings, decision := due.Lifecycle(facts, e.DryRun)
-	if e.Decision = decision; decision.Verdict != ledger.Run {
+	e.Decision = decision
+	if decision.Verdict != ledger.Run {
 		return nil
 	}
 	// All rounds of a run share one cutoff.
@@ -49,13 +50,16 @@ func (e *evaluation) lifecycle(ctx context.Context, t *catalog.Table, facts due.
 		return err
 	}
 	request := planner.Request{Options: options, Expire: &rule, Examined: func(path string) bool { return isAside(ledger.Examined(path)) }}
-	if request.SetAside, err = e.setAside(ctx, nil); err != nil {
+	request.SetAside, err = e.setAside(ctx, nil)
+	if err != nil {
 		return err
 	}
-	if e.Round, err = planner.Plan(ctx, t, request); err != nil {
+	e.Round, err = planner.Plan(ctx, t, request)
+	if err != nil {
 		return err
 	}
-	if e.Cutoff = rule.Cutoff; e.Round.Misfit != "" {
+	e.Cutoff = rule.Cutoff
+	if e.Round.Misfit != "" {
 		if err := e.checkFormat(ctx, t, settings); err != nil {
 			return err
 		}
@@ -95,7 +99,8 @@ func (e *evaluation) checkFormat(ctx context.Context, t *catalog.Table, settings
 func (e *evaluation) preview(ctx context.Context, t *catalog.Table) error {
 	for _, plan := range e.Round.Chunks {
 		aged, err := rewrite.Runner{Store: t.Store}.Preview(ctx, plan)
-		if e.Preview = append(e.Preview, aged); err != nil {
+		e.Preview = append(e.Preview, aged)
+		if err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,8 @@ const (
 var notWorthIt = fmt.Sprintf("a rewrite would save fewer than %d manifests", worthACommit)
 
 func (e *evaluation) manifests(ctx context.Context, t *catalog.Table, facts due.Facts) error {
-	if e.Decision = due.Manifests(facts); e.Decision.Verdict != ledger.Run {
+	e.Decision = due.Manifests(facts)
+	if e.Decision.Verdict != ledger.Run {
 		return nil
 	}
 	m, head := t.Metadata, t.Metadata.CurrentSnapshot()
@@ -63,7 +64,8 @@ func (e *evaluation) manifests(ctx context.Context, t *catalog.Table, facts due.
 		// The commit does all the work, on the head that it finds.
 		e.Job.Base, e.Job.Chunks = head.SnapshotID, []job.Chunk{{Step: job.Step{State: job.Ready}, Before: job.Files{Count: r.Count}}}
 	}
-	if e.task.Settled = (&ledger.Settled{SnapshotID: head.SnapshotID, Scanned: e.now}); r.More && e.Job.ID != "" {
+	e.task.Settled = &ledger.Settled{SnapshotID: head.SnapshotID, Scanned: e.now}
+	if r.More && e.Job.ID != "" {
 		e.task.Settled = nil
 	}
 	return nil

@@ -44,7 +44,9 @@ func (v *visit) save(ctx context.Context) error {
 		case overtaken:
 			v.Tidy(ctx, e.Job)
 		default:
-			e.Job.Updated, e.Job.Usage, planning = v.Now(), planning, usage.Usage{}
+			e.Job.Updated = v.Now()
+			e.Job.Usage = planning
+			planning = usage.Usage{}
 			err = errors.Join(err, v.Start(ctx, e.Job))
 		}
 	}
@@ -67,7 +69,11 @@ func (v *visit) merge(t *ledger.Table) (applied []*evaluation) {
 			*t.Task(kind) = ledger.Task{Active: t.Task(kind).Active}
 		}
 	}
-	t.Name, t.UUID, t.Folder, t.Site, t.HadDeleteFiles = v.Table, v.record.UUID, v.record.Folder, v.record.Site, v.record.HadDeleteFiles
+	t.Name = v.Table
+	t.UUID = v.record.UUID
+	t.Folder = v.record.Folder
+	t.Site = v.record.Site
+	t.HadDeleteFiles = v.record.HadDeleteFiles
 	t.Figures, t.Sampled = v.record.Figures, v.record.Sampled
 	// A manual command says nothing about what policy will do.
 	if v.Mode != due.Manual {
@@ -84,7 +90,8 @@ func (v *visit) merge(t *ledger.Table) (applied []*evaluation) {
 			e.answer(t)
 		}
 		task := t.Task(e.Kind)
-		if *task = *e.task; v.Mode != due.Manual {
+		*task = *e.task
+		if v.Mode != due.Manual {
 			task.Decision = e.Decision
 		}
 		applied = append(applied, e)

@@ -74,7 +74,8 @@ func (e *evaluation) answer(t *ledger.Table) {
 	if len(s.Jobs) == 0 || e.Decision.Verdict == ledger.Blocked {
 		s.Decision, s.Cutoff = e.Decision, e.Cutoff
 	}
-	if s.Done = e.Job.ID == ""; !s.Done {
+	s.Done = e.Job.ID == ""
+	if !s.Done {
 		s.Jobs = append(s.Jobs[:len(s.Jobs):len(s.Jobs)], e.Job.ID)
 	}
 	t.Submit(e.Kind, s)

@@ -45,14 +45,16 @@ func (e *evaluation) decide(ctx context.Context, t *catalog.Table, facts due.Fac
 
 func (e *evaluation) waitFor(blocker *job.Job) {
 	e.Decision = ledger.Decision{Verdict: ledger.Wait, Reason: fmt.Sprintf("waiting for the %s job %s", blocker.Kind, blocker.ID)}
-	if e.occupied = blocker.Kind == e.Kind && !blocker.Attended; blocker.Attended {
+	e.occupied = blocker.Kind == e.Kind && !blocker.Attended
+	if blocker.Attended {
 		e.Decision.Next = e.now.Add(afterCommand)
 		e.Decision.Quiet = e.Decision.Next
 	}
 }
 
 func (e *evaluation) pause(reason string) {
-	if e.Decision = (ledger.Decision{At: e.now, Verdict: ledger.Skip, Reason: reason}); e.Mode == due.Manual {
+	e.Decision = ledger.Decision{At: e.now, Verdict: ledger.Skip, Reason: reason}
+	if e.Mode == due.Manual {
 		e.Decision.Verdict = ledger.Blocked
 	}
 }
@@ -75,7 +77,8 @@ func (e *evaluation) begin(workers queue.Name, concurrency int, reason string) {
 
 // fail records that the table could not be loaded or planned.
 func (e *evaluation) fail(cause error) {
-	if e.Decision = (ledger.Decision{Verdict: ledger.Blocked, Reason: cause.Error()}); !e.commanded() {
+	e.Decision = ledger.Decision{Verdict: ledger.Blocked, Reason: cause.Error()}
+	if !e.commanded() {
 		e.task.Failures, e.task.Failed = e.task.Failures+1, e.now
 		e.Decision.Next, e.Decision.Quiet = due.RetryAt(*e.task), due.RetryAt(*e.task)
 	}

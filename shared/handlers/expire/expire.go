@@ -54,7 +54,8 @@ func condemn(ctx context.Context, t *stages.Turn) (stages.Next, error) {
 	}
 	doomed, err := work.Save(ctx, t.Shelf, "doomed", roots)
 	return func(j *job.Job) {
-		if j.Cleanup.Doomed = doomed; j.Cleanup.DryRun {
+		j.Cleanup.Doomed = doomed
+		if j.Cleanup.DryRun {
 			j.Cleanup.Expired, j.Cleanup.Refs = len(plan.Snapshots), len(plan.Refs)
 			j.Then(job.Mark)
 		} else {
@@ -159,7 +160,8 @@ func owned(t *stages.Turn, file job.Dead) bool {
 
 func (s *sifting) save(ctx context.Context, t *stages.Turn, out *batches.Writer) error {
 	found, err := out.Finish(ctx, &s.Batches)
-	if t.Chunk.Found = t.Chunk.Found.Plus(found); err != nil {
+	t.Chunk.Found = t.Chunk.Found.Plus(found)
+	if err != nil {
 		return err
 	}
 	if err := s.Freed.Flush(ctx, t.Shelf); err != nil {

@@ -70,7 +70,8 @@ func (h Handler) discover(ctx context.Context) error {
 	var ask bool
 	discovery, err := h.Ledger.Discovery().Update(ctx, func(d *ledger.Discovery) error {
 		now := h.Now()
-		if ask = d.Due.Before(h.settled(now)); !ask {
+		ask = d.Due.Before(h.settled(now))
+		if !ask {
 			return ledger.ErrKeep
 		}
 		if now.Sub(d.Due) > d.Delay {

@@ -43,7 +43,8 @@ func (a *auditing) compare(ctx context.Context, t *stages.Turn) (done bool, _ er
 	var listed []*reach.Set
 	for _, cursor := range t.Job.Cursors(job.Scan) {
 		s, err := work.Load[scanning](ctx, t.Shelf, cursor)
-		if listed = append(listed, &s.Listed); err != nil {
+		listed = append(listed, &s.Listed)
+		if err != nil {
 			return false, err
 		}
 	}

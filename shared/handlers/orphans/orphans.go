@@ -72,7 +72,8 @@ func shareOut(ctx context.Context, t *stages.Turn, marks *reach.Marks) (stages.N
 	scans = append(scans, scanning{Uploads: layout.SiteOf(m.Location(), m.Properties()).Own(t.Settings.OwnedPrefixes)})
 	cursors := make([]string, len(scans))
 	for i := range scans {
-		if cursors[i], err = work.Save(ctx, t.Shelf, string(job.Scan), scans[i]); err != nil {
+		cursors[i], err = work.Save(ctx, t.Shelf, string(job.Scan), scans[i])
+		if err != nil {
 			return nil, err
 		}
 	}

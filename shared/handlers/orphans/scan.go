@@ -79,7 +79,8 @@ func (s scanner) listing(ctx context.Context) (complete bool, _ error) {
 			return false, err
 		}
 		if len(page) > 0 {
-			if s.Shard.After = page[len(page)-1].Location; s.Spent() {
+			s.Shard.After = page[len(page)-1].Location
+			if s.Spent() {
 				return false, nil
 			}
 		}
@@ -143,7 +144,8 @@ func (s scanner) save(ctx context.Context) error {
 		return err
 	}
 	found, err := s.out.Finish(ctx, &s.Batches)
-	if s.Chunk.Found = s.Chunk.Found.Plus(found); err != nil {
+	s.Chunk.Found = s.Chunk.Found.Plus(found)
+	if err != nil {
 		return err
 	}
 	return s.Listed.Flush(ctx, s.Shelf)

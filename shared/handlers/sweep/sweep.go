@@ -42,7 +42,8 @@ type Handler struct {
 func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 	if m.Database == "" {
 		_, err := h.RevivePurges(ctx, false, func(names.Table) bool { return true })
-		if err = errors.Join(err, h.Ledger.Deployment().Set(ctx, h.Deployment)); err != nil {
+		err = errors.Join(err, h.Ledger.Deployment().Set(ctx, h.Deployment))
+		if err != nil {
 			h.Log.Error("cannot start the purges that are due", "error", err)
 		}
 	}

@@ -114,7 +114,9 @@ func FooterStats(t Type, meta *footer.Column) (Stats, bool) {
 	if s.Nulls == s.Entries {
 		return s, true
 	}
-	s.Min, s.Max, s.Bounded = strings.Clone(recorded.Min.V), strings.Clone(recorded.Max.V), true
+	s.Min = strings.Clone(recorded.Min.V)
+	s.Max = strings.Clone(recorded.Max.V)
+	s.Bounded = true
 	sizesFit := t.Width == 0 || len(s.Min) == t.Width && len(s.Max) == t.Width
 	return s, !t.IsFloat() && !t.UUID && recorded.Min.Valid && recorded.Max.Valid && sizesFit && t.Compare([]byte(s.Min), []byte(s.Max)) <= 0
 }

@@ -91,7 +91,8 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 	case format.Zstd:
 		n, err = decompressZstd(dst, src)
 	case format.Snappy:
-		if n, err = snappy.DecodedLen(src); err == nil && n == len(dst) {
+		n, err = snappy.DecodedLen(src)
+		if err == nil && n == len(dst) {
 			_, err = snappy.Decode(dst, src)
 		}
 	case format.Lz4Raw:
@@ -101,7 +102,8 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 	case format.Gzip:
 		r := gzipReaders.Get().(*gzip.Reader)
 		defer gzipReaders.Put(r)
-		if err = r.Reset(bytes.NewReader(src)); err == nil {
+		err = r.Reset(bytes.NewReader(src))
+		if err == nil {
 			err = readExactly(r, dst)
 		}
 	case format.Brotli:

@@ -54,7 +54,8 @@ func (c Conversion) Apply(v Vector, scratch *Vector) (Vector, error) {
 		if bytes.IndexByte(scratch.Def, Forbidden) >= 0 {
 			return v, errRequired
 		}
-		if v.Def = scratch.Def; c.To.MaxDef == 0 {
+		v.Def = scratch.Def
+		if c.To.MaxDef == 0 {
 			v.Def = nil
 		}
 	}

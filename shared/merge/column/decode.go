@@ -108,7 +108,9 @@ func gatherArrays(dst *Values, dictionary Values, indexes []int32) {
 	if len(indexes) == 0 {
 		return
 	}
-	offsets, from, end := sized(dst.Offsets, len(indexes)+1), dictionary.Offsets, uint32(0)
+	offsets := sized(dst.Offsets, len(indexes)+1)
+	from := dictionary.Offsets
+	end := uint32(0)
 	offsets[0] = 0
 	for i, index := range indexes {
 		end += from[index+1] - from[index]

@@ -37,7 +37,8 @@ func (d *valueDecoder) delta(t Type, encoding format.Encoding, src []byte, n int
 		return d.suffixed(0, src, len(src))
 	case encoding == format.DeltaByteArray && (t.Width == 0 || t.Physical == format.FixedLenByteArray):
 		stored := len(src)
-		if d.prefixes, src, err = cutInt32s(d.prefixes, src, n); err != nil {
+		d.prefixes, src, err = cutInt32s(d.prefixes, src, n)
+		if err != nil {
 			return err
 		}
 		return d.suffixed(t.Width, src, stored)
@@ -47,7 +48,8 @@ func (d *valueDecoder) delta(t Type, encoding format.Encoding, src []byte, n int
 
 // suffixed makes each value of its prefix of the one before, and its suffix in src.
 func (d *valueDecoder) suffixed(width int, src []byte, stored int) (err error) {
-	if d.suffixes, src, err = cutInt32s(d.suffixes, src, len(d.prefixes)); err != nil {
+	d.suffixes, src, err = cutInt32s(d.suffixes, src, len(d.prefixes))
+	if err != nil {
 		return err
 	}
 	var total, suffixes, last int64
@@ -56,7 +58,9 @@ func (d *valueDecoder) suffixed(width int, src []byte, stored int) (err error) {
 		if prefix < 0 || d.suffixes[i] < 0 || int64(prefix) > last || width > 0 && length != int64(width) {
 			return errDelta
 		}
-		total, suffixes, last = total+length, suffixes+int64(d.suffixes[i]), length
+		total = total + length
+		suffixes = suffixes + int64(d.suffixes[i])
+		last = length
 	}
 	if suffixes > int64(len(src)) {
 		return errDelta
@@ -64,14 +68,17 @@ func (d *valueDecoder) suffixed(width int, src []byte, stored int) (err error) {
 	if err := limits.CheckPage(int64(stored), total); err != nil {
 		return err
 	}
-	data, offsets, previous := sized(d.values.Data, int(total))[:0], d.values.Offsets[:0], 0
+	data := sized(d.values.Data, int(total))[:0]
+	offsets := d.values.Offsets[:0]
+	previous := 0
 	if width == 0 {
 		offsets = append(offsets, 0)
 	}
 	for i, prefix := range d.prefixes {
 		start := len(data)
 		data = append(append(data, data[previous:previous+int(prefix)]...), src[:d.suffixes[i]]...)
-		if previous, src = start, src[d.suffixes[i]:]; width == 0 {
+		previous, src = start, src[d.suffixes[i]:]
+		if width == 0 {
 			offsets = append(offsets, uint32(len(data)))
 		}
 	}
@@ -94,7 +101,8 @@ func deltaLength(src []byte, n int, bits byte) (at int, _ error) {
 	var header [4]uint64 // values in a block, its miniblocks, all values, the first value
 	for i := range header {
 		var size int
-		if header[i], size = binary.Uvarint(src[at:]); size <= 0 {
+		header[i], size = binary.Uvarint(src[at:])
+		if size <= 0 {
 			return 0, errDelta
 		}
 		at += size
@@ -106,7 +114,8 @@ func deltaLength(src []byte, n int, bits byte) (at int, _ error) {
 	each := int(block / miniblocks)
 	for left := n - 1; left > 0; {
 		_, size := binary.Uvarint(src[at:]) // the least delta
-		if at += size; size <= 0 || int(miniblocks) > len(src)-at {
+		at += size
+		if size <= 0 || int(miniblocks) > len(src)-at {
 			return 0, errDelta
 		}
 		widths := src[at : at+int(miniblocks)]

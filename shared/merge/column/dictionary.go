@@ -72,7 +72,10 @@ func (d *dictionary) encode(dst []int32, width int, values Values, limit int) ([
 		d.encodeBytes(dst, width, values, limit)
 	}
 	if len(d.plain) > limit {
-		d.plain, d.count, d.slots, d.keys = d.plain[:size], count, nil, nil
+		d.plain = d.plain[:size]
+		d.count = count
+		d.slots = nil
+		d.keys = nil
 		return dst, false
 	}
 	return dst, true
@@ -80,7 +83,9 @@ func (d *dictionary) encode(dst []int32, width int, values Values, limit int) ([
 
 func (d *dictionary) reset() {
 	clear(d.slots)
-	d.keys, d.plain, d.count = d.keys[:0], d.plain[:0], 0
+	d.keys = d.keys[:0]
+	d.plain = d.plain[:0]
+	d.count = 0
 }
 
 // find returns the slot that holds k, or the free one where it belongs.
@@ -96,8 +101,10 @@ func encodeNumbers[T uint32 | uint64](d *dictionary, dst []int32, width int, val
 	for i, value := range unsafecast.Slice[T](values.Data) {
 		k := key{low: uint64(value)}
 		slot := d.find(k, k.hash())
-		if dst[i] = int32(*slot) - 1; *slot == 0 {
-			if dst[i] = d.add(slot, k, width, values.At(width, i)); len(d.plain) > limit {
+		dst[i] = int32(*slot) - 1
+		if *slot == 0 {
+			dst[i] = d.add(slot, k, width, values.At(width, i))
+			if len(d.plain) > limit {
 				return
 			}
 		}
@@ -119,8 +126,10 @@ func (d *dictionary) encodeBytes(dst []int32, width int, values Values, limit in
 		} else {
 			k, slot = d.findLong(width, value, hashes[i%hashedAtOnce])
 		}
-		if dst[i] = int32(*slot) - 1; *slot == 0 {
-			if dst[i] = d.add(slot, k, width, value); len(d.plain) > limit {
+		dst[i] = int32(*slot) - 1
+		if *slot == 0 {
+			dst[i] = d.add(slot, k, width, value)
+			if len(d.plain) > limit {
 				return
 			}
 		}
@@ -189,9 +198,12 @@ func (d *dictionary) add(free *uint32, k key, width int, value []byte) int32 {
 	}
 	d.plain, d.keys = append(d.plain, value...), append(d.keys, k)
 	d.count++
-	if *free = uint32(d.count); 2*len(d.keys) > len(d.slots)-min(len(d.slots), sparseSlots)/2 {
+	*free = uint32(d.count)
+	if 2*len(d.keys) > len(d.slots)-min(len(d.slots), sparseSlots)/2 {
 		// Doubling all three together leaves less garbage than append does.
-		d.slots, d.keys, d.plain = make([]uint32, 2*len(d.slots)), slices.Grow(d.keys, len(d.keys)), slices.Grow(d.plain, len(d.plain))
+		d.slots = make([]uint32, 2*len(d.slots))
+		d.keys = slices.Grow(d.keys, len(d.keys))
+		d.plain = slices.Grow(d.plain, len(d.plain))
 		for i, k := range d.keys {
 			*d.find(k, k.hash()) = uint32(i + 1)
 		}

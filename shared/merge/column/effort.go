@@ -42,9 +42,11 @@ type compressor struct {
 func (e *effort) compress(c *compressor, page []byte, layout stride.Layout, options *Options) (_ []byte, err error) {
 	m := fastSearch
 	if options.Adaptive && len(page) >= leastTrialBytes {
-		if e.untried--; e.untried < 0 {
+		e.untried--
+		if e.untried < 0 {
 			e.untried = retryAfter
-			if e.method, err = c.try(page[:min(len(page), mostTrialBytes)], layout, options.Codec); err != nil || len(page) <= mostTrialBytes {
+			e.method, err = c.try(page[:min(len(page), mostTrialBytes)], layout, options.Codec)
+			if err != nil || len(page) <= mostTrialBytes {
 				return c.out, err
 			}
 		}

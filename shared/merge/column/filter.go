@@ -46,7 +46,9 @@ func (f *Filter) Apply(t Type, v Vector) Vector {
 // applyFlat writes every entry and advances only past the living, which needs no branch.
 func (f *Filter) applyFlat(t Type, v Vector) Vector {
 	dead := unsafecast.Slice[uint8](f.dead[:v.Entries])
-	f.dead, f.indexes, f.out.Def = f.dead[v.Entries:], sized(f.indexes, v.Entries), sized(f.out.Def, len(v.Def))
+	f.dead = f.dead[v.Entries:]
+	f.indexes = sized(f.indexes, v.Entries)
+	f.out.Def = sized(f.out.Def, len(v.Def))
 	indexes, levels := f.indexes, f.out.Def
 	var entries, values int
 	if v.Values.Len(t.Width) == v.Entries {
@@ -64,10 +66,14 @@ func (f *Filter) applyFlat(t Type, v Vector) Vector {
 				defined = 1
 			}
 			levels[entries], indexes[values] = v.Def[i], value
-			entries, values, value = entries+int(gone^1), values+int(defined&^gone), value+int32(defined)
+			entries = entries + int(gone^1)
+			values = values + int(defined&^gone)
+			value = value + int32(defined)
 		}
 	}
-	f.out.Entries, f.out.Def, f.out.Rep = entries, levels[:min(entries, len(levels))], nil
+	f.out.Entries = entries
+	f.out.Def = levels[:min(entries, len(levels))]
+	f.out.Rep = nil
 	f.indexes = indexes[:values]
 	gather(&f.out.Values, t.Width, v.Values, f.indexes)
 	return f.out

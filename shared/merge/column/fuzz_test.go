@@ -122,7 +122,8 @@ func FuzzPages(f *testing.F) {
 	for kind := range uint8(len(fuzzedTypes)) {
 		t, v := listOf(kind), Vector{Entries: 2 * rows}
 		for i := range v.Entries {
-			if v.Rep, v.Def = append(v.Rep, uint8(i%2)), append(v.Def, uint8(1+min(i%5, 1))); i%5 > 0 {
+			v.Rep, v.Def = append(v.Rep, uint8(i%2)), append(v.Def, uint8(1+min(i%5, 1)))
+			if i%5 > 0 {
 				v.Values.Add(t.Width, bytes.Repeat([]byte{byte(i % 2)}, max(t.Width, 1)))
 			}
 		}

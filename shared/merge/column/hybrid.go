@@ -43,7 +43,8 @@ func (h *hybrid) decode(dst []int32, src []byte, width uint) error {
 			}
 			h.unpack(dst[:count], src, used, width)
 		} else {
-			if count = min(count, len(dst)); size > len(src) {
+			count = min(count, len(dst))
+			if size > len(src) {
 				return errBadRuns
 			}
 			var value [4]byte

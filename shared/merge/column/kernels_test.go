@@ -125,7 +125,8 @@ func TestFilteringAFlatColumnEqualsTakingItsRowsApart(t *testing.T) {
 		nulls := rapid.Bool().Draw(t, "nulls")
 		for i := range dead {
 			level := kind.MaxDef
-			if all.Entries++; nulls {
+			all.Entries++
+			if nulls {
 				level = rapid.Uint8Range(0, kind.MaxDef).Draw(t, "level")
 			}
 			if kind.MaxDef > 0 {

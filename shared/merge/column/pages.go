@@ -33,7 +33,9 @@ type Pages struct {
 
 // Reset starts on a chunk.
 func (p *Pages) Reset(meta *footer.Column, fetch Fetch) {
-	p.fetch, p.window, p.entriesLeft = fetch, nil, meta.NumValues
+	p.fetch = fetch
+	p.window = nil
+	p.entriesLeft = meta.NumValues
 	p.offset, p.end = meta.Start(), meta.Start()+meta.CompressedSize
 }
 
@@ -62,7 +64,9 @@ func (p *Pages) Next() (*Page, error) {
 	if h.CRC.Valid && uint32(h.CRC.V) != crc32.ChecksumIEEE(p.page.Body) {
 		return nil, fmt.Errorf("the page at byte %d fails its checksum", p.offset)
 	}
-	p.window, p.offset, p.entriesLeft = p.window[size:], p.offset+size, p.entriesLeft-int64(entries)
+	p.window = p.window[size:]
+	p.offset = p.offset + size
+	p.entriesLeft = p.entriesLeft - int64(entries)
 	return &p.page, nil
 }
 

@@ -59,8 +59,15 @@ type Reader struct {
 
 // Reset starts on a chunk of a row group with this many rows.
 func (r *Reader) Reset(t Type, meta *footer.Column, rows int64, fetch Fetch) {
-	r.t, r.codec, r.rowsLeft, r.started = t, meta.Codec, rows, false
-	r.page, r.dictionary, r.longestValue, r.serial, r.entries = Vector{}, Values{}, 0, 0, meta.NumValues
+	r.t = t
+	r.codec = meta.Codec
+	r.rowsLeft = rows
+	r.started = false
+	r.page = Vector{}
+	r.dictionary = Values{}
+	r.longestValue = 0
+	r.serial = 0
+	r.entries = meta.NumValues
 	r.pages.Reset(meta, fetch)
 }
 
@@ -158,10 +165,12 @@ func (r *Reader) readDictionary(page *Page) error {
 	if err != nil {
 		return err
 	}
-	if r.dictionary, err = r.dictionaries.decode(r.t, format.Plain, data, n); err != nil {
+	r.dictionary, err = r.dictionaries.decode(r.t, format.Plain, data, n)
+	if err != nil {
 		return err
 	}
-	if r.serial = 0; 2*int64(n) <= r.entries && n <= mostRemapped {
+	r.serial = 0
+	if 2*int64(n) <= r.entries && n <= mostRemapped {
 		r.serial = dictionarySerial.Add(1)
 	}
 	r.longestValue = r.t.Width
@@ -228,7 +237,8 @@ func (r *Reader) decodePage(entries int, rep, def []byte, encoding format.Encodi
 		if err := r.decoder.hybrid.decodeLevels(r.rep, rep, r.t.MaxRep); err != nil {
 			return err
 		}
-		if page.Rep = r.rep; !r.started && r.rep[0] != 0 {
+		page.Rep = r.rep
+		if !r.started && r.rep[0] != 0 {
 			return errors.New("it starts in the middle of a row")
 		}
 	}
@@ -239,7 +249,8 @@ func (r *Reader) decodePage(entries int, rep, def []byte, encoding format.Encodi
 		}
 		page.Def = r.def
 	}
-	if r.indexed = encoding == format.RLEDictionary || encoding == legacyDictionary; r.indexed {
+	r.indexed = encoding == format.RLEDictionary || encoding == legacyDictionary
+	if r.indexed {
 		page.Values, err = r.decodeIndexes(data, page.defined(r.t))
 	} else {
 		page.Values, err = r.decoder.decode(r.t, encoding, data, page.defined(r.t))

@@ -16,7 +16,8 @@ const mostRemapped = 1 << 20
 var dictionarySerial atomic.Uint64
 
 func (c Codes) cut(n int) (head, tail Codes) {
-	if head, tail = c, c; c.dictionary != 0 {
+	head, tail = c, c
+	if c.dictionary != 0 {
 		head.indexes, tail.indexes = c.indexes[:n], c.indexes[n:]
 	}
 	return head, tail
@@ -44,7 +45,9 @@ func (r *remap) add(width int, values Values, codes Codes, before int) {
 		return
 	}
 	if codes.dictionary != r.dictionary {
-		r.dictionary, r.known, r.unsettled = codes.dictionary, sized(r.known, codes.size), r.unsettled[:0]
+		r.dictionary = codes.dictionary
+		r.known = sized(r.known, codes.size)
+		r.unsettled = r.unsettled[:0]
 		clear(r.known)
 	}
 	r.page = withRoom(r.page, len(codes.indexes))[:before+len(codes.indexes)]
@@ -63,12 +66,14 @@ func (r *remap) encode(d *dictionary, dst []int32, width int, values Values, lim
 	if len(r.page) != values.Len(width) {
 		return d.encode(dst, width, values, limit)
 	}
-	if r.settled, fits = d.encode(r.settled, width, r.fresh, limit); !fits {
+	r.settled, fits = d.encode(r.settled, width, r.fresh, limit)
+	if !fits {
 		return dst, false
 	}
 	dst = sized(dst, len(r.page))
 	for i, reference := range r.page {
-		if dst[i] = reference - 1; reference < 0 {
+		dst[i] = reference - 1
+		if reference < 0 {
 			dst[i] = r.settled[-reference-1]
 		}
 	}

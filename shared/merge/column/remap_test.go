@@ -40,7 +40,8 @@ func TestRemappingWritesTheBytesThatLookingUpEveryValueDoes(t *testing.T) {
 			input, dead := Vector{Entries: rows}, make([]bool, rows)
 			for i := range dead {
 				dead[i] = i > 0 && random.IntN(5) == 0
-				if input.Def = append(input.Def, uint8(min(random.IntN(8), 1))); input.Def[i] == 1 {
+				input.Def = append(input.Def, uint8(min(random.IntN(8), 1)))
+				if input.Def[i] == 1 {
 					n := from + random.IntN(distinct)
 					input.Values.Add(kind.Width, fmt.Appendf(nil, "%0*d", cmp.Or(kind.Width, n%30), n))
 				}
@@ -57,7 +58,8 @@ func TestRemappingWritesTheBytesThatLookingUpEveryValueDoes(t *testing.T) {
 				v = filter.Apply(kind, v)
 				require.NoError(t, plain.Write(v))
 				require.NoError(t, coded.WriteCoded(v, filter.Codes(reader.Codes())))
-				if remapped += len(coded.remap.page); v.Entries > 0 && random.IntN(10) == 0 {
+				remapped += len(coded.remap.page)
+				if v.Entries > 0 && random.IntN(10) == 0 {
 					finish()
 				}
 				return nil

@@ -39,7 +39,8 @@ func (c *Cursor) Next(t *Type, dst []byte) []byte {
 		}
 		if t.MaxDef == 0 || c.Def[c.entry] == t.MaxDef {
 			value := c.Values.At(t.Width, c.value)
-			if c.value++; t.Width == 0 {
+			c.value++
+			if t.Width == 0 {
 				dst = binary.AppendUvarint(dst, uint64(len(value)))
 			}
 			dst = appendShort(dst, value)
@@ -64,7 +65,9 @@ func (v *Vector) AddRow(t *Type, src []byte) []byte {
 		}
 		defined := true
 		if t.MaxDef > 0 {
-			v.Def, defined, src = append(v.Def, src[0]), src[0] == t.MaxDef, src[1:]
+			v.Def = append(v.Def, src[0])
+			defined = src[0] == t.MaxDef
+			src = src[1:]
 		}
 		if defined {
 			length := t.Width
@@ -75,7 +78,8 @@ func (v *Vector) AddRow(t *Type, src []byte) []byte {
 			v.Values.Add(t.Width, src[:length])
 			src = src[length:]
 		}
-		if v.Entries++; t.MaxRep == 0 {
+		v.Entries++
+		if t.MaxRep == 0 {
 			return src
 		}
 	}

@@ -65,7 +65,9 @@ func (s *Stats) Add(t Type, v Vector) {
 
 // Merge takes in the summary of other entries.
 func (s *Stats) Merge(t Type, other Stats) {
-	s.Entries, s.Nulls, s.NaNs = s.Entries+other.Entries, s.Nulls+other.Nulls, s.NaNs+other.NaNs
+	s.Entries = s.Entries + other.Entries
+	s.Nulls = s.Nulls + other.Nulls
+	s.NaNs = s.NaNs + other.NaNs
 	s.signs |= other.signs
 	if !other.Bounded {
 		return
@@ -108,7 +110,8 @@ func ShortenLower(value string, text bool, n int) string {
 		return value[:min(n, len(value))]
 	}
 	for i := range value {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return value[:i]
 		}
 	}

@@ -97,7 +97,9 @@ func (v *Values) Add(width int, value []byte) {
 
 // Reset empties v, and keeps its buffers.
 func (v *Vector) Reset() {
-	v.Entries, v.Def, v.Rep = 0, v.Def[:0], v.Rep[:0]
+	v.Entries = 0
+	v.Def = v.Def[:0]
+	v.Rep = v.Rep[:0]
 	v.Values.reset()
 }
 

@@ -88,7 +88,8 @@ func (w *Writer) WriteCoded(v Vector, codes Codes) error {
 		var head Vector
 		var headCodes Codes
 		head, v = v.CutRows(w.t, max(room, 0))
-		if headCodes, codes = codes.cut(head.Values.Len(w.t.Width)); !w.dictionaryUseless && !w.dictionaryFull {
+		headCodes, codes = codes.cut(head.Values.Len(w.t.Width))
+		if !w.dictionaryUseless && !w.dictionaryFull {
 			w.remap.add(w.t.Width, head.Values, headCodes, w.page.Values.Len(w.t.Width))
 		}
 		w.page.Append(head)
@@ -122,15 +123,20 @@ func (w *Writer) EndPage() (err error) {
 	if err := errors.Join(s.appendLevels(w.page.Rep, w.t.MaxRep), s.appendLevels(w.page.Def, w.t.MaxDef)); err != nil {
 		return err
 	}
-	encoding, e, layout := format.RLEDictionary, &w.indexEffort, stride.Layout{}
+	encoding := format.RLEDictionary
+	e := &w.indexEffort
+	layout := stride.Layout{}
 	if w.index(s) {
 		runs := rle.Encoding{BitWidth: w.dictionary.indexBits()}
-		if s.runs, err = runs.EncodeInt32(s.runs, s.indexes); err != nil {
+		s.runs, err = runs.EncodeInt32(s.runs, s.indexes)
+		if err != nil {
 			return err
 		}
 		s.body = append(append(s.body, byte(runs.BitWidth)), s.runs...)
 	} else {
-		encoding, e, layout.Start = format.Plain, &w.plainEffort, len(s.body)
+		encoding = format.Plain
+		e = &w.plainEffort
+		layout.Start = len(s.body)
 		s.body = appendPlain(s.body, w.t, w.page.Values)
 		layout.Width = evenWidth(len(s.body)-layout.Start, w.page.Values.Len(w.t.Width))
 	}
@@ -183,7 +189,8 @@ func (w *Writer) index(s *workspace) bool {
 		limit = firstPageLimit(w.page.Values.plainSize(), float64(w.options.ChunkRows)/float64(max(w.pageRows, 1)), limit)
 	}
 	var fits bool
-	if s.indexes, fits = w.remap.encode(&w.dictionary, s.indexes, w.t.Width, w.page.Values, limit); !fits {
+	s.indexes, fits = w.remap.encode(&w.dictionary, s.indexes, w.t.Width, w.page.Values, limit)
+	if !fits {
 		w.dictionaryFull = true
 		w.dictionaryUseless = first && w.pageRows == w.options.PageRows
 	}

@@ -59,17 +59,20 @@ const compactTrue, compactFalse, compactI32, compactI64, compactBinary, compactS
 func readStruct(data []byte, levels []scalars) (rest []byte, ok bool) {
 	for s, id := &levels[0], 0; len(data) > 0; {
 		step, kind := int(data[0]>>4), data[0]&0xF
-		if id, data = id+step, data[1:]; step == 0 || id >= len(s.value) {
+		id, data = id+step, data[1:]
+		if step == 0 || id >= len(s.value) {
 			return data, step == 0 && kind == 0
 		}
 		switch kind {
 		case compactTrue, compactFalse:
 			s.bools, s.value[id] = s.bools|1<<id, int32(kind&1)
 		case compactStruct:
-			if s.structs |= 1 << id; len(levels) == 1 {
+			s.structs |= 1 << id
+			if len(levels) == 1 {
 				return nil, false
 			}
-			if data, ok = readStruct(data, levels[1:]); !ok {
+			data, ok = readStruct(data, levels[1:])
+			if !ok {
 				return nil, false
 			}
 		default:

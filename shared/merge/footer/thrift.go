@@ -44,8 +44,11 @@ func (d *Decoder) Decode(data []byte, v any) (n int, err error) {
 		d.decoder = thrift.NewDecoder(&d.reader)
 	}
 	d.reader.ResetBytes(data)
-	d.reader.size, d.reader.open, d.reader.refusal = len(data), d.reader.open[:0], nil
-	if err = d.decoder.Decode(v); d.reader.refusal != nil {
+	d.reader.size = len(data)
+	d.reader.open = d.reader.open[:0]
+	d.reader.refusal = nil
+	err = d.decoder.Decode(v)
+	if d.reader.refusal != nil {
 		err = d.reader.refusal
 	}
 	return d.reader.BytesRead(), err
@@ -63,7 +66,8 @@ type boundedReader struct {
 }
 
 func (r *boundedReader) enter(structs int32) error {
-	if r.open = append(r.open, structs); len(r.open) > maxNesting {
+	r.open = append(r.open, structs)
+	if len(r.open) > maxNesting {
 		return errShape
 	}
 	return nil
@@ -78,7 +82,8 @@ func (r *boundedReader) ReadField() (thrift.Field, error) {
 	case field.Type == thrift.SET || field.Type == thrift.MAP:
 		err = errShape
 	case field.Type == thrift.STOP && last >= 0:
-		if r.open[last]--; r.open[last] == 0 {
+		r.open[last]--
+		if r.open[last] == 0 {
 			r.open = r.open[:last]
 		}
 	}
@@ -95,7 +100,8 @@ func (r *boundedReader) ReadList() (thrift.List, error) {
 	case list.Type == thrift.LIST || list.Type == thrift.SET || list.Type == thrift.MAP:
 		return list, errShape
 	}
-	if r.refusal = limits.Check(limits.FooterList, list.Size); r.refusal != nil || list.Type != thrift.STRUCT {
+	r.refusal = limits.Check(limits.FooterList, list.Size)
+	if r.refusal != nil || list.Type != thrift.STRUCT {
 		return list, r.refusal
 	}
 	return list, r.enter(list.Size)

@@ -98,7 +98,8 @@ func appendLittle(dst []byte, value, size int) []byte {
 // addLiterals adds bytes with no matches.
 func (f *frame) addLiterals(data []byte) {
 	for part := range slices.Chunk(data, blockBytes) {
-		if f.beginBlock(); f.appendHuffman(part) {
+		f.beginBlock()
+		if f.appendHuffman(part) {
 			f.out = append(f.out, 0) // sequences
 			f.endBlock(compressedBlock)
 		} else {
@@ -133,13 +134,16 @@ func (f *frame) sequencesInBlock(s sequence) int {
 
 // addSequences adds a block of n sequences, of which there is one kind in a frame.
 func (f *frame) addSequences(s sequence, n int, literals []byte) {
-	if f.beginBlock(); !f.appendHuffman(literals) {
+	f.beginBlock()
+	if !f.appendHuffman(literals) {
 		f.out = append(appendLittle(f.out, rawLiterals|len(literals)<<4, 3), literals...)
 	}
 	if n >= 0x80 {
 		f.out = append(f.out, byte(0x80|n>>8))
 	}
-	literal, match, offset := lengthCode(s.literals, 0, literalBaselines), lengthCode(s.match, minMatch, matchBaselines), code{}
+	literal := lengthCode(s.literals, 0, literalBaselines)
+	match := lengthCode(s.match, minMatch, matchBaselines)
+	offset := code{}
 	if !f.offsetStated {
 		value := s.width() + 3 // 1 to 3 stand for earlier offsets
 		symbol := bits.Len(uint(value)) - 1

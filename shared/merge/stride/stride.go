@@ -72,7 +72,8 @@ func findSequence(page []byte, layout Layout) (s sequence, at int) {
 		}
 	}
 	for j, run := 0, 0; j < 2*width; j++ {
-		if run++; changes[j%width]*steadyOdds > pairs {
+		run++
+		if changes[j%width]*steadyOdds > pairs {
 			run = 0
 		}
 		if run > s.match && run < width {

@@ -33,7 +33,8 @@ func TestEveryPageDecodesToItself(t *testing.T) {
 		alphabet, oddsOfChange := 1+random.IntN(256), 1<<random.IntN(24)
 		page := make([]byte, layout.Start+random.IntN(1<<random.IntN(20)))
 		for i := range page {
-			if page[i] = byte(random.IntN(alphabet)); i >= width && (i+from)%width < steady && random.IntN(oddsOfChange) > 0 {
+			page[i] = byte(random.IntN(alphabet))
+			if i >= width && (i+from)%width < steady && random.IntN(oddsOfChange) > 0 {
 				page[i] = page[i-width]
 			}
 		}

@@ -92,11 +92,13 @@ func (w *walk) file(folder, path, name string) error {
 		return describe("list", folder+name, err)
 	}
 	object.Size, object.Modified = info.Size(), info.ModTime()
-	if w.page = append(w.page, object); len(w.page) < objects.MaxPage {
+	w.page = append(w.page, object)
+	if len(w.page) < objects.MaxPage {
 		return nil
 	}
 	page := w.page
-	if w.page = nil; !w.yield(page, nil) {
+	w.page = nil
+	if !w.yield(page, nil) {
 		return fs.SkipAll
 	}
 	return w.ctx.Err()

@@ -68,7 +68,8 @@ func (s *Store) Uploads(ctx context.Context, prefix string) objects.Pages {
 		for input := (&s3.ListMultipartUploadsInput{Bucket: &bucket, Prefix: &key}); ; {
 			out, err := s.client.ListMultipartUploads(ctx, input)
 			if err != nil {
-				if err = describe("list the uploads of", prefix, err); !errors.Is(err, objects.ErrNotFound) {
+				err = describe("list the uploads of", prefix, err)
+				if !errors.Is(err, objects.ErrNotFound) {
 					yield(nil, err)
 				}
 				return

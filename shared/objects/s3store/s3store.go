@@ -86,7 +86,8 @@ func (s *Store) get(ctx context.Context, location string, byteRange *string, rea
 			return describe("read", location, err)
 		}
 		retry, err := read(out.Body, *cmp.Or(out.ContentLength, aws.Int64(-1)))
-		if _ = out.Body.Close(); err == nil || !retry || attempt == bodyAttempts {
+		_ = out.Body.Close()
+		if err == nil || !retry || attempt == bodyAttempts {
 			return describe("read", location, err)
 		}
 	}

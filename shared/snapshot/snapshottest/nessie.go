@@ -63,7 +63,8 @@ func withoutHistory(m table.Metadata) (table.Metadata, error) {
 		props[key] = value
 	}
 	shown["properties"] = props
-	if data, err = json.Marshal(shown); err != nil {
+	data, err = json.Marshal(shown)
+	if err != nil {
 		return nil, err
 	}
 	return table.ParseMetadataBytes(data)

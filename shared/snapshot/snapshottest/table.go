@@ -185,7 +185,9 @@ func (f *Table) Run(round planner.Round) snapshot.Replace {
 		outcome, err := rewrite.Runner{Store: f.Load().Store, Name: uuid.NewString(), KeyBudget: f.KeyBudget}.Run(f.t.Context(), stored(f.t, plan))
 		require.NoError(f.t, err)
 		require.Empty(f.t, outcome.Left)
-		r.Base, r.Rewrites[n], trails[n] = plan.Base, stored(f.t, outcome.Result).Rewrite, stored(f.t, outcome.Trail)
+		r.Base = plan.Base
+		r.Rewrites[n] = stored(f.t, outcome.Result).Rewrite
+		trails[n] = stored(f.t, outcome.Trail)
 	}
 	require.NotEmpty(f.t, r.Rewrites)
 	return r

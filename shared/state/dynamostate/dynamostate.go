@@ -96,7 +96,8 @@ func (s *Store) List(ctx context.Context, collection string, page state.Page) ([
 		for _, stored := range out.Items {
 			items = append(items, itemOf(stored))
 		}
-		if query.ExclusiveStartKey = out.LastEvaluatedKey; len(out.LastEvaluatedKey) == 0 {
+		query.ExclusiveStartKey = out.LastEvaluatedKey
+		if len(out.LastEvaluatedKey) == 0 {
 			break
 		}
 	}
