@@ -13,6 +13,7 @@ import (
 	"sinter/shared/ledger"
 	"sinter/shared/metrics"
 	"sinter/shared/names"
+	"sinter/shared/pace/clock"
 	"sinter/shared/queue"
 	"sinter/shared/usage"
 )
@@ -40,21 +41,10 @@ type Flow struct {
 }
 
 // Clock is the time, as tests can move it.
-type Clock struct {
-	Now func() time.Time
-	// Sleep waits, unless the context ends first.
-	Sleep func(context.Context, time.Duration) error
-}
+type Clock = clock.Clock
 
 // RealClock is the system's clock.
-var RealClock = Clock{time.Now, func(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}}
+var RealClock = clock.Real
 
 // Evaluate makes sure that an evaluation of the table is due no sooner than
 // earliest. One that is already queued serves if it is due by latest; otherwise

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"sinter/shared/flow"
 	"sinter/shared/ledger"
 	"sinter/shared/objects"
+	"sinter/shared/pace/clock"
 )
 
 const (
@@ -28,7 +28,7 @@ type Pacer struct {
 	Record ledger.Record[ledger.Pace]
 	// PerSecond is the cap across all workers; 0 means none.
 	PerSecond int
-	flow.Clock
+	clock.Clock
 
 	mu sync.Mutex
 	// turns are the times at which this worker may make its next requests.
