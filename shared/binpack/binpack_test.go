@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"sinter/shared/merge"
+	"sinter/shared/binpack/datafile"
 	"sinter/shared/policy"
 )
 
 func TestWhichFilesArePackedTogether(t *testing.T) {
-	o := Options{Sizing: merge.Sizing{Target: 100, Max: 180}, MinFileSize: 75, MinInputFiles: 5, ChunkBytes: 200}
+	o := Options{Sizing: datafile.Sizing{Target: 100, Max: 180}, MinFileSize: 75, MinInputFiles: 5, ChunkBytes: 200}
 	for name, c := range map[string]struct {
 		sizes []int64
 		want  []int64
@@ -27,7 +27,7 @@ func TestWhichFilesArePackedTogether(t *testing.T) {
 	} {
 		var files []File
 		for i, size := range c.sizes {
-			files = append(files, File{Input: merge.Input{Size: size, Rows: 2, Sequence: int64(i)}})
+			files = append(files, File{Input: datafile.Input{Size: size, Rows: 2, Sequence: int64(i)}})
 		}
 		slices.Reverse(files)
 		var got []int64
@@ -42,14 +42,14 @@ func TestWhichFilesArePackedTogether(t *testing.T) {
 func TestRoundsComeToRestAndTakeEachFileOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		o := Options{
-			Sizing:      merge.Sizing{Target: 100, Max: rapid.Int64Range(101, 400).Draw(t, "max")},
+			Sizing:      datafile.Sizing{Target: 100, Max: rapid.Int64Range(101, 400).Draw(t, "max")},
 			MinFileSize: rapid.Int64Range(0, 99).Draw(t, "min"), MinInputFiles: rapid.IntRange(1, 6).Draw(t, "files"),
 			ChunkBytes: rapid.Int64Range(1, 2000).Draw(t, "chunk"),
 		}
 		live, made := map[string]File{}, int64(0)
 		add := func(size int64) {
 			made++
-			live[fmt.Sprint(made)] = File{Input: merge.Input{Path: fmt.Sprint(made), Size: size, Rows: size, Sequence: made}}
+			live[fmt.Sprint(made)] = File{Input: datafile.Input{Path: fmt.Sprint(made), Size: size, Rows: size, Sequence: made}}
 		}
 		for _, size := range rapid.SliceOfN(rapid.Int64Range(1, 600), 0, 60).Draw(t, "sizes") {
 			add(size)
@@ -86,7 +86,7 @@ func TestOptionsFollowAnOverriddenTarget(t *testing.T) {
 	o, err := NewOptions(defaults, map[string]string{"target-file-size-bytes": "2000", "partial-progress.enabled": "false"})
 	require.NoError(t, err)
 	require.Equal(t, Options{
-		Sizing: merge.Sizing{Target: 2000, Max: 3600}, MinFileSize: 1500, MinInputFiles: 5,
+		Sizing: datafile.Sizing{Target: 2000, Max: 3600}, MinFileSize: 1500, MinInputFiles: 5,
 		ChunkBytes: standardChunkBytes, Concurrency: 4, Progress: AllOrNothing, MaxCommits: 10,
 	}, o)
 }

@@ -11,11 +11,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 
+	"sinter/shared/binpack/datafile"
 	"sinter/shared/objects"
 	"sinter/shared/sortkey"
 )
@@ -42,32 +42,10 @@ type Table struct {
 }
 
 // Sizing is the size of output files.
-type Sizing struct {
-	Target int64 `json:"target"`
-	Max    int64 `json:"max"`
-}
+type Sizing = datafile.Sizing
 
-// Files returns into how many equal files this many bytes go.
-func (s Sizing) Files(bytes int64) int64 {
-	nearest := math.Round(float64(bytes) / float64(s.Target))
-	return int64(max(nearest, math.Ceil(float64(bytes)/float64(s.Max)), 1))
-}
-
-// endsBefore reports whether a file of this size should end without the next row group, which cannot be divided.
-// One under three quarters of the target goes on while it can, or the next round would rewrite it.
-func (s Sizing) endsBefore(group, size, goal int64) bool {
-	return size > 0 && (size+group > s.Max || size+group/2 > goal && size >= s.Target-s.Target/4)
-}
-
-// Input is a file as its manifest entry describes it. Size and Rows may be wrong.
-type Input struct {
-	Path string `json:"path"`
-	Size int64  `json:"size"`
-	Rows int64  `json:"rows"`
-	// Sequence is its data sequence number. Its rows inherit that and FirstRowID, where they store none.
-	Sequence   int64  `json:"sequence,omitempty"`
-	FirstRowID *int64 `json:"first_row_id,omitempty"`
-}
+// Input is a file as its manifest entry describes it.
+type Input = datafile.Input
 
 // Output is a verified new file.
 type Output struct {

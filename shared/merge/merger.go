@@ -162,7 +162,7 @@ func (m *merger) splice(ctx context.Context, p piece) error {
 	if err := m.encode(ctx); err != nil {
 		return err
 	}
-	if m.Sizing.endsBefore(p.group.CompressedSize, m.fileSize(), m.fileGoal()) {
+	if endsBefore(m.Sizing, p.group.CompressedSize, m.fileSize(), m.fileGoal()) {
 		if err := m.endFile(ctx); err != nil {
 			return err
 		}
@@ -174,6 +174,14 @@ func (m *merger) splice(ctx context.Context, p piece) error {
 	m.result.SplicedRows += p.rows
 	m.result.Moves.add(p, len(m.result.Outputs), m.out.rows)
 	return m.splicer.splice(m.out, p)
+}
+
+// endsBefore reports whether a file of this size should end without the next row group, which cannot be divided.
+// One under three quarters of the target goes on while it can, or the next round would rewrite it.
+func endsBefore(s Sizing, group, size, goal int64) bool {
+	overflows := size+group > s.Max
+	nearerWithout := size+group/2 > goal && size >= s.Target-s.Target/4
+	return size > 0 && (overflows || nearerWithout)
 }
 
 // reencode queues a row group in steps small enough to end row groups and files near their sizes.

@@ -8,12 +8,12 @@ import (
 	"sort"
 
 	"sinter/shared/binpack"
-	"sinter/shared/merge"
+	"sinter/shared/binpack/datafile"
 )
 
 // File is a data file and the keys around its rows. Two that only share an end do not overlap.
 type File struct {
-	merge.Input
+	datafile.Input
 	First, Last string
 	// Forced files are rewritten even if they are well placed.
 	Forced bool
@@ -40,13 +40,19 @@ func Depth(files []File) (depth int) {
 // Pick returns chunks whose sorting brings the depth down to maxDepth, or towards it if more is set.
 // Each one sorts files that overlap, or are forced, so that repeated rounds come to rest.
 func Pick(files []File, maxDepth int, chunkBytes int64) (chunks [][]File, more bool) {
-	for _, cluster := range connected(files, func([]File, int64) bool { return true }) {
-		for _, picked := range connected(shallow(cluster, maxDepth), func([]File, int64) bool { return true }) {
-			steps := connected(picked, func(open []File, bytes int64) bool {
-				return len(open) < 2 || len(open) < binpack.ChunkFiles && bytes <= chunkBytes
-			})
-			more = more || len(steps) > 1
-			chunks = append(chunks, slices.DeleteFunc(steps, func(step []File) bool { return len(step) == 1 && !step[0].Forced })...)
+	anySize := func([]File, int64) bool { return true }
+	fitsInChunk := func(open []File, bytes int64) bool {
+		withinLimits := len(open) < binpack.ChunkFiles && bytes <= chunkBytes
+		return len(open) < 2 || withinLimits
+	}
+	pointless := func(step []File) bool { return len(step) == 1 && !step[0].Forced }
+	for _, cluster := range connected(files, anySize) {
+		for _, picked := range connected(toRewrite(cluster, maxDepth), anySize) {
+			steps := connected(picked, fitsInChunk)
+			if len(steps) > 1 {
+				more = true
+			}
+			chunks = append(chunks, slices.DeleteFunc(steps, pointless)...)
 		}
 	}
 	return chunks, more
@@ -64,15 +70,15 @@ func connected(files []File, fits func(open []File, bytes int64) bool) (groups [
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], f)
 		last = max(last, f.Last)
-		bytes = bytes + f.Size
+		bytes += f.Size
 	}
 	return groups
 }
 
-// shallow returns the files to rewrite in a cluster. A layer is the files of one commit. It takes the smallest
+// toRewrite returns the files to rewrite in a cluster. A layer is the files of one commit. It takes the smallest
 // until one more fits on the rest, and then any that is no larger than those together, so that a row is
 // rewritten about once each time that its layer doubles.
-func shallow(cluster []File, maxDepth int) []File {
+func toRewrite(cluster []File, maxDepth int) []File {
 	if Depth(cluster) <= maxDepth {
 		return slices.DeleteFunc(cluster, func(f File) bool { return !f.Forced })
 	}
@@ -80,21 +86,25 @@ func shallow(cluster []File, maxDepth int) []File {
 	for _, f := range cluster {
 		sizes[f.Sequence] += f.Size
 	}
-	layers := slices.SortedFunc(maps.Keys(sizes), func(a, b int64) int { return cmp.Or(cmp.Compare(sizes[a], sizes[b]), cmp.Compare(b, a)) })
+	layers := slices.SortedFunc(maps.Keys(sizes), func(a, b int64) int {
+		return cmp.Or(cmp.Compare(sizes[a], sizes[b]), cmp.Compare(b, a))
+	})
 	rank := map[int64]int{}
 	for i, layer := range layers {
 		rank[layer] = i
 	}
-	split := func(taken int, keep bool) []File {
-		return slices.DeleteFunc(slices.Clone(cluster), func(f File) bool { return (f.Forced || rank[f.Sequence] < taken) == keep })
-	}
-	taken := sort.Search(len(layers), func(taken int) bool { return Depth(split(taken, true)) < maxDepth })
+	isTaken := func(f File, layersTaken int) bool { return f.Forced || rank[f.Sequence] < layersTaken }
+	taken := sort.Search(len(layers), func(n int) bool {
+		rest := slices.DeleteFunc(slices.Clone(cluster), func(f File) bool { return isTaken(f, n) })
+		return Depth(rest) < maxDepth
+	})
 	var bytes int64
 	for i, layer := range layers {
 		if i >= taken && sizes[layer] > bytes {
 			break
 		}
-		bytes, taken = bytes+sizes[layer], max(taken, i+1)
+		bytes += sizes[layer]
+		taken = max(taken, i+1)
 	}
-	return split(taken, false)
+	return slices.DeleteFunc(slices.Clone(cluster), func(f File) bool { return !isTaken(f, taken) })
 }

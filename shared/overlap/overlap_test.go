@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"sinter/shared/merge"
+	"sinter/shared/binpack/datafile"
 )
 
 const fileRows = 100
@@ -22,7 +22,7 @@ type model struct {
 
 func (m *model) add(keys []int, layer int64) {
 	m.made++
-	f := File{Input: merge.Input{Path: fmt.Sprint(m.made), Size: int64(len(keys)), Sequence: layer}}
+	f := File{Input: datafile.Input{Path: fmt.Sprint(m.made), Size: int64(len(keys)), Sequence: layer}}
 	f.First, f.Last = fmt.Sprintf("%09d", slices.Min(keys)), fmt.Sprintf("%09d", slices.Max(keys))
 	m.keys[f.Path], m.files = keys, append(m.files, f)
 }
