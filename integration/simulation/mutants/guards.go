@@ -40,8 +40,8 @@ var guards = []guard{
 		`f.Kind == deletes.Equality && f.Sequence > c.Base.Sequence &&`, `false &&`, changedRows,
 	},
 	{
-		"the check before purging", "shared/handlers/purge/purge.go",
-		`if marked[i] ||`, `if false && marked[i] ||`, neededIsGone,
+		"the check before purging", "shared/handlers/purge/decide.go",
+		`case f.reachable:`, `case false:`, neededIsGone,
 	},
 	{
 		"commit reconciliation", "shared/snapshot/replace.go",

@@ -1,9 +1,15 @@
-// Package purge is the only handler that deletes a table's files. It checks
-// each batch against the table as it is at that moment.
+// Package purge is the only handler that deletes a table's files.
+//
+// Expiry, orphan removal and commits only list candidates, in batches. When
+// their grace period has ended, a purge takes one batch at a time, loads the
+// table afresh, and deletes the candidates that it still does not need:
+//
+//   - decide.go has the rule: whether one file may be deleted.
+//   - delete.go gathers the facts for that rule, and sends the delete request.
+//   - purge.go shares the batches among workers, and records what was deleted.
 package purge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,64 +19,80 @@ import (
 	"sinter/shared/batches"
 	"sinter/shared/flow/stages"
 	"sinter/shared/job"
-	"sinter/shared/layout"
-	"sinter/shared/objects"
 	"sinter/shared/queue"
 	"sinter/shared/reach"
 	"sinter/shared/work"
 )
 
-const maxLanes = 64
-
-// errLater means that the table is paused, or that the turn ended before the marks had caught up with it.
-var errLater = errors.New("the batch is left for a later turn")
+const maxWorkers = 64
 
 // Handler runs the stages of a purge.
 type Handler struct{ stages.Runner }
 
 // Handle gives a turn to the stage that a message names.
 func (h Handler) Handle(ctx context.Context, m queue.Message) error {
+	inStorage := func(job.Job) bool { return false }
 	return h.Run(ctx, m, map[job.Stage]stages.Stage{
-		job.Survey: stages.Survey(func(job.Job) bool { return false }, func(context.Context, *stages.Turn) (stages.Next, error) {
-			return func(j *job.Job) { j.Then(job.Mark, j.Cleanup.Marks) }, nil
-		}),
-		job.Mark:   stages.Mark(fanOut),
-		job.Delete: stages.Resumable(purge),
+		job.Survey: stages.Survey(inStorage, startMarking),
+		job.Mark:   stages.Mark(shareBatches),
+		job.Delete: stages.Resumable(purgeShare),
 	})
 }
 
-// lane is one worker's share of the batches: number Next, and every Stride after it.
-type lane struct {
+// startMarking goes on from the marks of the job that listed the candidates.
+func startMarking(context.Context, *stages.Turn) (stages.Next, error) {
+	return func(j *job.Job) { j.Then(job.Mark, j.Cleanup.Marks) }, nil
+}
+
+// share is one worker's part of the batches: number Next, and every Stride after it.
+type share struct {
 	Next   int `json:"next"`
 	Stride int `json:"stride"`
 	// Marks are what the table has come to reach since the batches were made.
 	Marks reach.Marks `json:"marks"`
 }
 
-func fanOut(ctx context.Context, t *stages.Turn, marks *reach.Marks) (stages.Next, error) {
-	all, err := work.Load[batches.All](ctx, t.Shelf, t.Job.Cleanup.Batches)
-	cursors := make([]string, min(all.Len(), t.Job.Concurrency, maxLanes))
-	for i := 0; i < len(cursors) && err == nil; i++ {
-		cursors[i], err = work.Save(ctx, t.Shelf, string(job.Delete), lane{i, len(cursors), *marks})
-	}
-	return func(j *job.Job) { j.Then(job.Delete, cursors...) }, err
-}
-
-func purge(ctx context.Context, t *stages.Turn, l *lane) (stages.Next, error) {
-	all, err := work.Load[batches.All](ctx, t.Shelf, t.Job.Cleanup.Batches)
+func shareBatches(ctx context.Context, t *stages.Turn, marks *reach.Marks) (stages.Next, error) {
+	all, err := loadBatches(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	for first := l.Next; l.Next < all.Len(); l.Next += max(l.Stride, 1) {
-		if l.Next > first && t.Spent() {
-			return nil, l.Marks.Flush(ctx, t.Walker())
+	workers := min(all.Len(), t.Job.Concurrency, maxWorkers)
+	cursors := make([]string, workers)
+	for i := range cursors {
+		cursors[i], err = work.Save(ctx, t.Shelf, string(job.Delete), share{Next: i, Stride: workers, Marks: *marks})
+		if err != nil {
+			return nil, err
 		}
-		files, err := all.Read(ctx, t.Shelf, l.Next)
-		if err == nil {
-			err = l.purgeBatch(ctx, t, files)
+	}
+	return func(j *job.Job) { j.Then(job.Delete, cursors...) }, nil
+}
+
+func loadBatches(ctx context.Context, t *stages.Turn) (batches.All, error) {
+	all, err := work.Load[batches.All](ctx, t.Shelf, t.Job.Cleanup.Batches)
+	if err != nil {
+		return nil, fmt.Errorf("load the list of files to delete: %w", err)
+	}
+	return all, nil
+}
+
+// purgeShare deletes a worker's batches, until they or the turn run out.
+func purgeShare(ctx context.Context, t *stages.Turn, s *share) (stages.Next, error) {
+	all, err := loadBatches(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	for first := s.Next; s.Next < all.Len(); s.Next += max(s.Stride, 1) {
+		if s.Next > first && t.Spent() {
+			return nil, s.Marks.Flush(ctx, t.Walker())
 		}
+		files, err := all.Read(ctx, t.Shelf, s.Next)
+		if err != nil {
+			return nil, err
+		}
+		err = purgeBatch(ctx, t, s, files)
 		if errors.Is(err, errLater) {
-			return nil, l.Marks.Flush(ctx, t.Walker())
+			return nil, s.Marks.Flush(ctx, t.Walker())
 		}
 		if err != nil {
 			return nil, err
@@ -79,138 +101,41 @@ func purge(ctx context.Context, t *stages.Turn, l *lane) (stages.Next, error) {
 	return stages.Stop, nil
 }
 
-// outcome is what became of the files of a batch.
-type outcome struct {
-	deleted, spared []job.Dead
-	failed          []error
-}
-
-func (l *lane) purgeBatch(ctx context.Context, t *stages.Turn, files []job.Dead) error {
-	var o outcome
+func purgeBatch(ctx context.Context, t *stages.Turn, s *share, files []job.Dead) error {
+	var result outcome
 	var err error
 	if files[0].Upload != "" {
-		err = o.abort(ctx, t, files)
+		result, err = abortUploads(ctx, t, files)
 	} else {
-		err = l.remove(ctx, t, files, &o)
+		result, err = deleteFiles(ctx, t, &s.Marks, files)
 	}
 	// What is gone is recorded even if the rest failed, and again with the rest on the next attempt.
-	recordErr := t.Ledger.RecordDeletions(context.WithoutCancel(ctx), t.Job, fmt.Sprintf("%08d", l.Next), t.Now(), o.deleted)
+	batch := fmt.Sprintf("%08d", s.Next)
+	recordErr := t.Ledger.RecordDeletions(context.WithoutCancel(ctx), t.Job, batch, t.Now(), result.deleted)
 	if err != nil || recordErr != nil {
 		return errors.Join(err, recordErr)
 	}
-	c := &t.Chunk
-	c.Seen, c.Found = c.Seen+int64(len(files)), c.Found.With(o.deleted...)
-	c.Left, c.Damaged = c.Left+len(o.spared)+len(o.failed), c.Damaged+len(o.failed)
-	if len(o.failed) > 0 {
+	t.Chunk.Seen += int64(len(files))
+	result.addTo(&t.Chunk)
+	return nil
+}
+
+// outcome is what became of the files of a batch.
+type outcome struct {
+	deleted, kept []job.Dead
+	failed        []error
+}
+
+// addTo counts the outcome in a chunk. A note on a failure is not replaced by one on kept files.
+func (o outcome) addTo(c *job.Chunk) {
+	c.Found = c.Found.With(o.deleted...)
+	c.Left += len(o.kept) + len(o.failed)
+	c.Damaged += len(o.failed)
+	switch {
+	case len(o.failed) > 0:
 		c.LeftNote = fmt.Sprintf("could not delete %s: %s", english.Plural(c.Damaged, "file", ""), job.Shorten(o.failed[0].Error()))
-	} else if len(o.spared) > 0 && c.Damaged == 0 {
+	case len(o.kept) > 0 && c.Damaged == 0:
 		c.LeftNote = fmt.Sprintf("kept %s that the table has come to use, or no longer owns, such as %s",
-			english.Plural(c.Left, "file", ""), job.Shorten(o.spared[0].Location))
+			english.Plural(c.Left, "file", ""), job.Shorten(o.kept[0].Location))
 	}
-	return nil
-}
-
-// remove checks and deletes in one turn of the pacer, so that no wait comes between the two.
-func (l *lane) remove(ctx context.Context, t *stages.Turn, files []job.Dead, o *outcome) error {
-	var overloaded []error
-	err := t.Pacer.Do(ctx, func() error {
-		overloaded = nil
-		dead, spared, err := l.check(ctx, t, files)
-		if err != nil {
-			return err
-		}
-		locations := make([]string, len(dead))
-		for i, file := range dead {
-			locations[i] = file.Location
-		}
-		failed, err := t.Table.Store.DeleteMany(ctx, locations)
-		if err != nil {
-			return err
-		}
-		files, o.spared = nil, append(o.spared, spared...)
-		for _, file := range dead {
-			switch err := failed[file.Location]; {
-			case err == nil:
-				o.deleted = append(o.deleted, file)
-			case errors.Is(err, objects.ErrBusy):
-				files, overloaded = append(files, file), append(overloaded, err)
-			default:
-				o.failed = append(o.failed, err)
-			}
-		}
-		return errors.Join(overloaded[:min(len(overloaded), 1)]...)
-	})
-	if errors.Is(err, objects.ErrBusy) && len(overloaded) > 0 {
-		o.failed, err = append(o.failed, overloaded...), nil
-	}
-	return err
-}
-
-// mayGoOn looks at the pause, the table and its policy as they are now.
-func mayGoOn(ctx context.Context, t *stages.Turn) error {
-	if paused, err := t.Ledger.Paused(ctx, t.Job.Table); paused != "" || err != nil {
-		return cmp.Or(err, errLater)
-	}
-	return t.Reload(ctx)
-}
-
-// check loads the table afresh, marks what it has come to reach, and separates the files that are still dead.
-func (l *lane) check(ctx context.Context, t *stages.Turn, files []job.Dead) (dead, spared []job.Dead, _ error) {
-	if err := mayGoOn(ctx, t); err != nil {
-		return nil, nil, err
-	}
-	roots, metadataOnly := reach.Live(t.Table, nil), t.Job.Cleanup.Marks == ""
-	if metadataOnly { // no snapshot refers to a metadata file
-		roots.Snapshots = nil
-	}
-	complete, err := l.Marks.Extend(ctx, t.Overtime(ctx), roots, nil)
-	if err == nil && !complete {
-		err = errLater
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	fingerprints := make([]uint64, len(files))
-	for i, file := range files {
-		fingerprints[i] = reach.Fingerprint(file.Location)
-	}
-	marked, err := l.Marks.Holds(ctx, t.Walker(), fingerprints)
-	if err != nil {
-		return nil, nil, err
-	}
-	for i, file := range files {
-		if marked[i] || !t.Own.Hold(file.Location) || metadataOnly && !layout.IsMetadataFile(file.Location) {
-			spared = append(spared, file)
-		} else {
-			dead = append(dead, file)
-		}
-	}
-	return dead, spared, nil
-}
-
-// abort checks before each upload, because each takes a request and so a wait of its own.
-func (o *outcome) abort(ctx context.Context, t *stages.Turn, uploads []job.Dead) error {
-	for _, upload := range uploads {
-		var refusal error
-		err := t.Pacer.Do(ctx, func() error {
-			refusal = mayGoOn(ctx, t)
-			if refusal != nil || !t.Own.Hold(upload.Location) {
-				return nil
-			}
-			return t.Table.Store.AbortUpload(ctx, upload.Location, upload.Upload)
-		})
-		switch {
-		case refusal != nil:
-			return refusal
-		case err != nil && ctx.Err() != nil:
-			return err
-		case err != nil:
-			o.failed = append(o.failed, err)
-		case t.Own.Hold(upload.Location):
-			o.deleted = append(o.deleted, upload)
-		default:
-			o.spared = append(o.spared, upload)
-		}
-	}
-	return nil
 }
