@@ -29,19 +29,32 @@ type Table struct {
 	Store objects.Store
 	// Derived may be nil.
 	Derived *Derived
-	// Schemas has each schema as the metadata spells it, by id. It may be nil.
-	Schemas map[int]json.RawMessage
-	// Stored is the JSON that Metadata was parsed from, which a commit patches.
-	// It is shared, so nothing may change it. It may be nil.
-	Stored []byte
+	// Stored may be nil. It is a pointer so that tables can be compared with ==.
+	Stored *Stored
 	// Nessie is set if the catalog says that it is Nessie. Ask OnNessie.
 	Nessie bool
+}
+
+// Stored is a table's metadata as it is spelled in storage. It is shared, so nothing may change it.
+type Stored struct {
+	// JSON is what the metadata was parsed from, which a commit patches. It may be nil.
+	JSON []byte
+	// Schemas has each schema, by id.
+	Schemas map[int]json.RawMessage
+}
+
+// Schema returns nil if s is nil or lacks the schema.
+func (s *Stored) Schema(id int) json.RawMessage {
+	if s == nil {
+		return nil
+	}
+	return s.Schemas[id]
 }
 
 // SchemaJSON returns a schema as it is stored. iceberg-go's own spelling
 // rounds long defaults, and turns a default of 0.0 into 0, which Java refuses.
 func (t *Table) SchemaJSON(schema *iceberg.Schema) ([]byte, error) {
-	if stored := t.Schemas[schema.ID]; stored != nil {
+	if stored := t.Stored.Schema(schema.ID); stored != nil {
 		return stored, nil
 	}
 	return json.Marshal(schema)

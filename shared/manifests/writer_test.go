@@ -212,7 +212,7 @@ func TestAHeaderHasTheSchemaAndTheSpecAsTheTableSpellsThem(t *testing.T) {
 	const stored = `{"type":"struct","schema-id":0,"fields":[{"id":2,"name":"x","type":"double","required":false,"write-default":0.0}]}`
 	spec := iceberg.NewPartitionSpec(identityOf(2, 1000, "a.b"))
 	tbl, specs := tableOf(t, spec, iceberg.PrimitiveTypes.Float64, nil)
-	tbl.Schemas = map[int]json.RawMessage{0: []byte(stored)}
+	tbl.Stored = &catalog.Stored{Schemas: map[int]json.RawMessage{0: []byte(stored)}}
 	w := NewWriter(tbl, specs, 1)
 	require.NoError(t, w.Add(t.Context(), entryOf(t, spec, map[int]any{1000: 1.0})))
 	list, _ := readBack(t, w)

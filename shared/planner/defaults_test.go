@@ -22,7 +22,7 @@ func TestAPlanHasTheExactDefaultsOfCurrentAndDroppedColumns(t *testing.T) {
 		"partition-specs":[{"spec-id":0,"fields":[]}],"default-spec-id":0,"last-partition-id":999,
 		"sort-orders":[{"order-id":0,"fields":[]}],"default-sort-order-id":0}`, older, current))
 	require.NoError(t, err)
-	loaded := &catalog.Table{Metadata: m, Schemas: map[int]json.RawMessage{0: []byte(older), 1: []byte(current)}}
+	loaded := &catalog.Table{Metadata: m, Stored: &catalog.Stored{Schemas: map[int]json.RawMessage{0: []byte(older), 1: []byte(current)}}}
 	plan := merge.Table{Schema: m.CurrentSchema()}
 
 	require.NoError(t, addDefaults(&plan, loaded))

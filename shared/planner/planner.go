@@ -171,11 +171,11 @@ func commonPlan(m table.Metadata, head *table.Snapshot, r Request) (plan work.Pl
 
 // addDefaults gives a plan the exact defaults of every schema, because a dropped column may be the key of an equality delete.
 func addDefaults(plan *merge.Table, t *catalog.Table) error {
-	if current := t.Schemas[plan.Schema.ID]; bytes.Contains(current, []byte(`-default"`)) {
+	if current := t.Stored.Schema(plan.Schema.ID); bytes.Contains(current, []byte(`-default"`)) {
 		plan.SchemaJSON = current
 	}
 	for _, schema := range deletes.NewTable(nil, plan.Schema, t.Metadata.Schemas()).Schemas {
-		stored := t.Schemas[schema.ID]
+		stored := t.Stored.Schema(schema.ID)
 		if !bytes.Contains(stored, []byte(`"initial-default"`)) {
 			continue
 		}

@@ -28,8 +28,6 @@ type Regroup struct {
 	Table     names.Table
 	TableUUID string
 	Job       string
-	// Admit is as in Replace.
-	Admit func(context.Context, *catalog.Table) (refusal string, _ error)
 }
 
 // Regrouped is the outcome of a Regroup.
@@ -45,7 +43,12 @@ type Regrouped struct {
 
 // Regroup rewrites the head's manifests. After an error the outcome is unknown: call it again to find out.
 func (p Producer) Regroup(ctx context.Context, r Regroup) (Regrouped, error) {
-	g := regrouping{Regroup: r}
+	return p.RegroupIf(ctx, r, nil)
+}
+
+// RegroupIf is Regroup, unless admit refuses. admit is as Replace's Admit.
+func (p Producer) RegroupIf(ctx context.Context, r Regroup, admit func(context.Context, *catalog.Table) (refusal string, _ error)) (Regrouped, error) {
+	g := regrouping{Regroup: r, Admit: admit}
 	dropped, err := p.retry(ctx, r.Table, func(t *catalog.Table) ([]table.Requirement, []table.Update, error) {
 		if landed := t.Metadata.SnapshotByID(r.ID); landed != nil {
 			replaced, _ := health.Count(landed, replacedKey)
@@ -80,6 +83,7 @@ func (p Producer) Regroup(ctx context.Context, r Regroup) (Regrouped, error) {
 // regrouping keeps its manifests for the next attempt, which needs no others while the head still has all that they replace.
 type regrouping struct {
 	Regroup
+	Admit    func(context.Context, *catalog.Table) (refusal string, _ error)
 	outcome  Regrouped
 	version  int
 	replaced map[string]bool

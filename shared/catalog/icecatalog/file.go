@@ -41,7 +41,7 @@ func (c *Catalog) loadFromFile(ctx context.Context, name names.Table) (*catalog.
 	}
 	return &catalog.Table{
 		Name: name, Metadata: file.metadata, MetadataLocation: location, Store: c.store,
-		Derived: file.derived, Schemas: file.schemas, Stored: file.stored,
+		Derived: file.derived, Stored: &catalog.Stored{JSON: file.stored, Schemas: file.schemas},
 	}, nil
 }
 
@@ -78,8 +78,8 @@ func (c *Catalog) parseOnce(location string, stored []byte) (*parsed, error) {
 // storedJSON returns the JSON that base's metadata was parsed from.
 // A table that Load did not make lacks it, and its file has to prove that it is the same.
 func storedJSON(ctx context.Context, base *catalog.Table) ([]byte, error) {
-	if base.Stored != nil {
-		return base.Stored, nil
+	if base.Stored != nil && base.Stored.JSON != nil {
+		return base.Stored.JSON, nil
 	}
 	stored, err := readMetadata(ctx, base.Store, base.MetadataLocation)
 	if err != nil {

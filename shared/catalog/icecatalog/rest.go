@@ -35,7 +35,7 @@ func (c *Catalog) loadFromServer(ctx context.Context, name names.Table) (*catalo
 	}
 	return &catalog.Table{
 		Name: name, Metadata: metadata, MetadataLocation: loaded.MetadataLocation, Store: store,
-		Schemas: schemas, Nessie: c.rest.IsNessie(),
+		Stored: &catalog.Stored{Schemas: schemas}, Nessie: c.rest.IsNessie(),
 	}, nil
 }
 

@@ -353,7 +353,7 @@ func TestAServersMetadataIsReadAsAFileIs(t *testing.T) {
 	s := restWithTable(t)
 	s.vended = object{"metadata": json.RawMessage(`{"format-version":1,"location":"s3://b/t","last-updated-ms":1,"last-column-id":1,"partition-spec":[],"schema":` + schema + `}`)}
 	c := open(t, s.URL, nil)
-	require.Equal(t, schema, string(catalogtest.Load(t, c, "db.t").Schemas[0]))
+	require.Equal(t, schema, string(catalogtest.Load(t, c, "db.t").Stored.Schema(0)))
 
 	s.vended = object{"metadata": object{"format-version": 2}}
 	_, err := c.Load(t.Context(), "db.t")

@@ -101,10 +101,10 @@ func TestACommitPatchesTheBytesThatWereLoaded(t *testing.T) {
 	c, register := startSQL(t)
 	register.Create(t, "db.t", "t", props{"owner": "first"})
 	base := catalogtest.Load(t, c, "db.t")
-	require.Contains(t, string(base.Schemas[0]), `"name":"id"`)
+	require.Contains(t, string(base.Stored.Schema(0)), `"name":"id"`)
 	byHand := *base
 	byHand.Stored = nil
-	require.NoError(t, objects.Put(t.Context(), base.Store, base.MetadataLocation, bytes.ReplaceAll(base.Stored, []byte("first"), []byte("other"))))
+	require.NoError(t, objects.Put(t.Context(), base.Store, base.MetadataLocation, bytes.ReplaceAll(base.Stored.JSON, []byte("first"), []byte("other"))))
 
 	require.ErrorContains(t, catalogtest.Advance(t, c, &byHand, 1), "load the table again")
 	require.NoError(t, catalogtest.Advance(t, c, base, 1))
@@ -119,7 +119,7 @@ func TestDamagedMetadataIsUnreadableAndNamed(t *testing.T) {
 	c, register := startSQL(t)
 	register.Create(t, "db.t", "t", nil)
 	base := catalogtest.Load(t, c, "db.t")
-	for _, damaged := range []string{"", "[]", string(base.Stored[:100]), "\x1f\x8b\x08", `{"format-version":4}`} {
+	for _, damaged := range []string{"", "[]", string(base.Stored.JSON[:100]), "\x1f\x8b\x08", `{"format-version":4}`} {
 		require.NoError(t, objects.Put(t.Context(), base.Store, base.MetadataLocation, []byte(damaged)))
 		_, err := c.Load(t.Context(), "db.t")
 		require.ErrorIs(t, err, catalog.ErrUnreadable, damaged)

@@ -87,7 +87,7 @@ func (h Handler) replace(ctx context.Context, j job.Job, _ string) (func(*job.Jo
 }
 
 func (h Handler) regroup(ctx context.Context, j job.Job, _ string) (func(*job.Job), error) {
-	outcome, err := h.producer().Regroup(ctx, snapshot.Regroup{ID: j.Commit.SnapshotID, Table: j.Table, TableUUID: j.TableUUID, Job: j.ID, Admit: h.admit(j)})
+	outcome, err := h.producer().RegroupIf(ctx, snapshot.Regroup{ID: j.Commit.SnapshotID, Table: j.Table, TableUUID: j.TableUUID, Job: j.ID}, h.admit(j))
 	if err != nil {
 		return nil, err
 	}
