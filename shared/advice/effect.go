@@ -10,43 +10,77 @@ import (
 	"sinter/shared/policy"
 )
 
-// Effect says what a one-off task is about to do, for someone who has to agree before it is planned.
+// Effect says what a one-off task of job.Tasks is about to do, for someone who has to agree before it is planned.
+// It gives the same words as the task's entry in the registry, which uses the functions below.
 func Effect(kind job.Kind, p policy.Policy, order job.Order) string {
-	if removes := kind != job.Compaction && kind != job.Manifests; removes && p.Nessie {
+	switch kind {
+	case job.Compaction:
+		return Qualify(CompactionEffect(p, order), false, p)
+	case job.Expiry:
+		return Qualify(ExpiryEffect(p, order), true, p)
+	case job.Orphans:
+		return Qualify(OrphansEffect(p, order), true, p)
+	case job.Lifecycle:
+		return Qualify(LifecycleEffect(p, order), true, p)
+	}
+	return Qualify(ManifestsEffect(p, order), false, p)
+}
+
+// Qualify replaces the description of a task's effect where the table or its policy rules that effect out.
+func Qualify(effect string, removes bool, p policy.Policy) string {
+	if removes && p.Nessie {
 		return "Removes nothing: the table is in Nessie, whose other branches may use its files."
 	}
 	if p.Enabled(policy.DryRun) {
 		return fmt.Sprintf("Only reports, as a dry run (%s).", p.Describe(policy.DryRun))
 	}
-	return realEffect(kind, p, order)
+	return effect
 }
 
-func realEffect(kind job.Kind, p policy.Policy, order job.Order) string {
-	value := func(key policy.Key) string { return p.Settings[key].Value }
-	older := func(key policy.Key, unit string) string {
-		if order.OlderThan.IsZero() {
-			return fmt.Sprintf("older than %s %s", value(key), unit)
-		}
-		return "from before " + order.OlderThan.UTC().Format(time.DateTime) + " UTC"
-	}
-	kept, grace := value(policy.RetainLast), value(policy.DeleteGrace)
+// CompactionEffect describes a compaction.
+func CompactionEffect(p policy.Policy, order job.Order) string {
+	strategy := cmp.Or(order.Strategy, p.Settings[policy.Strategy].Value)
+	return fmt.Sprintf("Merges small files and applies deletes, with the strategy %s. The switches, the window and the daily cap do not apply.", strategy)
+}
+
+// ManifestsEffect describes a manifest rewrite.
+func ManifestsEffect(policy.Policy, job.Order) string {
+	return "Rewrites small manifests into few, clustered by partition. No data file changes."
+}
+
+// LifecycleEffect describes the removal of old rows.
+func LifecycleEffect(p policy.Policy, _ job.Order) string {
+	return fmt.Sprintf("Removes the rows whose column %s is more than %s days old, if lifecycle is enabled. Once their snapshots expire, they cannot be brought back.",
+		p.Settings[policy.LifecycleField].Value, p.Settings[policy.LifecycleExpiration].Value)
+}
+
+// ExpiryEffect describes snapshot expiry.
+func ExpiryEffect(p policy.Policy, order job.Order) string {
+	kept := p.Settings[policy.RetainLast].Value
 	if order.RetainLast > 0 {
 		kept = strconv.Itoa(order.RetainLast)
 	}
+	return fmt.Sprintf("Removes the snapshots %s, but for the last %s of each branch, and finds the files that only they use. %s",
+		olderThan(p.Settings[policy.BeforeDays].Value+" days", order), kept, deletedAfter(p, order))
+}
+
+// OrphansEffect describes orphan removal.
+func OrphansEffect(p policy.Policy, order job.Order) string {
+	return fmt.Sprintf("Finds the files %s that no snapshot uses. %s",
+		olderThan(p.Settings[policy.OrphanMinAge].Value+" hours", order), deletedAfter(p, order))
+}
+
+func olderThan(policyAge string, order job.Order) string {
+	if order.OlderThan.IsZero() {
+		return "older than " + policyAge
+	}
+	return "from before " + order.OlderThan.UTC().Format(time.DateTime) + " UTC"
+}
+
+func deletedAfter(p policy.Policy, order job.Order) string {
+	minutes := p.Settings[policy.DeleteGrace].Value
 	if order.Grace != nil {
-		grace = fmt.Sprintf("%.0f", order.Grace.Minutes())
+		minutes = fmt.Sprintf("%.0f", order.Grace.Minutes())
 	}
-	deleted := fmt.Sprintf("They are deleted after %s minutes, and cannot be brought back.", grace)
-	switch kind {
-	case job.Compaction:
-		return fmt.Sprintf("Merges small files and applies deletes, with the strategy %s. The switches, the window and the daily cap do not apply.", cmp.Or(order.Strategy, value(policy.Strategy)))
-	case job.Expiry:
-		return fmt.Sprintf("Removes the snapshots %s, but for the last %s of each branch, and finds the files that only they use. %s", older(policy.BeforeDays, "days"), kept, deleted)
-	case job.Orphans:
-		return fmt.Sprintf("Finds the files %s that no snapshot uses. %s", older(policy.OrphanMinAge, "hours"), deleted)
-	case job.Lifecycle:
-		return fmt.Sprintf("Removes the rows whose column %s is more than %s days old, if lifecycle is enabled. Once their snapshots expire, they cannot be brought back.",
-			value(policy.LifecycleField), value(policy.LifecycleExpiration))
-	}
-	return "Rewrites small manifests into few, clustered by partition. No data file changes."
+	return fmt.Sprintf("They are deleted after %s minutes, and cannot be brought back.", minutes)
 }

@@ -65,10 +65,12 @@ func (f Facts) habits() (h habits) {
 		}
 		partitions, _ := health.Count(&s, "changed-partition-count")
 		bytes, _ := health.Count(&s, "added-files-size")
-		h.files = h.files + files
-		h.partitions = h.partitions + max(partitions, 1)
-		h.bytes = h.bytes + bytes
-		h.commits, newest, oldest = h.commits+1, max(newest, s.TimestampMs), s.TimestampMs
+		h.files += files
+		h.partitions += max(partitions, 1)
+		h.bytes += bytes
+		h.commits++
+		newest = max(newest, s.TimestampMs)
+		oldest = s.TimestampMs
 		if h.commits == sampled {
 			break
 		}

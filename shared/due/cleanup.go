@@ -1,124 +1,91 @@
 package due
 
 import (
-	"fmt"
+	"cmp"
 	"time"
 
 	"sinter/shared/job"
-	"sinter/shared/ledger"
 	"sinter/shared/policy"
 )
 
 // cleanupBackoff is longer than compaction's, because a failed clean-up may have listed the whole table.
 const cleanupBackoff = 5 * time.Minute
 
-// GCDisabled is why nothing is expired or deleted in a table that shares its files.
-const GCDisabled = "the table's gc.enabled is not true, which marks its files as shared; set it to true only if no other table uses them"
-
-const onNessie = "the table is in Nessie, whose other branches and tags may use any of its files, so sinter removes nothing there; " +
-	"use Nessie's own garbage collector, nessie-gc"
-
-// Forbidden says why nothing may be removed from a table whatever its settings are, and is otherwise empty.
-func Forbidden(p policy.Policy) string {
-	switch {
-	case p.Nessie:
-		return onNessie
-	case p.DeletionForbidden:
-		return GCDisabled
-	}
-	return ""
-}
-
-// Manifests returns a decision whose verdict is Run if the manifests may be looked at.
-func Manifests(f Facts) ledger.Decision {
-	if decision, stop := switches(f, written, gate{policy.CompactEnable, "compaction and manifest rewriting are off"}); stop {
-		return decision
-	}
-	if err := f.Policy.Check(policy.DryRun); err != nil {
-		return f.off(ledger.Blocked, err.Error())
-	}
-	if retry := RetryAt(f.Task); f.Mode == Automatic && retry.After(f.Now) {
-		return backOff(f, retry)
-	}
-	return ledger.Decision{Verdict: ledger.Run}
-}
-
-// Expiry returns the settings to expire with, and a decision whose verdict is Run if that may start.
-func Expiry(f Facts) (policy.Expiry, ledger.Decision) {
+// MayExpire rules on starting snapshot expiry.
+func MayExpire(f Facts) Ruling {
 	e, err := f.Policy.Expiry()
-	return e, cleanup(f, err, e.Interval, policy.ExpireInterval)
+	return mayCleanUp(f, err, e.Interval, policy.ExpireInterval)
 }
 
-// Orphans returns the settings of orphan removal, and a decision whose verdict is Run if that may start.
-func Orphans(f Facts) (policy.Orphans, ledger.Decision) {
+// MayRemoveOrphans rules on starting orphan removal.
+func MayRemoveOrphans(f Facts) Ruling {
 	o, err := f.Policy.Orphans()
-	return o, cleanup(f, err, o.Interval, policy.OrphanInterval)
+	return mayCleanUp(f, err, o.Interval, policy.OrphanInterval)
 }
 
-// Deletion says why a clean-up that is under way must stop, and is otherwise
-// empty. The switches do not stop one that was requested.
-func Deletion(p policy.Policy, requested bool) string {
+// mayCleanUp takes the error of the task's own settings, and their interval.
+func mayCleanUp(f Facts, invalid error, interval time.Duration, key policy.Key) Ruling {
+	if refusal := mayDelete(f, invalid); !refusal.Allows() {
+		return refusal
+	}
+	dryRunEnded := f.Task.Rehearsed && !f.Policy.Enabled(policy.DryRun)
+	switch {
+	case f.Mode != Automatic || dryRunEnded:
+		return Ruling{}
+	case f.Task.Failures > 0:
+		return f.backOff(f.Task.Failed.Add(backoff(f.Task.Failures, cleanupBackoff, interval)))
+	}
+	return f.keepDistance(interval, key)
+}
+
+func mayDelete(f Facts, invalid error) Ruling {
+	// On Nessie the switches are beside the point, and naming them would invite turning them on.
+	if off := f.switches(policy.WrittenEnable, policy.DeleteEnable); !off.Allows() && !f.Policy.Nessie {
+		return off
+	}
+	if f.Policy.DeletionForbidden {
+		return f.forbidRemoval()
+	}
+	_, invalidDeletion := f.Policy.Deletion()
+	if err := cmp.Or(invalid, invalidDeletion); err != nil {
+		return f.invalid(err)
+	}
+	return Ruling{}
+}
+
+func (f Facts) forbidRemoval() Ruling {
+	if f.Policy.Nessie {
+		return f.refuse(Ruling{Code: OnNessie})
+	}
+	return f.refuse(Ruling{Code: SharedFiles})
+}
+
+// mayGoOnDeleting rules on a clean-up that is under way. The switches do not stop one that a person requested.
+func mayGoOnDeleting(p policy.Policy, requested bool) Ruling {
 	f := Facts{Policy: p}
 	if requested {
 		f.Mode = Manual
 	}
-	decision, _ := mayDelete(f, nil)
-	return decision.Reason
+	return mayDelete(f, nil)
 }
 
-// CleanUp says why a running clean-up or purge must stop under the policy of this moment, and is otherwise empty.
-func CleanUp(p policy.Policy, j job.Job, now time.Time) string {
-	order := j.Cleanup
-	if reason := Deletion(p, order.Requested); reason != "" {
-		return reason
+// mayGoOnCleaning rules on a running clean-up or purge, under the policy of this moment.
+func mayGoOnCleaning(p policy.Policy, order job.Cleanup, now time.Time) Ruling {
+	if refusal := mayGoOnDeleting(p, order.Requested); !refusal.Allows() {
+		return refusal
 	}
 	if p.Enabled(policy.DryRun) && !order.DryRun {
-		return fmt.Sprintf("nothing is deleted in a dry run (%s)", p.Describe(policy.DryRun))
+		return Ruling{Code: NoDeletionInDryRun}
 	}
 	if order.OrphanAge == 0 {
-		return ""
+		return Ruling{}
 	}
 	o, err := p.Orphans()
 	if err != nil {
-		return err.Error()
+		return Ruling{Code: InvalidPolicy, Err: err}
 	}
 	if o.MinAge > order.OrphanAge && now.Sub(order.OlderThan) < o.MinAge {
-		return fmt.Sprintf("some of the files may be too young to be orphans now (%s); the next run looks again", p.Describe(policy.OrphanMinAge))
+		return Ruling{Code: OrphanAgeRaised}
 	}
-	return ""
-}
-
-func mayDelete(f Facts, invalid error) (ledger.Decision, bool) {
-	// On Nessie the switches are beside the point, and naming them would invite turning them on.
-	if decision, stop := switches(f, written, gate{policy.DeleteEnable, "clean-up is off"}); stop && !f.Policy.Nessie {
-		return decision, true
-	}
-	if invalid == nil {
-		_, invalid = f.Policy.Deletion()
-	}
-	switch {
-	case f.Policy.DeletionForbidden && f.Mode == Manual:
-		return f.off(ledger.Blocked, Forbidden(f.Policy)), true
-	case f.Policy.DeletionForbidden:
-		return f.off(ledger.Skip, Forbidden(f.Policy)), true
-	case invalid != nil:
-		return f.off(ledger.Blocked, invalid.Error()), true
-	}
-	return ledger.Decision{}, false
-}
-
-func cleanup(f Facts, invalid error, interval time.Duration, key policy.Key) ledger.Decision {
-	if decision, stop := mayDelete(f, invalid); stop {
-		return decision
-	}
-	switch task := f.Task; {
-	case f.Mode != Automatic || task.Rehearsed && !f.Policy.Enabled(policy.DryRun):
-	case task.Failures > 0:
-		if retry := task.Failed.Add(min(cleanupBackoff<<min(task.Failures-1, 10), interval)); retry.After(f.Now) {
-			return backOff(f, retry)
-		}
-	case task.Started.Add(interval).After(f.Now):
-		return waitUntil(task.Started.Add(interval), fmt.Sprintf("the last run was too recent (%s)", f.Policy.Describe(key)))
-	}
-	return ledger.Decision{Verdict: ledger.Run}
+	return Ruling{}
 }

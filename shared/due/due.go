@@ -1,15 +1,12 @@
-// Package due decides whether policy lets a task run now, and says why not. It does no I/O.
+// Package due decides whether policy lets a task run now. It does no I/O.
+//
+// Each rule returns a Ruling, which is a code and figures. words.go turns that into a sentence.
 package due
 
 import (
-	"fmt"
-	"math"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
-	"sinter/shared/bytesize"
-	"sinter/shared/ledger"
+	"sinter/shared/job"
 	"sinter/shared/policy"
 )
 
@@ -33,120 +30,130 @@ const (
 	Manual
 )
 
+// ModeOf returns the mode in which a running job is checked again. It has waited out its intervals already.
+func ModeOf(j job.Job) Mode {
+	// A job that an earlier release stored has only its trigger to show that a person asked for it.
+	if j.Requested || j.Trigger == "manual" || j.Trigger == "console" {
+		return Manual
+	}
+	return Pass
+}
+
 // Facts are what the decision rests on.
 type Facts struct {
 	Policy      policy.Policy
 	MergeOnRead bool
-	Task        ledger.Task
+	Task        Task
 	Mode        Mode
-	Now         time.Time
+	// Preview is set by a command's --dry-run.
+	Preview bool
+	Now     time.Time
 }
 
-// Compaction returns the settings to plan with, and a decision whose verdict is Run if planning may start.
-func Compaction(f Facts) (policy.Compaction, ledger.Decision) {
-	c, decision, stop := mayCompact(f)
-	if stop {
-		return c, decision
-	}
-	return c, timing(f, c)
+// Code is why policy holds a task back.
+type Code int
+
+// The codes. Each comment names the figures of the Ruling that go with it.
+const (
+	Allowed           Code = iota
+	NotSetUp               // the table has nothing to do with the task
+	SwitchedOff            // Key
+	OffWithCompaction      // Key; the switch of compaction also holds manifest rewriting
+	InvalidPolicy          // Err
+	OutsideWindow          // Next
+	CapSpent               // Count is the bytes that are left; Next
+	BackingOff             // Count is the failures in a row; Next
+	TooRecent              // Key is the interval; Next
+	RanToday               // Last
+	SharedFiles            // gc.enabled is not true
+	OnNessie
+
+	// These stop a job that is running.
+	WindowClosed
+	NoCommitInDryRun
+	NoDeletionInDryRun
+	OrphanAgeRaised
+	LifecycleChanged
+)
+
+// Ruling is what policy says of a task. Its zero value lets the task go on.
+type Ruling struct {
+	Code    Code
+	Verdict Verdict
+	Key     policy.Key
+	Count   int64
+	Last    time.Time
+	Err     error
+	// Next and Quiet are as in Decision.
+	Next, Quiet time.Time
 }
 
-func mayCompact(f Facts) (_ policy.Compaction, _ ledger.Decision, stop bool) {
-	gates := []gate{written, {policy.CompactEnable, "compaction is off"}}
-	if !f.MergeOnRead {
-		gates = append(gates, gate{policy.CowCompact, "the table is copy-on-write, and compaction of those is off"})
-	}
-	if decision, stop := switches(f, gates...); stop {
-		return policy.Compaction{}, decision, true
-	}
-	c, err := f.Policy.Compaction()
-	if err != nil {
-		return c, f.off(ledger.Blocked, err.Error()), true
-	}
-	return c, ledger.Decision{}, false
-}
-
-// gate is a switch that has to be on.
-type gate struct {
-	key policy.Key
-	why string
-}
-
-var written = gate{policy.WrittenEnable, "maintenance is off"}
-
-func switches(f Facts, gates ...gate) (ledger.Decision, bool) {
-	if f.Mode == Manual {
-		return ledger.Decision{}, false
-	}
-	for _, g := range gates {
-		if err := f.Policy.Check(g.key); err != nil {
-			return f.off(ledger.Blocked, err.Error()), true
-		}
-		if !f.Policy.Enabled(g.key) {
-			return f.off(ledger.Skip, fmt.Sprintf("%s (%s)", g.why, f.Policy.Describe(g.key))), true
-		}
-	}
-	return ledger.Decision{}, false
-}
-
-func timing(f Facts, c policy.Compaction) ledger.Decision {
-	if f.Mode == Manual {
-		return ledger.Decision{Verdict: ledger.Run}
-	}
-	if opens := c.Window.NextOpen(f.Now.In(c.Zone)); opens.After(f.Now) {
-		return waitUntil(opens, fmt.Sprintf("outside the window (%s)", f.Policy.Describe(policy.CompactWindow)))
-	}
-	if Allowance(f, c) == 0 {
-		return Capped(f, c)
-	}
-	if f.Mode == Automatic {
-		if retry := RetryAt(f.Task); retry.After(f.Now) {
-			return backOff(f, retry)
-		}
-		if next := f.Task.Started.Add(c.MinInterval); next.After(f.Now) {
-			return waitUntil(next, fmt.Sprintf("the last round was too recent (%s)", f.Policy.Describe(policy.CompactInterval)))
-		}
-	}
-	return ledger.Decision{Verdict: ledger.Run}
-}
+// Allows reports whether the task may go on.
+func (r Ruling) Allows() bool { return r.Code == Allowed }
 
 // RetryAt is when a task that has been failing may try again.
-func RetryAt(task ledger.Task) time.Time {
+func RetryAt(task Task) time.Time {
 	if task.Failures == 0 {
 		return time.Time{}
 	}
-	return task.Failed.Add(min(firstBackoff<<min(task.Failures-1, 10), maxBackoff))
+	return task.Failed.Add(backoff(task.Failures, firstBackoff, maxBackoff))
 }
 
-// Day names the day that the cap counts.
-func Day(now time.Time, c policy.Compaction) string { return now.In(c.Zone).Format(time.DateOnly) }
+func backoff(failures int, first, longest time.Duration) time.Duration {
+	return min(first<<min(failures-1, 10), longest)
+}
 
-// Allowance is how many more bytes may be rewritten today.
-func Allowance(f Facts, c policy.Compaction) int64 {
-	switch {
-	case c.MaxBytesPerDay == 0 || f.Mode == Manual:
-		return math.MaxInt64
-	case f.Task.Day != Day(f.Now, c):
-		return c.MaxBytesPerDay
+// switches wants each key to be on, unless a person is asking.
+func (f Facts) switches(keys ...policy.Key) Ruling {
+	if f.Mode == Manual {
+		return Ruling{}
 	}
-	return max(c.MaxBytesPerDay-f.Task.DayBytes, 0)
+	for _, key := range keys {
+		if err := f.Policy.Check(key); err != nil {
+			return f.invalid(err)
+		}
+		if !f.Policy.Enabled(key) {
+			return f.off(Ruling{Code: SwitchedOff, Verdict: Skip, Key: key})
+		}
+	}
+	return Ruling{}
 }
 
-// Capped is the decision when no chunk fits in today's allowance.
-func Capped(f Facts, c policy.Compaction) ledger.Decision {
-	year, month, day := f.Now.In(c.Zone).Date()
-	return waitUntil(time.Date(year, month, day+1, 0, 0, 0, 0, c.Zone), fmt.Sprintf("only %s is left of the daily cap (%s)",
-		bytesize.Format(Allowance(f, c)), f.Policy.Describe(policy.MaxGBPerDay)))
+// backOff holds a failing task until retry.
+func (f Facts) backOff(retry time.Time) Ruling {
+	return f.waitUntil(retry, Ruling{Code: BackingOff, Count: int64(f.Task.Failures)})
 }
 
-func backOff(f Facts, retry time.Time) ledger.Decision {
-	return waitUntil(retry, "backing off after "+english.Plural(f.Task.Failures, "failure", ""))
+// keepDistance holds a task until an interval after its last start.
+func (f Facts) keepDistance(interval time.Duration, key policy.Key) Ruling {
+	return f.waitUntil(f.Task.Started.Add(interval), Ruling{Code: TooRecent, Key: key})
 }
 
-func waitUntil(next time.Time, reason string) ledger.Decision {
-	return ledger.Decision{Verdict: ledger.Wait, Reason: reason, Next: next, Quiet: next}
+// waitUntil returns why with its time, or lets the task go on if that time has come.
+func (f Facts) waitUntil(next time.Time, why Ruling) Ruling {
+	if !next.After(f.Now) {
+		return Ruling{}
+	}
+	why.Verdict = Wait
+	why.Next = next
+	why.Quiet = next
+	return why
 }
 
-func (f Facts) off(verdict ledger.Verdict, reason string) ledger.Decision {
-	return ledger.Decision{Verdict: verdict, Reason: reason, Quiet: f.Now.Add(offQuiet)}
+func (f Facts) invalid(err error) Ruling {
+	return f.off(Ruling{Code: InvalidPolicy, Verdict: Blocked, Err: err})
+}
+
+// refuse is an error to a person who asked, and otherwise no fault.
+func (f Facts) refuse(why Ruling) Ruling {
+	why.Verdict = Skip
+	if f.Mode == Manual {
+		why.Verdict = Blocked
+	}
+	return f.off(why)
+}
+
+func (f Facts) off(why Ruling) Ruling {
+	why.Quiet = f.Now.Add(offQuiet)
+	return why
 }

@@ -4,48 +4,53 @@ import (
 	"fmt"
 	"time"
 
-	"sinter/shared/ledger"
 	"sinter/shared/policy"
 )
 
 // lifecycleEvery bounds how often the files around the cutoff are rewritten. Ages are whole days.
 const lifecycleEvery = 24 * time.Hour
 
-// Lifecycle returns the settings to remove rows by, and a decision whose verdict is Run if planning may
-// start. The decision is empty for a table that has nothing to do with lifecycle. A preview needs no switch.
-func Lifecycle(f Facts, preview bool) (policy.Lifecycle, ledger.Decision) {
-	l, err := f.Policy.Lifecycle()
-	refusal := ledger.Skip
-	if f.Mode == Manual {
-		refusal = ledger.Blocked
-	}
-	switch last := f.Task.Settled; {
+// MayRemoveRows rules on planning lifecycle.
+func MayRemoveRows(f Facts) Ruling {
+	_, invalid := f.Policy.Lifecycle()
+	// A preview needs no switch, and a person hears first of a setting that is missing.
+	ignoresSwitch := f.Mode == Manual && (f.Preview || invalid != nil)
+	switch {
 	case !f.Policy.HasLifecycle() && f.Mode != Manual:
-		return l, ledger.Decision{}
-	case f.Policy.Disabled(policy.LifecycleEnable) && (f.Mode != Manual || !preview && err == nil):
-		return l, f.off(refusal, fmt.Sprintf("lifecycle is off (%s); look with 'sinter lifecycle --dry-run', then enable it", f.Policy.Describe(policy.LifecycleEnable)))
-	case err != nil:
-		return l, f.off(ledger.Blocked, err.Error())
+		return Ruling{Code: NotSetUp}
+	case f.Policy.Disabled(policy.LifecycleEnable) && !ignoresSwitch:
+		return f.refuse(Ruling{Code: SwitchedOff, Key: policy.LifecycleEnable})
+	case invalid != nil:
+		return f.invalid(invalid)
 	case f.Policy.DeletionForbidden:
-		return l, f.off(refusal, Forbidden(f.Policy))
+		return f.forbidRemoval()
 	case f.Mode != Automatic:
+		return Ruling{}
 	case RetryAt(f.Task).After(f.Now):
-		return l, backOff(f, RetryAt(f.Task))
-	case last != nil && !last.More && last.Options == LifecycleOptions(f.Policy) && f.Now.Sub(last.Scanned) < lifecycleEvery:
-		return l, ledger.Decision{Verdict: ledger.Skip, Reason: "it runs once a day, and last did at " + last.Scanned.UTC().Format(time.DateTime) + " UTC"}
+		return f.backOff(RetryAt(f.Task))
+	case ranToday(f):
+		return Ruling{Code: RanToday, Verdict: Skip, Last: f.Task.Settled.Scanned}
 	}
-	return l, ledger.Decision{Verdict: ledger.Run}
+	return Ruling{}
 }
 
-// RowRemoval says why a job that was planned under these options must not commit, and is otherwise empty.
-func RowRemoval(p policy.Policy, planned string) string {
+func ranToday(f Facts) bool {
+	last := f.Task.Settled
+	if last == nil || last.More {
+		return false
+	}
+	return last.Options == LifecycleOptions(f.Policy) && f.Now.Sub(last.Scanned) < lifecycleEvery
+}
+
+// MayCommitRowRemoval rules on a running lifecycle job that was planned under these options.
+func MayCommitRowRemoval(p policy.Policy, planned string) Ruling {
 	if !p.Enabled(policy.LifecycleEnable) || p.DeletionForbidden || LifecycleOptions(p) != planned {
-		return "the table's lifecycle policy changed after the job was planned, so it removed nothing more"
+		return Ruling{Code: LifecycleChanged}
 	}
-	return ""
+	return Ruling{}
 }
 
-// LifecycleOptions describes the settings whose change calls for another run at once.
+// LifecycleOptions is a fingerprint of the settings whose change calls for another run at once.
 func LifecycleOptions(p policy.Policy) string {
 	l, err := p.Lifecycle()
 	return fmt.Sprintln(l.Days, l.Field, l.Format, l.Zone, p.Disabled(policy.DryRun), err)

@@ -41,7 +41,8 @@ type Send struct {
 // Advance recovers lost steps, starts what may start, and ends the job when
 // nothing is left. newSnapshotID is called if a commit is due.
 func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
-	if j.Status != Running || j.Dormant(now) && j.Count(Waiting) > 0 {
+	asleep := j.Dormant(now) && j.Count(Waiting) > 0
+	if j.Status != Running || asleep {
 		return nil
 	}
 	if j.Cleanup != nil && j.Cleanup.Woke.IsZero() {
@@ -74,12 +75,13 @@ func (j *Job) Advance(now time.Time, newSnapshotID func() int64) []Send {
 	}
 	sends := append(j.dispatch(now), deadLetters...)
 	if j.Count(Waiting, Queued, Claimed, Ready) == 0 {
-		j.Status, j.Finished = j.verdict(), now
+		j.Status = j.verdict()
+		j.Finished = now
 	}
 	return sends
 }
 
-// Dormant reports whether the job is still waiting out a grace period.
+// Dormant reports whether the job is in its grace period.
 func (j *Job) Dormant(now time.Time) bool { return j.Cleanup != nil && now.Before(j.Cleanup.NotBefore) }
 
 // Silent reports whether nothing has worked on the job for so long that its process may be gone.
@@ -87,7 +89,8 @@ func (j *Job) Silent(now time.Time) bool { return now.Sub(j.Updated) > Lease }
 
 // Adopt hands the job to another process. The messages that were queued for it may be out of that one's reach.
 func (j *Job) Adopt(attended bool, now time.Time) {
-	j.Attended, j.Updated = attended, now
+	j.Attended = attended
+	j.Updated = now
 	for i := range j.Chunks {
 		j.Chunks[i].unqueue()
 	}
@@ -137,13 +140,17 @@ func (j *Job) commitDue(now time.Time) bool {
 	case j.CommitEvery > 0:
 		return ready >= j.CommitEvery
 	}
-	return !j.AllOrNothing && !j.Patient && slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Ready && now.Sub(c.Until) > readyWait })
+	if j.AllOrNothing || j.Patient {
+		return false
+	}
+	return slices.ContainsFunc(j.Chunks, func(c Chunk) bool { return c.State == Ready && now.Sub(c.Until) > readyWait })
 }
 
 func (j *Job) dispatch(now time.Time) (sends []Send) {
 	send := func(s *Step, to queue.Name, chunk int) {
 		delay := time.Duration(s.Attempts) * retryDelay
-		s.State, s.Until = Queued, now.Add(delay+queueWait)
+		s.State = Queued
+		s.Until = now.Add(delay + queueWait)
 		sends = append(sends, Send{to, queue.Message{Table: j.Table, Job: j.ID, Chunk: chunk}, delay})
 	}
 	free := j.Concurrency - j.Count(Queued, Claimed)
@@ -176,12 +183,14 @@ func (j *Job) Failed() bool {
 
 func (j *Job) verdict() Status {
 	failed := j.Failed()
-	switch rejected := j.Count(Rejected) > 0; {
+	rejected := j.Count(Rejected) > 0
+	deletedSome := j.Kind == Purge && j.Found().Total().Count > 0
+	switch {
 	case !failed && !rejected:
 		return Succeeded
 	case !failed && j.StopReason != "":
 		return Stopped
-	case j.Count(Committed) > 0 || j.Kind == Purge && j.Found().Total().Count > 0:
+	case j.Count(Committed) > 0 || deletedSome:
 		return Partial
 	case failed:
 		return Failed
@@ -227,43 +236,4 @@ func (j *Job) endCommit(outcome func(chunk int) (State, string)) {
 		j.Chunks[i].State, j.Chunks[i].Note = outcome(i)
 	}
 	j.Commit = nil
-}
-
-// Claim takes a step for one attempt. It fails for a duplicate message.
-func (s *Step) Claim(owner string, now time.Time) bool {
-	if s.State != Queued {
-		return false
-	}
-	s.State = Claimed
-	s.Owner = owner
-	s.Until = now.Add(Lease)
-	s.Attempts++
-	return true
-}
-
-// HeldBy reports whether this attempt still has the step.
-func (s *Step) HeldBy(owner string) bool { return s.State == Claimed && s.Owner == owner }
-
-// Fail ends an attempt. The step is tried again unless that was its last.
-func (s *Step) Fail(cause string) {
-	s.State, s.Note = Waiting, Shorten(cause)
-	if s.Attempts >= maxAttempts {
-		s.State = Broken
-	}
-}
-
-// Refuse ends a step for a cause that another attempt would meet again.
-func (s *Step) Refuse(cause string) { s.State, s.Note = Broken, shorten(cause, 1000) }
-
-// Continue ends an attempt that made progress and has more to do.
-func (s *Step) Continue() {
-	s.State = Waiting
-	s.Attempts = 0
-	s.Note = ""
-}
-
-// Release ends an attempt that was interrupted through no fault of the step's.
-func (s *Step) Release() {
-	s.State = Waiting
-	s.Attempts--
 }

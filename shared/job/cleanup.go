@@ -45,10 +45,13 @@ type Cleanup struct {
 	// Planned is what a purge was given to delete.
 	Planned Amount `json:"planned,omitzero"`
 
-	// Shelf is the job whose work files these stages use. The next three are documents on it.
-	Shelf   string `json:"shelf"`
-	Doomed  string `json:"doomed,omitempty"`
-	Marks   string `json:"marks,omitempty"`
+	// Shelf is the work folder of these stages, by the id of the job that made it. The next three are files in it.
+	Shelf string `json:"shelf"`
+	// Doomed has the expired snapshots.
+	Doomed string `json:"doomed,omitempty"`
+	// Marks has the reachable files.
+	Marks string `json:"marks,omitempty"`
+	// Batches has the files to delete.
 	Batches string `json:"batches,omitempty"`
 	// Expired counts the snapshots that were removed, and Refs the branches and tags.
 	Expired int `json:"expired,omitempty"`

@@ -25,29 +25,47 @@ func (j *Job) Took() time.Duration {
 	return max(j.Finished.Sub(j.Started), 0)
 }
 
-// Result says in a few words what the job has done. A time in it is in now's zone.
-func (j *Job) Result(now time.Time) string {
+// Unit is what a task's results are counted in. Any value but these is a noun for what its chunks replace.
+type Unit string
+
+// The units that have words of their own.
+const (
+	InDataFiles Unit = ""
+	InRows      Unit = "row"
+	InSnapshots Unit = "snapshot"
+	InDeadFiles Unit = "dead file"
+)
+
+// Summary says in a few words what the job has done. A time in it is in now's zone.
+func (j *Job) Summary(unit Unit, now time.Time) string {
+	if j.Cleanup != nil {
+		return j.cleanupSummary(unit, now)
+	}
 	before, after := j.Committed()
-	switch c := j.Cleanup; {
-	case c == nil && j.Status == Running:
+	switch {
+	case j.Status == Running:
 		return fmt.Sprintf("%d of %d chunks done", len(j.Chunks)-j.Count(Waiting, Queued, Claimed), len(j.Chunks))
-	case c == nil && len(j.Snapshots) == 0:
+	case len(j.Snapshots) == 0:
 		return "nothing was committed"
-	case j.Kind == Manifests:
-		return fmt.Sprintf("%d -> %d manifests", before.Count, after.Count)
-	case j.Kind == Lifecycle:
+	case unit == InRows:
 		return fmt.Sprintf("%d -> %d rows, %d -> %d files", before.Rows, after.Rows, before.Count, after.Count)
+	case unit != InDataFiles:
+		return fmt.Sprintf("%d -> %d %ss", before.Count, after.Count, unit)
 	case j.DeleteFiles != DeleteFiles{}:
 		return fmt.Sprintf("%d -> %d files, %d -> %d delete files", before.Count, after.Count, j.DeleteFiles.Removed, j.DeleteFiles.Added)
-	case c == nil:
-		return fmt.Sprintf("%d -> %d files, %s -> %s", before.Count, after.Count, bytesize.Format(before.Bytes), bytesize.Format(after.Bytes))
-	case j.Status == Running && j.Dormant(now):
-		return "waits until " + c.NotBefore.In(now.Location()).Format(time.DateTime)
-	case j.Kind == Purge:
+	}
+	return fmt.Sprintf("%d -> %d files, %s -> %s", before.Count, after.Count, bytesize.Format(before.Bytes), bytesize.Format(after.Bytes))
+}
+
+func (j *Job) cleanupSummary(unit Unit, now time.Time) string {
+	if j.Status == Running && j.Dormant(now) {
+		return "waits until " + j.Cleanup.NotBefore.In(now.Location()).Format(time.DateTime)
+	}
+	if j.Kind == Purge {
 		return "deleted " + j.Found().Total().String()
 	}
 	text := "found " + j.Found().Total().String()
-	if j.Kind == Expiry {
+	if unit == InSnapshots {
 		text = english.Plural(j.Cleanup.Expired, "snapshot", "") + ", " + text
 	}
 	if j.Cleanup.DryRun {
@@ -56,9 +74,9 @@ func (j *Job) Result(now time.Time) string {
 	return text
 }
 
-// ParseKinds reads names of kinds. It returns nil for none.
-func ParseKinds(texts []string) ([]Kind, error) {
-	return parseAll(texts, "kind", Kinds, map[string]Kind{"compaction": Compaction, "expiry": Expiry, "orphan": Orphans, "manifest": Manifests})
+// ParseKindsAmong reads names of the known kinds, or their aliases. It returns nil for none.
+func ParseKindsAmong(texts []string, known []Kind, aliases map[string]Kind) ([]Kind, error) {
+	return parseAll(texts, "kind", known, aliases)
 }
 
 // ParseStatuses reads names of statuses. It returns nil for none.

@@ -13,33 +13,6 @@ import (
 	"sinter/shared/usage"
 )
 
-// Kind is a kind of maintenance.
-type Kind string
-
-// The kinds. Policy starts all but Purge, which deletes what another job found.
-const (
-	Compaction Kind = "compact"
-	Lifecycle  Kind = "lifecycle"
-	Manifests  Kind = "manifests"
-	Expiry     Kind = "expire"
-	Orphans    Kind = "orphans"
-	Purge      Kind = "purge"
-)
-
-// Tasks are the kinds that policy starts, in the order in which one pass does them.
-var Tasks = []Kind{Lifecycle, Compaction, Manifests, Expiry, Orphans}
-
-// Kinds lists them all.
-var Kinds = slices.Concat(Tasks, []Kind{Purge})
-
-// Rivals are the kinds that would waste this one's work, or repeat it, if they ran at once. They include itself, first.
-func (k Kind) Rivals() []Kind {
-	return map[Kind][]Kind{
-		Compaction: {k, Lifecycle, Manifests}, Lifecycle: {k, Compaction, Manifests}, Manifests: {k, Compaction, Lifecycle},
-		Expiry: {k, Orphans}, Orphans: {k, Expiry},
-	}[k]
-}
-
 // Status is how a job stands.
 type Status string
 
@@ -57,56 +30,60 @@ const (
 // Statuses lists them all.
 var Statuses = []Status{Running, Succeeded, Partial, Conflict, Failed, Stopped}
 
-// Job is a round of chunks and their commits.
+// Job is one round of a task on one table: its chunks and their commits.
+//
+// The fields are grouped by the stage that sets them. Later stages only read an earlier one's.
 type Job struct {
-	ID      string      `json:"id"`
-	Table   names.Table `json:"table"`
-	Kind    Kind        `json:"kind"`
-	Trigger string      `json:"trigger"`
-	Status  Status      `json:"status"`
-	// Attended jobs belong to a one-off command for as long as it shows signs of life.
-	Attended bool      `json:"attended,omitempty"`
-	Started  time.Time `json:"started"`
-	Updated  time.Time `json:"updated"`
-	Finished time.Time `json:"finished,omitzero"`
+	// Set by evaluate when it starts the job.
 
+	ID    string      `json:"id"`
+	Table names.Table `json:"table"`
+	// TableUUID tells the table from a later one of the same name.
+	TableUUID string    `json:"table_uuid,omitempty"`
+	Kind      Kind      `json:"kind"`
+	Trigger   string    `json:"trigger"`
+	Started   time.Time `json:"started"`
 	// Requested is set if a person asked for it, so that the policy's switches and window do not stop it.
 	Requested bool `json:"requested,omitempty"`
-	// StopReason is set once policy has stopped it.
-	StopReason string `json:"stop_reason,omitempty"`
-
-	// TableUUID tells the table from a later one of the same name.
-	TableUUID string `json:"table_uuid,omitempty"`
-	// Base is the snapshot that a rewrite was planned on. Expiry keeps it while the job runs.
-	Base int64 `json:"base,omitempty,string"`
-	// Policy has the settings that differed from their defaults when it started, by key.
-	Policy map[string]Setting `json:"policy,omitempty"`
-	// Usage is that of its planning, and of every attempt that lived to record it.
-	Usage usage.Usage `json:"usage,omitzero"`
-	// More is set if its plan left work for another round, and Sorts if it sorts.
-	More  bool `json:"more,omitempty"`
-	Sorts bool `json:"sorts,omitempty"`
 	// Grace, if a command set it, replaces the policy's wait before what the job leaves dead is deleted.
 	Grace *time.Duration `json:"grace,omitempty"`
-	// Cleanup is set on the kinds that find or delete files.
-	Cleanup *Cleanup `json:"cleanup,omitempty"`
+	// Policy has the settings that differed from their defaults when it started, by key.
+	Policy map[string]Setting `json:"policy,omitempty"`
 
+	// Set by the task's plan.
+
+	// Base is the snapshot that a rewrite was planned on. Expiry keeps it while the job runs.
+	Base        int64      `json:"base,omitempty,string"`
 	Workers     queue.Name `json:"workers"`
 	Concurrency int        `json:"concurrency"`
 	// CommitEvery is how many finished chunks start a commit; 0 waits for all.
 	CommitEvery  int  `json:"commit_every,omitempty"`
 	AllOrNothing bool `json:"all_or_nothing,omitempty"`
-
-	// Rule describes the lifecycle settings that it was planned under.
-	Rule string `json:"rule,omitempty"`
-	// Patient chunks wait for each other however long it takes: only together do they prove deletes dead.
+	// Patient asks for a single commit, however long the chunks take: only together do they prove deletes dead.
 	Patient bool `json:"patient,omitempty"`
 	// Closes, unless it is zero, is the end of the window. Nothing is committed from then on.
 	Closes time.Time `json:"closes,omitzero"`
+	// Rule is a fingerprint of the lifecycle settings that it was planned under.
+	Rule string `json:"rule,omitempty"`
+	// More is set if its plan left work for another round, and Sorts if it sorts.
+	More  bool `json:"more,omitempty"`
+	Sorts bool `json:"sorts,omitempty"`
+
+	// Begun by the plan, and changed as the job runs.
 
 	Chunks []Chunk `json:"chunks"`
 	// Splits counts the chunks that were added by halving one.
 	Splits int `json:"splits,omitempty"`
+	// Cleanup is set on the kinds that find or delete files.
+	Cleanup *Cleanup `json:"cleanup,omitempty"`
+	// Attended jobs belong to a one-off command for as long as it shows signs of life.
+	Attended bool      `json:"attended,omitempty"`
+	Updated  time.Time `json:"updated"`
+	// Usage is that of its planning, and of every attempt that lived to record it.
+	Usage usage.Usage `json:"usage,omitzero"`
+
+	// Set by its commits.
+
 	// Commit is nil unless one is under way, or its outcome is unknown.
 	Commit *Commit `json:"commit,omitempty"`
 	// Snapshots are the ids of the commits that landed.
@@ -114,6 +91,13 @@ type Job struct {
 	DeleteFiles DeleteFiles `json:"delete_files,omitzero"`
 	// Purges are the ids of the jobs that delete what this one left dead.
 	Purges []string `json:"purges,omitempty"`
+
+	// Set when it ends. Until then the status is Running.
+
+	Status   Status    `json:"status"`
+	Finished time.Time `json:"finished,omitzero"`
+	// StopReason is set once policy has stopped it.
+	StopReason string `json:"stop_reason,omitempty"`
 }
 
 // Setting is a value of the policy, and the level that set it.

@@ -8,10 +8,11 @@ import (
 // settleRounds bounds the extra rounds of an order that races a busy writer.
 const settleRounds = 4
 
-// Order is what a person asked of one task. Its zero values leave the choice to policy.
+// Order is the flags of a one-off command: what a person asked of one task.
+// Its zero values leave the choice to policy.
 type Order struct {
 	Grace *time.Duration `json:"grace,omitempty"`
-	// Lanes is how many batches are deleted at once.
+	// Lanes is the concurrency: how many batches are deleted at once.
 	Lanes int `json:"lanes,omitempty"`
 
 	Options   map[string]string `json:"options,omitempty"`
@@ -34,20 +35,14 @@ type Order struct {
 	Settling int `json:"settling,omitempty"`
 }
 
-// Continues takes note of a finished round, and reports whether to plan another.
-func (o *Order) Continues(round Job) bool {
-	switch {
-	case round.Count(Broken, Rejected) > 0:
-		return false
-	case round.Kind == Manifests:
-		return round.More && round.Count(Committed) > 0
-	case round.Kind != Compaction:
-		return round.More
-	}
-	// These options fix what the groups and commits are, so their results are final.
-	exact := slices.ContainsFunc([]string{"rewrite-all", "max-file-group-size-bytes", "partial-progress.enabled"},
-		func(name string) bool { return o.Options[name] != "" })
-	if exact && !round.More && !round.Sorts {
+// fixingOptions fix what a compaction's file groups and commits are, so that their results are final.
+var fixingOptions = []string{"rewrite-all", "max-file-group-size-bytes", "partial-progress.enabled"}
+
+// CatchUp takes note of a round of compaction that went well, and reports whether to
+// plan another: for the files that did not fit in it, or for those committed meanwhile.
+func (o *Order) CatchUp(round Job) bool {
+	final := slices.ContainsFunc(fixingOptions, func(name string) bool { return o.Options[name] != "" })
+	if final && !round.More && !round.Sorts {
 		return false
 	}
 	o.Since = nil
@@ -57,7 +52,7 @@ func (o *Order) Continues(round Job) bool {
 			o.Since = &round.Base
 		}
 	}
-	if exact {
+	if final {
 		o.Finished = append(slices.Clip(o.Finished), round.ID)
 	}
 	return o.Settling <= settleRounds

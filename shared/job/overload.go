@@ -38,7 +38,7 @@ func (j *Job) relieve() (deadLetters []Send) {
 	for i := range len(j.Chunks) {
 		switch c := &j.Chunks[i]; {
 		case c.State != overloaded:
-		case j.Kind != Compaction && j.Kind != Lifecycle:
+		case j.Cleanup != nil: // a stage has no larger worker, and cannot be halved
 			c.Fail(c.Note)
 		case !c.Large:
 			c.State = Waiting

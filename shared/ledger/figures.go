@@ -96,7 +96,7 @@ func Sum(tables []Table, now time.Time) (sum Totals) {
 
 // Failing reports whether any task has failed lately, is backing off, or cannot be planned.
 func (t *Table) Failing() bool {
-	return slices.Contains(t.Figures.Failed, "recent-tasks") || slices.ContainsFunc(job.Tasks, func(kind job.Kind) bool {
+	return slices.Contains(t.Figures.Failed, "recent-tasks") || slices.ContainsFunc(t.Kinds(), func(kind job.Kind) bool {
 		task := t.Task(kind)
 		return task.Failures > 0 || task.Decision.Verdict == Blocked
 	})

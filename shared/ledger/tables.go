@@ -22,13 +22,16 @@ type Table struct {
 	Site           layout.Site `json:"site,omitzero"`
 	HadDeleteFiles bool        `json:"had_delete_files,omitempty"`
 	// Queued is when the latest evaluation that was asked for is due.
-	Queued     time.Time `json:"queued,omitzero"`
-	Evaluated  time.Time `json:"evaluated,omitzero"`
-	Compaction Task      `json:"compaction,omitzero"`
-	Lifecycle  Task      `json:"lifecycle,omitzero"`
-	Manifests  Task      `json:"manifests,omitzero"`
-	Expiry     Task      `json:"expiry,omitzero"`
-	Orphans    Task      `json:"orphans,omitzero"`
+	Queued    time.Time `json:"queued,omitzero"`
+	Evaluated time.Time `json:"evaluated,omitzero"`
+
+	// The first five tasks have a field each, and later ones are in OtherTasks. Task finds any of them.
+	Compaction Task               `json:"compaction,omitzero"`
+	Lifecycle  Task               `json:"lifecycle,omitzero"`
+	Manifests  Task               `json:"manifests,omitzero"`
+	Expiry     Task               `json:"expiry,omitzero"`
+	Orphans    Task               `json:"orphans,omitzero"`
+	OtherTasks map[job.Kind]*Task `json:"other_tasks,omitempty"`
 	// Submitted has the latest request that a person made for each task.
 	Submitted map[job.Kind]Submission `json:"submitted,omitempty"`
 
@@ -77,85 +80,7 @@ func (t *Table) Submit(kind job.Kind, s Submission) {
 
 // Asked reports whether any submission is open.
 func (t *Table) Asked() bool {
-	return slices.ContainsFunc(job.Tasks, func(kind job.Kind) bool { return t.Submitted[kind].Open() })
-}
-
-// Task returns the task of one of job.Tasks.
-func (t *Table) Task(kind job.Kind) *Task {
-	return map[job.Kind]*Task{job.Compaction: &t.Compaction, job.Lifecycle: &t.Lifecycle, job.Manifests: &t.Manifests, job.Expiry: &t.Expiry, job.Orphans: &t.Orphans}[kind]
-}
-
-// Next is the earliest time at which a task wants another look, or zero.
-func (t *Table) Next() (next time.Time) {
-	for _, kind := range job.Tasks {
-		if at := t.Task(kind).Decision.Next; !at.IsZero() && (next.IsZero() || at.Before(next)) {
-			next = at
-		}
-	}
-	return next
-}
-
-// Task is how one kind of maintenance stands on a table.
-type Task struct {
-	// Active is the id of its unfinished job.
-	Active  string    `json:"active,omitempty"`
-	Started time.Time `json:"started,omitzero"`
-	Last    Ran       `json:"last,omitzero"`
-	// Failures counts consecutive failures, the last at Failed.
-	Failures int       `json:"failures,omitempty"`
-	Failed   time.Time `json:"failed,omitzero"`
-	// Rehearsed is set if the job that began at Started was a dry run.
-	Rehearsed bool     `json:"rehearsed,omitempty"`
-	Decision  Decision `json:"decision,omitzero"`
-	// Settled is nil unless a snapshot is known to have needed no more work.
-	Settled *Settled `json:"settled,omitempty"`
-	// DayBytes is what was planned on Day, for the daily cap.
-	Day      string `json:"day,omitempty"`
-	DayBytes int64  `json:"day_bytes,omitempty"`
-}
-
-// Ran is a job that has ended.
-type Ran struct {
-	Job    string     `json:"job"`
-	At     time.Time  `json:"at"`
-	Status job.Status `json:"status"`
-}
-
-// Settled lets planning read only what changed after a snapshot.
-type Settled struct {
-	SnapshotID int64 `json:"snapshot_id,string"`
-	// AgedThrough is the sequence number up to which deletes were past their age.
-	AgedThrough int64 `json:"aged_through,omitempty"`
-	// More is set if lifecycle has further rounds to run. Scanned is then when the first began.
-	More bool `json:"more,omitempty"`
-	// Options describes the options under which it was planned.
-	Options string `json:"options"`
-	// Scanned is when the whole table was last read, and Skipped what that left alone.
-	Scanned time.Time      `json:"scanned"`
-	Skipped map[string]int `json:"skipped,omitempty"`
-}
-
-// Verdict is what an evaluation decided.
-type Verdict string
-
-// The verdicts.
-const (
-	Run     Verdict = "run"
-	Wait    Verdict = "wait"
-	Skip    Verdict = "skip"
-	DryRun  Verdict = "dry-run"
-	Blocked Verdict = "error"
-)
-
-// Decision records why a task ran or did not.
-type Decision struct {
-	At      time.Time `json:"at"`
-	Verdict Verdict   `json:"verdict"`
-	Reason  string    `json:"reason"`
-	// Next is when to look again even without a commit; zero means no set time.
-	Next time.Time `json:"next,omitzero"`
-	// Quiet is the time before which a commit is not worth an evaluation.
-	Quiet time.Time `json:"quiet,omitzero"`
+	return slices.ContainsFunc(t.Kinds(), func(kind job.Kind) bool { return t.Submitted[kind].Open() })
 }
 
 // Table returns the record of a table.

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"syscall"
 
-	"sinter/shared/state"
-
 	"github.com/spf13/cobra"
 
 	"sinter/shared/catalog/icecatalog"
+	"sinter/shared/flow/tasks"
+	"sinter/shared/state"
 )
 
 const (
@@ -81,18 +81,21 @@ func (a *app) root() *cobra.Command {
 				return err
 			}
 			a.started = true
-			if cmd.Name() == cobra.ShellCompRequestCmd || cmd.Name() == "help" || cmd.Parent() != nil && cmd.Parent().Name() == "completion" {
+			printsScript := cmd.HasParent() && cmd.Parent().Name() == "completion"
+			if cmd.Name() == cobra.ShellCompRequestCmd || cmd.Name() == "help" || printsScript {
 				return nil
 			}
 			return a.prepare(cmd.Context(), cmd)
 		},
 	}
 	a.flags.register(root.PersistentFlags())
-	root.AddCommand(a.serveCommand(), a.runCommand(), a.compactCommand(), a.expireCommand(), a.orphansCommand(), a.manifestsCommand(),
-		a.lifecycleCommand(), a.checkCommand(),
+	root.AddCommand(a.serveCommand(), a.runCommand(), a.checkCommand(),
 		a.pauseCommand("pause", "Hold all work and pending deletions of a table, a database or the catalog", true),
 		a.pauseCommand("resume", "End a pause", false),
 		a.policyCommand(), a.tasksCommand(), a.deletionsCommand(), a.consoleCommand(), a.connectCommand(), a.doctorCommand(), a.redriveCommand())
+	for _, t := range tasks.All {
+		root.AddCommand(a.taskCommand(t))
+	}
 	a.addCompletions(root)
 	return root
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
@@ -10,8 +11,8 @@ import (
 	"time"
 
 	"sinter/infra/sinter/host"
+	"sinter/shared/flow/tasks/task"
 	"sinter/shared/handlers/evaluate"
-	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
 	"sinter/shared/objects/filestore"
@@ -46,14 +47,10 @@ func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) 
 	if err != nil {
 		return oneOff{}, err
 	}
-	config.Ledger, config.Log = ledger.New(store), a.logger(false)
+	config.Ledger = ledger.New(store)
+	config.Log = a.logger(false)
 	if dryRun {
-		var scratch *sqlitestate.Store
-		scratch, err = sqlitestate.New(ctx, db)
-		if err == nil {
-			config.Ledger = config.Ledger.Rehearsal(scratch)
-			config.Work, err = a.scratchArea()
-		}
+		config.Ledger, config.Work, err = a.scratch(ctx, config.Ledger, db)
 	} else {
 		config.Work, err = a.openWork(ctx)
 	}
@@ -72,12 +69,18 @@ func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) 
 	return oneOff{h, a, dryRun}, nil
 }
 
-func (a *app) scratchArea() (work.Area, error) {
-	folder, err := os.MkdirTemp("", "sinter-work-")
-	if err == nil {
-		a.closers = append(a.closers, func() error { return os.RemoveAll(folder) })
+// scratch returns a ledger and a work area for a dry run, which are gone when the command ends.
+func (a *app) scratch(ctx context.Context, real ledger.Ledger, db *sql.DB) (ledger.Ledger, work.Area, error) {
+	store, err := sqlitestate.New(ctx, db)
+	if err != nil {
+		return real, work.Area{}, err
 	}
-	return work.Area{Store: filestore.Store{}, Folder: folder}, err
+	folder, err := os.MkdirTemp("", "sinter-work-")
+	if err != nil {
+		return real, work.Area{}, err
+	}
+	a.closers = append(a.closers, func() error { return os.RemoveAll(folder) })
+	return real.Rehearsal(store), work.Area{Store: filestore.Store{}, Folder: folder}, nil
 }
 
 // openWork returns the work area that goes with the state. DynamoDB state that no service has used has a local one.
@@ -93,14 +96,14 @@ func (a *app) openWork(ctx context.Context) (work.Area, error) {
 }
 
 // attend does one task, and returns its result.
-func (o oneOff) attend(ctx context.Context, kind job.Kind, request evaluate.Request) result {
+func (o oneOff) attend(ctx context.Context, t task.Task, request evaluate.Request) result {
 	var report host.Report
 	err := o.rehearse(ctx, request.Table)
 	request.DryRun = o.dryRun
 	if err == nil {
-		report, err = o.Attend(ctx, kind, request, o.progress(request.Table))
+		report, err = o.Attend(ctx, t.Kind, request, o.progress(request.Table))
 	}
-	r := newResult(request.Table, kind, report, err)
+	r := newResult(request.Table, t, report, err)
 	r.warnings = report.First.Warnings
 	for _, j := range report.Jobs {
 		if j.Cleanup != nil && j.Cleanup.DryRun {
@@ -123,7 +126,7 @@ func (o oneOff) rehearse(ctx context.Context, table names.Table) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range job.Tasks {
+	for _, kind := range record.Kinds() {
 		record.Task(kind).Active = ""
 	}
 	return o.Ledger.Table(table).Set(ctx, record)

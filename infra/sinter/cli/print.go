@@ -52,8 +52,8 @@ func (a *app) printRewritten(heading string, r result) {
 		}
 	case len(r.Snapshots) == 0:
 		a.say("%s: nothing was committed", heading)
-	case r.Task == job.Manifests:
-		a.say("%s: %s became %d, in %s", heading, english.Plural(r.Before.Count, "manifest", ""), r.After.Count, landed)
+	case r.unit != job.InDataFiles:
+		a.say("%s: %s became %d, in %s", heading, english.Plural(r.Before.Count, string(r.unit), ""), r.After.Count, landed)
 	case r.Before.Count == 0:
 		a.say("%s: no data file had to be rewritten, in %s", heading, landed)
 	case len(r.Rounds) == 1:
@@ -64,9 +64,10 @@ func (a *app) printRewritten(heading string, r result) {
 			a.say("  %s", round.describe())
 		}
 	}
-	if d := r.DeleteFiles; d.Removed+d.Added+int(r.Before.Rows-r.After.Rows) > 0 {
-		a.say("  left out %s deleted %s, removed %s and added %d", humanize.Comma(r.Before.Rows-r.After.Rows),
-			english.PluralWord(int(r.Before.Rows-r.After.Rows), "row", ""), english.Plural(d.Removed, "delete file", ""), d.Added)
+	leftOut := r.Before.Rows - r.After.Rows
+	if d := r.DeleteFiles; d.Removed+d.Added+int(leftOut) > 0 {
+		a.say("  left out %s deleted %s, removed %s and added %d", humanize.Comma(leftOut),
+			english.PluralWord(int(leftOut), "row", ""), english.Plural(d.Removed, "delete file", ""), d.Added)
 	}
 	if r.Deleted.Count > 0 {
 		a.say("  deleted %s", english.Plural(int(r.Deleted.Count), "old metadata file", ""))
@@ -91,7 +92,7 @@ func (a *app) printCleaned(heading string, r result) {
 			a.say("%s", file.Location)
 		}
 	}
-	if r.Task == job.Expiry {
+	if r.unit == job.InSnapshots {
 		parts = append(parts, removed+" "+english.Plural(r.ExpiredSnapshots, "snapshot", ""))
 		if r.ExpiredRefs > 0 {
 			parts = append(parts, english.Plural(r.ExpiredRefs, "branch or tag", "branches or tags"))

@@ -12,6 +12,7 @@ import (
 
 	"sinter/infra/sinter/host"
 	"sinter/shared/batches"
+	"sinter/shared/flow/tasks/task"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
@@ -40,11 +41,14 @@ type result struct {
 	PurgeAt time.Time `json:"purge_at,omitzero"`
 	Notes   []string  `json:"notes"`
 
+	unit job.Unit
+	// notSetUp is set if the table has nothing to do with the task.
+	notSetUp bool
 	warnings []string
 	failure  error
 }
 
-// rewritten is the result of a compaction or a manifest rewrite.
+// rewritten is the result of a task that commits chunks.
 type rewritten struct {
 	// Plan is the first round of a compaction, whether or not it ran.
 	Plan []plannedChunk `json:"plan"`
@@ -69,7 +73,7 @@ type plannedChunk struct {
 	ExpectedFiles int64 `json:"expected_files"`
 }
 
-// cleaned is the result of an expiry or of orphan removal.
+// cleaned is the result of a task that finds dead files.
 type cleaned struct {
 	ExpiredSnapshots int   `json:"expired_snapshots"`
 	ExpiredRefs      int   `json:"expired_refs"`
@@ -89,43 +93,67 @@ func (t tally) plus(more job.Tally) tally {
 	return tally{sum.Total(), sum}
 }
 
-func newResult(table names.Table, kind job.Kind, report host.Report, err error) result {
-	first := report.First
-	r := result{Table: table, Task: kind, Status: statusSkipped, Reason: first.Decision.Reason, Notes: []string{}, Deleted: tally{}.plus(nil)}
-	switch kind {
-	case job.Compaction, job.Manifests:
-		r.rewritten = newRewritten(report)
-	case job.Lifecycle:
-		r.rewritten, r.aged = newRewritten(report), newAged(report)
-	case job.Expiry, job.Orphans:
+// newResult sums up what a command did for a task. The task's unit says which parts the result has.
+func newResult(table names.Table, t task.Task, report host.Report, err error) result {
+	r := emptyResult(table, t.Kind)
+	r.unit = t.Unit
+	r.notSetUp = err == nil && report.First.Decision.Verdict == ""
+	switch t.Unit {
+	case job.InSnapshots, job.InDeadFiles:
 		r.cleaned = &cleaned{Found: tally{}.plus(nil)}
+	case job.InRows:
+		r.rewritten = newRewritten(report)
+		r.aged = newAged(report)
+	default:
+		r.rewritten = newRewritten(report)
 	}
+	r.sum(report, err)
+	return r
+}
+
+// purgeResult sums up the deletion of what earlier clean-ups left.
+func purgeResult(table names.Table, purges []job.Job, err error) result {
+	r := emptyResult(table, job.Purge)
+	r.sum(host.Report{Purges: purges}, err)
+	return r
+}
+
+func emptyResult(table names.Table, kind job.Kind) result {
+	return result{Table: table, Task: kind, Status: statusSkipped, Notes: []string{}, Deleted: tally{}.plus(nil)}
+}
+
+// sum adds up the jobs, and sets the status and the failure.
+func (r *result) sum(report host.Report, err error) {
+	first := report.First
+	r.Reason = first.Decision.Reason
+	onlySearched := first.Job.Cleanup != nil && first.Job.Cleanup.DryRun
 	switch {
 	case first.Decision.Verdict == ledger.Blocked:
 		err = errors.New(r.Reason)
-	case first.Decision.Verdict == ledger.DryRun || first.Job.Cleanup != nil && first.Job.Cleanup.DryRun:
-		r.Status, r.DryRun = statusDryRun, true
+	case first.Decision.Verdict == ledger.DryRun || onlySearched:
+		r.Status = statusDryRun
+		r.DryRun = true
 	case len(report.Jobs)+len(report.Purges) > 0:
 		r.Status = string(job.Succeeded)
 	}
 	for _, j := range slices.Concat(report.Jobs, report.Purges) {
 		r.add(j)
 	}
-	switch {
+	switch status := job.Status(r.Status); {
 	case err != nil:
-		r.Status, r.Reason = string(job.Failed), err.Error()
-	case r.Status == string(job.Conflict):
+		r.Status = string(job.Failed)
+		r.Reason = err.Error()
+	case status == job.Conflict:
 		err = errors.New(strings.Join(r.Notes, "\n") + "; run the command again")
-	case r.Status == string(job.Partial) || r.Status == string(job.Failed) || r.Status == string(job.Stopped):
+	case status == job.Partial || status == job.Failed || status == job.Stopped:
 		err = errors.New(strings.Join(r.Notes, "\n"))
+	default:
+		return
 	}
-	if err != nil {
-		r.failure = fmt.Errorf("%s: %w", table, err)
-		if r.changed() {
-			r.Status = string(job.Partial)
-		}
+	r.failure = fmt.Errorf("%s: %w", r.Table, err)
+	if r.changed() {
+		r.Status = string(job.Partial)
 	}
-	return r
 }
 
 func newRewritten(report host.Report) *rewritten {
@@ -161,7 +189,8 @@ func (r *result) add(j job.Job) {
 			r.Rounds = append(r.Rounds, replaced{before, after})
 		}
 		r.DeleteFiles = r.DeleteFiles.Plus(j.DeleteFiles)
-		r.Before, r.After, r.Snapshots = r.Before.Plus(before), r.After.Plus(after), append(r.Snapshots, j.Snapshots...)
+		r.Before, r.After = r.Before.Plus(before), r.After.Plus(after)
+		r.Snapshots = append(r.Snapshots, j.Snapshots...)
 	}
 	r.Notes = append(r.Notes, j.Notes()...)
 	if j.Status != job.Succeeded {
@@ -171,22 +200,23 @@ func (r *result) add(j job.Job) {
 
 // changed reports whether anything happened to the table or its files.
 func (r *result) changed() bool {
-	return r.Deleted.Count > 0 || r.rewritten != nil && len(r.Snapshots) > 0 ||
-		r.cleaned != nil && r.ExpiredSnapshots+r.ExpiredRefs > 0 && !r.DryRun
+	committed := r.rewritten != nil && len(r.Snapshots) > 0
+	expired := r.cleaned != nil && r.ExpiredSnapshots+r.ExpiredRefs > 0 && !r.DryRun
+	return r.Deleted.Count > 0 || committed || expired
 }
 
 // listFiles reads what a dry run found, and clears its work files.
-func (r *result) listFiles(ctx context.Context, shelf work.Shelf, j job.Job) error {
-	all, err := work.Load[batches.All](ctx, shelf, j.Cleanup.Batches)
+func (r *result) listFiles(ctx context.Context, folder work.Shelf, j job.Job) error {
+	all, err := work.Load[batches.All](ctx, folder, j.Cleanup.Batches)
 	if err != nil {
 		return err
 	}
-	for file, err := range all.Files(ctx, shelf) {
+	for file, err := range all.Files(ctx, folder) {
 		if err != nil {
 			return err
 		}
 		r.Files = append(r.Files, file)
 	}
 	slices.SortFunc(r.Files, func(a, b job.Dead) int { return cmp.Compare(a.Location, b.Location) })
-	return shelf.Clear(ctx)
+	return folder.Clear(ctx)
 }

@@ -9,8 +9,8 @@ import (
 
 	"sinter/infra/sinter/host"
 	"sinter/shared/due"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/handlers/evaluate"
-	"sinter/shared/job"
 	"sinter/shared/names"
 )
 
@@ -71,9 +71,9 @@ func (a *app) run(ctx context.Context, scope target, dryRun bool) error {
 func (o oneOff) pass(ctx context.Context, table names.Table) (results []result) {
 	// First, or orphan removal would find the same files again.
 	purges, err := o.PurgeDue(ctx, evaluate.Request{Table: table, DryRun: o.dryRun}, o.progress(table))
-	for _, kind := range job.Tasks {
-		// Lifecycle has no reason on a table that sets none of its keys.
-		if r := o.attend(ctx, kind, evaluate.Request{Table: table, Mode: due.Pass, Trigger: "run"}); r.Reason != "" {
+	for _, t := range tasks.All {
+		r := o.attend(ctx, t, evaluate.Request{Table: table, Mode: due.Pass, Trigger: "run"})
+		if !r.notSetUp {
 			results = append(results, r)
 		}
 		if ctx.Err() != nil {
@@ -81,7 +81,7 @@ func (o oneOff) pass(ctx context.Context, table names.Table) (results []result) 
 		}
 	}
 	if len(purges) > 0 || err != nil {
-		results = append(results, newResult(table, job.Purge, host.Report{Purges: purges}, err))
+		results = append(results, purgeResult(table, purges, err))
 	}
 	return results
 }

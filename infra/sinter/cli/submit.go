@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"sinter/infra/sinter/host"
-	"sinter/shared/advice"
 	"sinter/shared/catalog"
+	"sinter/shared/flow/tasks/task"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/levels"
@@ -23,36 +23,40 @@ const (
 )
 
 // submit hands a task to the service, and prints its result as if it had run here.
-func (a *app) submit(ctx context.Context, t *catalog.Table, kind job.Kind, order job.Order, confirm func(string) error) error {
+func (a *app) submit(ctx context.Context, table *catalog.Table, t task.Task, order job.Order, confirm func(string) error) error {
 	r, err := a.openRemote(ctx)
 	if err != nil {
 		return err
 	}
-	p, err := levels.Resolve(ctx, r.Ledger, a.catalog, t)
-	effect := advice.Effect(kind, p, order)
-	if err == nil && confirm != nil {
-		err = confirm(effect)
-	}
+	p, err := levels.Resolve(ctx, r.Ledger, a.catalog, table)
 	if err != nil {
 		return err
 	}
-	id, err := r.Submit(ctx, t.Name, kind, ledger.Submission{Trigger: "manual", TableUUID: t.Metadata.TableUUID().String(), Order: order, Effect: effect})
+	effect := t.Explain(p, order)
+	if confirm != nil {
+		if err := confirm(effect); err != nil {
+			return err
+		}
+	}
+	submission := ledger.Submission{Trigger: "manual", TableUUID: table.Metadata.TableUUID().String(), Order: order, Effect: effect}
+	id, err := r.Submit(ctx, table.Name, t.Kind, submission)
 	if err != nil {
 		return err
 	}
-	a.note("%s: submitted as %s", t.Name, id)
-	report, err := r.follow(ctx, t.Name, kind, id, func(text string) { a.note("%s: %s", t.Name, text) })
+	a.note("%s: submitted as %s", table.Name, id)
+	report, err := r.follow(ctx, table.Name, t.Kind, id, func(text string) { a.note("%s: %s", table.Name, text) })
 	if ctx.Err() != nil {
-		return fmt.Errorf("stopped waiting, but the task goes on; 'sinter tasks %s' shows it, and 'sinter pause' holds it", t.Name)
+		return fmt.Errorf("stopped waiting, but the task goes on; 'sinter tasks %s' shows it, and 'sinter pause' holds it", table.Name)
 	}
-	return a.finish(newResult(t.Name, kind, report, err))
+	return a.finish(newResult(table.Name, t, report, err))
 }
 
 func (r remote) follow(ctx context.Context, table names.Table, kind job.Kind, id string, progress func(string)) (report host.Report, _ error) {
 	var told string
 	for began := r.Now(); ; {
 		record, err := r.Ledger.Table(table).Get(ctx)
-		s, text := record.Submitted[kind], told
+		s := record.Submitted[kind]
+		text := told
 		switch {
 		case err != nil:
 			return report, err
@@ -77,26 +81,37 @@ func (r remote) follow(ctx context.Context, table names.Table, kind job.Kind, id
 
 // collect reads the jobs of a submission that has ended, and waits for the purges that have no grace period.
 func (r remote) collect(ctx context.Context, table names.Table, s ledger.Submission) (report host.Report, _ error) {
-	report.First.Decision, report.First.Cutoff = s.Decision, s.Cutoff
+	report.First.Decision = s.Decision
+	report.First.Cutoff = s.Cutoff
 	for _, id := range s.Jobs {
 		j, err := r.Ledger.Job(table, id).Get(ctx)
-		report.Jobs = append(report.Jobs, j)
 		if err != nil {
 			return report, err
 		}
+		report.Jobs = append(report.Jobs, j)
 		report.First.Job = report.Jobs[0]
-		for i := 0; i < len(j.Purges) && err == nil; {
-			var purge job.Job
-			purge, err = r.Ledger.Job(table, j.Purges[i]).Get(ctx)
-			if purge.Status == job.Running && !purge.Dormant(purge.Started) {
-				err = r.Sleep(ctx, submitPoll)
-			} else if i++; purge.ID != "" {
+		for _, id := range j.Purges {
+			purge, err := r.awaitPurge(ctx, table, id)
+			if err != nil {
+				return report, err
+			}
+			if purge.ID != "" {
 				report.Purges = append(report.Purges, purge)
 			}
 		}
-		if err != nil {
-			return report, err
-		}
 	}
 	return report, nil
+}
+
+// awaitPurge returns a purge once it has ended, or at once if it has a grace period.
+func (r remote) awaitPurge(ctx context.Context, table names.Table, id string) (job.Job, error) {
+	for {
+		purge, err := r.Ledger.Job(table, id).Get(ctx)
+		if err != nil || purge.Status != job.Running || purge.Dormant(purge.Started) {
+			return purge, err
+		}
+		if err := r.Sleep(ctx, submitPoll); err != nil {
+			return purge, err
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
@@ -66,7 +67,7 @@ type cleanupSummary struct {
 
 func (l *taskListing) addDecisions(tables []ledger.Table, kinds []job.Kind) {
 	for _, t := range tables {
-		for _, kind := range job.Tasks {
+		for _, kind := range tasks.Kinds() {
 			task := t.Task(kind)
 			d := task.Decision
 			if s := t.Submitted[kind]; s.Open() {
@@ -83,7 +84,7 @@ func summarize(j job.Job, prices usage.Prices) jobSummary {
 	s := jobSummary{
 		ID: j.ID, Table: j.Table, Task: j.Kind, Trigger: j.Trigger, Status: j.Status, Started: j.Started, Finished: j.Finished,
 		Seconds: j.Took().Seconds(), Chunks: len(j.Chunks), DeleteFiles: j.DeleteFiles, Snapshots: append([]string{}, j.Snapshots...),
-		Notes: append([]string{}, j.Notes()...), Policy: j.Policy, Usage: j.Usage, Cost: prices.Cost(j.Usage), result: j.Result(time.Now()),
+		Notes: append([]string{}, j.Notes()...), Policy: j.Policy, Usage: j.Usage, Cost: prices.Cost(j.Usage), result: tasks.Summary(j, time.Now()),
 	}
 	s.Before, s.After = j.Committed()
 	if j.Cleanup != nil {

@@ -3,24 +3,26 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"sinter/shared/age"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
 )
 
-type tasksFlags struct {
+type historyFlags struct {
 	limit           int
 	kinds, statuses []string
 	since, until    string
 }
 
 func (a *app) tasksCommand() *cobra.Command {
-	var f tasksFlags
+	var f historyFlags
 	cmd := &cobra.Command{
 		Use:     "tasks [DB[.TABLE]]",
 		Short:   "Show when each task last ran and why it does or does not run next, and the recent jobs",
@@ -43,22 +45,37 @@ func (a *app) tasksCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&f.limit, "limit", 20, "most jobs to show")
-	cmd.Flags().StringSliceVar(&f.kinds, "kind", nil, "only these `KINDS`: compact, lifecycle, manifests, expire, orphans, purge")
-	cmd.Flags().StringSliceVar(&f.statuses, "status", nil, "only jobs with these `STATUSES`: running, succeeded, partial, conflict, failed, stopped")
+	cmd.Flags().StringSliceVar(&f.kinds, "kind", nil, "only these `KINDS`: "+commaSeparated(tasks.JobKinds()))
+	cmd.Flags().StringSliceVar(&f.statuses, "status", nil, "only jobs with these `STATUSES`: "+commaSeparated(job.Statuses))
 	cmd.Flags().StringVar(&f.since, "since", "", "only jobs started after this `AGE|TIMESTAMP`")
 	cmd.Flags().StringVar(&f.until, "until", "", "only jobs started before this `AGE|TIMESTAMP`")
 	return cmd
 }
 
-func (f tasksFlags) filter(now time.Time) (filter ledger.JobFilter, err error) {
-	filter.Kinds, err = job.ParseKinds(f.kinds)
-	if err == nil {
-		filter.Statuses, err = job.ParseStatuses(f.statuses)
+func commaSeparated[T ~string](values []T) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
 	}
-	if err == nil && f.since != "" {
+	return strings.Join(texts, ", ")
+}
+
+func (f historyFlags) filter(now time.Time) (filter ledger.JobFilter, err error) {
+	filter.Kinds, err = tasks.ParseJobKinds(f.kinds)
+	if err != nil {
+		return filter, err
+	}
+	filter.Statuses, err = job.ParseStatuses(f.statuses)
+	if err != nil {
+		return filter, err
+	}
+	if f.since != "" {
 		filter.Since, err = age.Cutoff(f.since, now, time.Local)
+		if err != nil {
+			return filter, err
+		}
 	}
-	if err == nil && f.until != "" {
+	if f.until != "" {
 		filter.Until, err = age.Cutoff(f.until, now, time.Local)
 	}
 	return filter, err

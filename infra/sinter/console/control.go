@@ -1,12 +1,10 @@
 package console
 
 import (
-	"fmt"
 	"net/http"
-	"slices"
 
-	"sinter/shared/advice"
-	"sinter/shared/catalog"
+	"sinter/shared/flow/tasks"
+	"sinter/shared/flow/tasks/task"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/levels"
@@ -34,49 +32,55 @@ type runPage struct {
 	Deletes      bool
 }
 
-func (c Console) taskOf(r *http.Request) (s scope, t *catalog.Table, kind job.Kind, err error) {
-	kind = job.Kind(r.URL.Query().Get("task"))
-	if !slices.Contains(job.Tasks, kind) {
-		return s, nil, kind, problem{http.StatusBadRequest, fmt.Sprintf("unknown task %q; use one of %v", kind, job.Tasks)}
+// asked is a task that a request names, with what it would do to its table.
+type asked struct {
+	scope        scope
+	task         task.Task
+	uuid, effect string
+}
+
+func (c Console) taskOf(r *http.Request) (asked, error) {
+	t, err := tasks.Find(job.Kind(r.URL.Query().Get("task")))
+	if err != nil {
+		return asked{}, problem{http.StatusBadRequest, err.Error()}
 	}
-	s, err = tableOf(r)
-	if err == nil {
-		t, err = c.find(r.Context(), s)
+	s, err := tableOf(r)
+	if err != nil {
+		return asked{}, err
 	}
-	return s, t, kind, err
+	table, err := c.find(r.Context(), s)
+	if err != nil {
+		return asked{}, err
+	}
+	p, err := levels.Resolve(r.Context(), c.Ledger, c.Catalog, table)
+	if err != nil {
+		return asked{}, err
+	}
+	return asked{scope: s, task: t, uuid: table.Metadata.TableUUID().String(), effect: t.Explain(p, job.Order{})}, nil
 }
 
 func (c Console) confirmRun(r *http.Request) (view, error) {
-	s, t, kind, err := c.taskOf(r)
+	a, err := c.taskOf(r)
 	if err != nil {
 		return view{}, err
 	}
-	p, err := levels.Resolve(r.Context(), c.Ledger, c.Catalog, t)
-	page := runPage{Kind: kind, UUID: t.Metadata.TableUUID().String(), Effect: advice.Effect(kind, p, job.Order{})}
-	page.Deletes = kind != job.Compaction && kind != job.Manifests
-	return view{template: "run", Title: "Run " + titles[kind], Section: "databases", Scope: s, Data: page}, err
+	page := runPage{Kind: a.task.Kind, UUID: a.uuid, Effect: a.effect, Deletes: a.task.Removes != task.Nothing}
+	return view{template: "run", Title: "Run " + a.task.Title, Section: "databases", Scope: a.scope, Data: page}, nil
 }
 
 func (c Console) run(r *http.Request) (view, error) {
-	s, t, kind, err := c.taskOf(r)
-	if err != nil {
+	a, err := c.taskOf(r)
+	switch {
+	case err != nil:
 		return view{}, err
-	}
-	uuid := t.Metadata.TableUUID().String()
-	if r.PostFormValue("uuid") != uuid {
+	case r.PostFormValue("uuid") != a.uuid:
 		return view{}, problem{http.StatusConflict, "the table was dropped and created again since the page was shown; open it again"}
-	}
-	p, err := levels.Resolve(r.Context(), c.Ledger, c.Catalog, t)
-	if err != nil {
-		return view{}, err
-	}
-	effect := advice.Effect(kind, p, job.Order{})
-	if r.PostFormValue("effect") != effect {
+	case r.PostFormValue("effect") != a.effect:
 		return view{}, problem{http.StatusConflict, "the table's policy changed since the page was shown; open it again"}
 	}
-	id, err := c.Submit(r.Context(), s.Table, kind, ledger.Submission{Trigger: "console", TableUUID: uuid, Effect: effect})
+	id, err := c.Submit(r.Context(), a.scope.Table, a.task.Kind, ledger.Submission{Trigger: "console", TableUUID: a.uuid, Effect: a.effect})
 	if id != "" {
-		c.Log.Info("task asked for from the console", "table", s.Table, "task", kind, "from", r.RemoteAddr)
+		c.Log.Info("task asked for from the console", "table", a.scope.Table, "task", a.task.Kind, "from", r.RemoteAddr)
 	}
-	return view{redirect: s.Home("done", "submitted")}, err
+	return view{redirect: a.scope.Home("done", "submitted")}, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sinter/shared/age"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
@@ -23,7 +24,7 @@ type jobRow struct {
 
 func jobRows(jobs []job.Job, now time.Time) (rows []jobRow) {
 	for _, j := range jobs {
-		row := jobRow{Job: &j, Summary: strings.ReplaceAll(j.Result(now.UTC()), "->", "→")}
+		row := jobRow{Job: &j, Summary: strings.ReplaceAll(tasks.Summary(j, now.UTC()), "->", "→")}
 		if took := j.Took(); took > time.Minute {
 			row.Duration = took.Round(time.Second).String()
 		} else if j.Status != job.Running {
@@ -44,11 +45,12 @@ type tasksPage struct {
 }
 
 func (c Console) tasks(r *http.Request) (view, error) {
-	p := &tasksPage{Form: r.URL.Query(), Kinds: job.Kinds, Statuses: job.Statuses}
+	p := &tasksPage{Form: r.URL.Query(), Kinds: tasks.JobKinds(), Statuses: job.Statuses}
 	v := view{template: "tasks", Title: "Tasks", Section: "tasks", Data: p}
 	filter, err := c.filterOf(r)
 	if err != nil {
-		v.status, v.Problem = http.StatusBadRequest, err.Error()
+		v.status = http.StatusBadRequest
+		v.Problem = err.Error()
 		return v, nil
 	}
 	found, err := c.Ledger.FindJobs(r.Context(), filter, ledger.JobPage{After: p.Form.Get("after"), Limit: pageSize, Effort: historyEffort}, c.Now())
@@ -64,7 +66,7 @@ func (c Console) tasks(r *http.Request) (view, error) {
 func (c Console) filterOf(r *http.Request) (f ledger.JobFilter, _ error) {
 	form := r.URL.Query()
 	var kindErr, statusErr, sinceErr error
-	f.Kinds, kindErr = job.ParseKinds(form["kind"])
+	f.Kinds, kindErr = tasks.ParseJobKinds(form["kind"])
 	f.Statuses, statusErr = job.ParseStatuses(form["status"])
 	if since := strings.TrimSpace(form.Get("since")); since != "" {
 		f.Since, sinceErr = age.Cutoff(since, c.Now(), time.UTC)
@@ -100,5 +102,5 @@ func (c Console) job(r *http.Request) (view, error) {
 		Before, After job.Files
 	}{jobRow: jobRows([]job.Job{j}, c.Now())[0]}
 	data.Before, data.After = j.Committed()
-	return view{template: "job", Title: titles[j.Kind], Section: "tasks", Scope: s, Data: data, live: j.Status == job.Running && !j.Dormant(c.Now())}, err
+	return view{template: "job", Title: tasks.Title(j.Kind), Section: "tasks", Scope: s, Data: data, live: j.Status == job.Running && !j.Dormant(c.Now())}, err
 }

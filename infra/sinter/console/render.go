@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"sinter/shared/bytesize"
-	"sinter/shared/job"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
 	"sinter/shared/usage"
@@ -25,17 +25,12 @@ var files embed.FS
 var pageFiles embed.FS
 
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	"bytes": bytesize.Format, "comma": comma, "link": link, "grade": grade, "title": func(kind job.Kind) string { return titles[kind] },
+	"bytes": bytesize.Format, "comma": comma, "link": link, "grade": grade, "title": tasks.Title,
 	"ago":      humanize.Time,
 	"stamp":    func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
 	"table":    func(name names.Table) scope { return scope{name.Database(), name} },
 	"database": func(name names.Database) scope { return scope{Database: name} },
 }).ParseFS(pageFiles, "pages/*.html"))
-
-var titles = map[job.Kind]string{
-	job.Compaction: "Compaction", job.Lifecycle: "Lifecycle", job.Manifests: "Manifest rewrite",
-	job.Expiry: "Snapshot expiry", job.Orphans: "Orphan removal", job.Purge: "Purge",
-}
 
 // notices are what a page says after a change. An address can only choose among them.
 var notices = map[string]string{

@@ -10,6 +10,7 @@ import (
 	"sinter/shared/advice"
 	"sinter/shared/catalog"
 	"sinter/shared/checkup"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 )
@@ -39,6 +40,8 @@ type tablePage struct {
 
 type taskRow struct {
 	Kind job.Kind
+	// Optional is set if a table has nothing to do with the task until its policy says so.
+	Optional bool
 	*ledger.Task
 	Submission ledger.Submission
 }
@@ -65,8 +68,8 @@ func (c Console) table(r *http.Request) (view, error) {
 	} else if err != nil {
 		v.Problem = err.Error()
 	}
-	for _, kind := range job.Tasks {
-		p.Tasks = append(p.Tasks, taskRow{kind, record.Task(kind), record.Submitted[kind]})
+	for _, t := range tasks.All {
+		p.Tasks = append(p.Tasks, taskRow{Kind: t.Kind, Optional: t.SetUp != nil, Task: record.Task(t.Kind), Submission: record.Submitted[t.Kind]})
 	}
 	since := p.Now.Add(-p.Span.length)
 	// A day more, for the value that the chart starts with.

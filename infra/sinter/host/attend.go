@@ -8,6 +8,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"sinter/shared/due"
+	"sinter/shared/flow/tasks"
+	"sinter/shared/flow/tasks/task"
 	"sinter/shared/handlers/evaluate"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
@@ -26,20 +28,28 @@ type Report struct {
 // a second run would find nothing to do. The host must be started.
 func (h *Host) Attend(ctx context.Context, kind job.Kind, r evaluate.Request, progress func(text string)) (Report, error) {
 	var report Report
-	err := h.rounds(ctx, kind, r, &report, progress)
+	t, err := tasks.Find(kind)
+	if err != nil {
+		return report, err
+	}
+	err = h.rounds(ctx, t, r, &report, progress)
 	for _, j := range report.Jobs {
 		for _, id := range j.Purges {
 			purge, purgeErr := h.watch(ctx, j.Table, id, progress)
-			report.Purges, err = append(report.Purges, purge), errors.Join(err, purgeErr)
+			report.Purges = append(report.Purges, purge)
+			err = errors.Join(err, purgeErr)
 		}
 	}
-	// A clean-up command also finishes what an earlier one left, as when it was killed.
-	if deletes := kind == job.Expiry || kind == job.Orphans; deletes && err == nil && r.Mode == due.Manual && report.First.Decision.Verdict != ledger.Blocked {
-		var earlier []job.Job
-		earlier, err = h.PurgeDue(ctx, r, progress)
-		report.Purges = append(report.Purges, earlier...)
+	if err != nil || report.First.Decision.Verdict == ledger.Blocked {
+		return report, err
 	}
-	return report, err
+	// A clean-up command also finishes what an earlier one left, as when it was killed.
+	if t.Removes == task.Files && r.Mode == due.Manual {
+		earlier, err := h.PurgeDue(ctx, r, progress)
+		report.Purges = append(report.Purges, earlier...)
+		return report, err
+	}
+	return report, nil
 }
 
 // PurgeDue sees through the purges of a table whose grace period is over. A dry run only tells of them.
@@ -67,10 +77,10 @@ func (h *Host) PurgeDue(ctx context.Context, r evaluate.Request, progress func(s
 	return purges, err
 }
 
-func (h *Host) rounds(ctx context.Context, kind job.Kind, r evaluate.Request, report *Report, progress func(string)) error {
+func (h *Host) rounds(ctx context.Context, t task.Task, r evaluate.Request, report *Report, progress func(string)) error {
 	r.Began = h.Now()
 	for {
-		outcome, err := h.evaluateWhenFree(ctx, kind, r, progress)
+		outcome, err := h.evaluateWhenFree(ctx, t.Kind, r, progress)
 		if len(report.Jobs) == 0 {
 			report.First = outcome
 		} else if err == nil && outcome.Decision.Verdict == ledger.Blocked {
@@ -79,12 +89,13 @@ func (h *Host) rounds(ctx context.Context, kind job.Kind, r evaluate.Request, re
 		if err != nil || outcome.Decision.Verdict != ledger.Run {
 			return err
 		}
-		if r.Confirm == nil || outcome.Job.Cleanup != nil && outcome.Job.Cleanup.DryRun {
+		onlySearches := outcome.Job.Cleanup != nil && outcome.Job.Cleanup.DryRun
+		if r.Confirm == nil || onlySearches { // otherwise the confirmation has said it
 			progress(outcome.Decision.Reason)
 		}
 		finished, err := h.watch(ctx, r.Table, outcome.Job.ID, progress)
 		report.Jobs = append(report.Jobs, finished)
-		if err != nil || !r.Continues(finished) {
+		if err != nil || !t.Continues(&r.Order, finished) {
 			return err
 		}
 		r.Confirm = nil

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"sinter/shared/job"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/metrics"
 	"sinter/shared/queue"
 )
@@ -51,7 +51,7 @@ func labelValues(label string) (values []string) {
 		}
 		return values
 	}
-	for _, kind := range job.Kinds {
+	for _, kind := range tasks.JobKinds() {
 		values = append(values, string(kind))
 	}
 	return values

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
 	"sinter/shared/names"
 )
@@ -32,7 +33,8 @@ func (h *Host) watch(ctx context.Context, table names.Table, id string, progress
 			}
 			return nil
 		})
-		if err == nil && (j.Status != job.Running || j.Dormant(j.Started) && !j.Attended && j.Count(job.Waiting) == len(j.Chunks)) {
+		leftForLater := j.Dormant(j.Started) && !j.Attended && j.Count(job.Waiting) == len(j.Chunks)
+		if err == nil && (j.Status != job.Running || leftForLater) {
 			return j, nil
 		}
 		if err == nil && h.Now().Sub(toldAt) > progressEvery {
@@ -66,7 +68,7 @@ var stageProgress = map[job.Stage]string{
 
 func describeProgress(j job.Job) string {
 	if j.Cleanup == nil || len(j.Chunks) == 0 {
-		return j.Result(j.Updated)
+		return tasks.Summary(j, j.Updated)
 	}
 	stage := j.Chunks[len(j.Chunks)-1].Stage
 	var seen int64

@@ -54,7 +54,7 @@ func (r Runner) Redrive(ctx context.Context, letter queue.Message) error {
 		if t.Name == "" { // it was dropped
 			return ledger.ErrKeep
 		}
-		t.Compaction.Settled, t.Compaction.Failures = nil, 0
+		t.Replan()
 		return nil
 	})
 	if err != nil || t.Name == "" {

@@ -16,7 +16,7 @@ func (r Runner) Forget(ctx context.Context, dropped ledger.Table) error {
 	if err != nil || t.Name == "" || t.UUID != dropped.UUID {
 		return err
 	}
-	for _, kind := range job.Tasks {
+	for _, kind := range t.Kinds() {
 		id := t.Task(kind).Active
 		if id == "" {
 			continue

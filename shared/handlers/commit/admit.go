@@ -5,13 +5,14 @@ import (
 
 	"sinter/shared/catalog"
 	"sinter/shared/due"
+	"sinter/shared/flow/tasks/task"
 	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/levels"
 )
 
 // admit returns the check that each attempt of a rewrite makes of the pause and the policy.
-func (h Handler) admit(j job.Job) func(context.Context, *catalog.Table) (string, error) {
+func (h Handler) admit(of task.Task, j job.Job) func(context.Context, *catalog.Table) (string, error) {
 	return func(ctx context.Context, t *catalog.Table) (refusal string, _ error) {
 		if err := h.CheckPause(ctx, j.Table); err != nil {
 			return "", err
@@ -25,6 +26,7 @@ func (h Handler) admit(j job.Job) func(context.Context, *catalog.Table) (string,
 			return "", err
 		}
 		hadDeleteFiles := record.HadDeleteFiles || health.ShowsDeleteFiles(t.Metadata)
-		return due.Commit(due.Facts{Policy: p, MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeleteFiles), Now: h.Now()}, j), nil
+		facts := due.Facts{Policy: p, MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeleteFiles), Now: h.Now()}
+		return of.MayCommit(facts, j).Reason(p), nil
 	}
 }

@@ -37,9 +37,10 @@ func (h Handler) startPurge(ctx context.Context, from job.Job, dropped []string)
 		return nil, err
 	}
 	id := job.NewID(h.Now())
-	shelf, order := h.Work.Shelf(id), job.Cleanup{Shelf: id, Requested: true, Planned: job.Amount{Count: int64(len(dropped))}}
+	folder := h.Work.Shelf(id)
+	order := job.Cleanup{Shelf: id, Requested: true, Planned: job.Amount{Count: int64(len(dropped))}}
 	var written batches.All
-	out := batches.NewWriter(shelf)
+	out := batches.NewWriter(folder)
 	for _, location := range dropped {
 		if err := out.Add(ctx, job.Dead{Location: location, Reason: job.OldMetadata}); err != nil {
 			return nil, err
@@ -48,7 +49,7 @@ func (h Handler) startPurge(ctx context.Context, from job.Job, dropped []string)
 	if _, err := out.Finish(ctx, &written); err != nil {
 		return nil, err
 	}
-	order.Batches, err = work.Save(ctx, shelf, "batches", written)
+	order.Batches, err = work.Save(ctx, folder, "batches", written)
 	if err != nil {
 		return nil, err
 	}

@@ -3,148 +3,165 @@ package evaluate
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"sinter/shared/due"
 	"sinter/shared/flow"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
-	"sinter/shared/metrics"
 	"sinter/shared/usage"
 )
 
-// save stores the evaluations and starts their jobs. It drops those that another process has overtaken.
-func (v *visit) save(ctx context.Context) error {
-	if err := v.register(ctx); err != nil {
-		return err
-	}
-	for _, e := range v.evaluations {
-		if e.Job.Kind == job.Compaction || e.Job.Kind == job.Lifecycle {
-			if err := e.writePlans(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	var saved []*evaluation
-	var replaced ledger.Table
-	record, err := v.Ledger.Table(v.Table).Update(ctx, func(t *ledger.Table) error {
-		replaced = *t
-		saved = v.merge(t)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	planning := v.meter.Read(v.Megabytes)
-	for _, e := range v.evaluations {
-		switch overtaken := !slices.Contains(saved, e); {
-		case e.Job.ID == "":
-		case overtaken:
-			v.Tidy(ctx, e.Job)
-		default:
-			e.Job.Updated = v.Now()
-			e.Job.Usage = planning
-			planning = usage.Usage{}
-			err = errors.Join(err, v.Start(ctx, e.Job))
-		}
-	}
-	v.record, v.evaluations = record, saved
-	for _, e := range saved {
-		e.log(ctx)
-	}
-	return errors.Join(err, v.Ledger.Unindex(ctx, replaced, record))
+const concurrentPlanWrites = 8
+
+// saving is how the answers fared against what other processes had stored meanwhile.
+type saving struct {
+	// answers were stored, and overtaken were not.
+	answers, overtaken []answer
+	// record is the table's as it was saved, in the place of replaced.
+	record, replaced ledger.Table
 }
 
-// merge applies the evaluations to the latest record, and returns those that it applied.
-func (v *visit) merge(t *ledger.Table) (applied []*evaluation) {
-	latest := *t
-	unchanged := func(kind job.Kind) bool {
-		was, is := v.before.Task(kind), latest.Task(kind)
-		return is.Active == was.Active && is.Started.Equal(was.Started)
+// save stores the plans, and then the record that names their jobs.
+func (h Handler) save(ctx context.Context, r Request, s *situation, answers []answer) (saved saving, err error) {
+	if err := h.register(ctx, r, s); err != nil {
+		return saving{}, err
 	}
-	if t.UUID != v.record.UUID {
-		for _, kind := range job.Tasks {
-			*t.Task(kind) = ledger.Task{Active: t.Task(kind).Active}
+	for _, a := range answers {
+		if err := h.writePlans(ctx, a); err != nil {
+			return saving{}, err
 		}
 	}
-	t.Name = v.Table
-	t.UUID = v.record.UUID
-	t.Folder = v.record.Folder
-	t.Site = v.record.Site
-	t.HadDeleteFiles = v.record.HadDeleteFiles
-	t.Figures, t.Sampled = v.record.Figures, v.record.Sampled
-	// A manual command says nothing about what policy will do.
-	if v.Mode != due.Manual {
-		t.Evaluated = v.now
-	}
-	for _, e := range v.evaluations {
-		if e.occupied || !unchanged(e.Kind) || e.Job.ID != "" && (slices.ContainsFunc(e.Kind.Rivals(), func(rival job.Kind) bool { return !unchanged(rival) }) || latest.Task(e.Kind).Active != "") {
-			continue
-		}
-		if v.submission != nil {
-			if !v.submission.Same(t.Submitted[e.Kind]) {
-				continue
+	record, err := h.Ledger.Table(r.Table).Update(ctx, func(latest *ledger.Table) error {
+		saved = saving{replaced: *latest}
+		for _, a := range answers {
+			if isOvertaken(a, r, &s.before, latest) {
+				saved.overtaken = append(saved.overtaken, a)
+			} else {
+				saved.answers = append(saved.answers, a)
 			}
-			e.answer(t)
 		}
-		task := t.Task(e.Kind)
-		*task = *e.task
-		if v.Mode != due.Manual {
-			task.Decision = e.Decision
+		enterTable(latest, r, s)
+		for _, a := range saved.answers {
+			enterAnswer(latest, r, a)
 		}
-		applied = append(applied, e)
+		return nil
+	})
+	saved.record = record
+	return saved, err
+}
+
+// isOvertaken reports whether another process has acted on the task, or on a rival of a job to start, since before was read.
+func isOvertaken(a answer, r Request, before, latest *ledger.Table) bool {
+	changed := func(kind job.Kind) bool {
+		was, is := before.Task(kind), latest.Task(kind)
+		return is.Active != was.Active || !is.Started.Equal(was.Started)
 	}
-	return applied
+	kind := a.task.Kind
+	switch {
+	case a.occupied || changed(kind):
+		return true
+	case r.submission != nil && !r.submission.Same(latest.Submitted[kind]):
+		return true
+	case a.starts():
+		return latest.Task(kind).Active != "" || slices.ContainsFunc(tasks.Rivals(a.task), changed)
+	}
+	return false
+}
+
+// enterTable copies to the latest record what was learnt of the table itself.
+func enterTable(latest *ledger.Table, r Request, s *situation) {
+	if latest.UUID != s.record.UUID {
+		for _, kind := range latest.Kinds() {
+			*latest.Task(kind) = due.Task{Active: latest.Task(kind).Active}
+		}
+	}
+	latest.Name = r.Table
+	latest.UUID = s.record.UUID
+	latest.Folder = s.record.Folder
+	latest.Site = s.record.Site
+	latest.HadDeleteFiles = s.record.HadDeleteFiles
+	latest.Figures = s.record.Figures
+	latest.Sampled = s.record.Sampled
+	// A manual command says nothing about what policy will do.
+	if r.Mode != due.Manual {
+		latest.Evaluated = s.now
+	}
+}
+
+func enterAnswer(latest *ledger.Table, r Request, a answer) {
+	if r.submission != nil {
+		latest.Submit(a.task.Kind, afterRound(*r.submission, a))
+	}
+	record := latest.Task(a.task.Kind)
+	*record = a.record
+	if r.Mode != due.Manual {
+		record.Decision = a.outcome.Decision
+	}
 }
 
 // register lets the console find the table, and events find it by its folder.
-func (v *visit) register(ctx context.Context) error {
-	if err := v.Ledger.Index(ctx, v.before, v.record); err != nil {
+func (h Handler) register(ctx context.Context, r Request, s *situation) error {
+	if err := h.Ledger.Index(ctx, s.before, s.record); err != nil {
 		return err
 	}
-	if ledger.SampleDue(v.record.Sampled, v.record.Figures) {
-		v.record.Sampled = v.record.Figures
-		if err := v.Ledger.AddSample(ctx, v.Table, v.record.Figures); err != nil {
+	if ledger.SampleDue(s.record.Sampled, s.record.Figures) {
+		s.record.Sampled = s.record.Figures
+		if err := h.Ledger.AddSample(ctx, r.Table, s.record.Figures); err != nil {
 			return err
 		}
 	}
-	if v.record.Folder == v.before.Folder {
+	if s.record.Folder == s.before.Folder {
 		return nil
 	}
 	err := errors.Join(
-		v.Ledger.MarkDatabase(ctx, v.Table.Database()),
-		v.Ledger.Resident(v.record.Folder, v.Table).Set(ctx, v.Table),
-		v.Ledger.Resident(v.before.Folder, v.Table).Delete(ctx),
+		h.Ledger.MarkDatabase(ctx, r.Table.Database()),
+		h.Ledger.Resident(s.record.Folder, r.Table).Set(ctx, r.Table),
+		h.Ledger.Resident(s.before.Folder, r.Table).Delete(ctx),
 	)
-	if err != nil || v.attended() {
+	if err != nil || r.attended() {
 		return err
 	}
 	// Events could not find the table until now, so a commit since the load has gone unseen.
-	return v.EvaluateAt(ctx, v.Table, flow.OnFollowUp, v.Now().Add(2*time.Second))
+	return h.EvaluateAt(ctx, r.Table, flow.OnFollowUp, h.Now().Add(2*time.Second))
 }
 
-// log speaks when the decision changes, so that a busy table does not repeat itself.
-func (e *evaluation) log(ctx context.Context) {
-	level := slog.LevelDebug
-	switch {
-	case e.attended():
-	case e.Decision.Verdict == ledger.Blocked:
-		level = slog.LevelError
-		e.Metrics.Record(metrics.About{"task": string(e.Kind), "table": string(e.Table)}, metrics.Values{metrics.EvaluationErrors: 1})
-	case e.Decision.Verdict == ledger.Run:
-		level = slog.LevelInfo
-	// The other tasks change their reasons as they take turns, and `sinter tasks` has them.
-	case e.Kind == job.Compaction && e.Decision.Reason != e.before.Compaction.Decision.Reason:
-		level = slog.LevelInfo
+// writePlans stores the chunks of a job that is about to start, for its workers.
+func (h Handler) writePlans(ctx context.Context, a answer) error {
+	if !a.starts() {
+		return nil
 	}
-	log := e.Log.With("table", e.Table, "task", e.Kind, "trigger", e.Trigger, "verdict", e.Decision.Verdict, "reason", e.Decision.Reason)
-	if e.Job.ID != "" {
-		log = log.With("job", e.Job.ID)
+	j := a.outcome.Job
+	writers, ctx := errgroup.WithContext(ctx)
+	writers.SetLimit(concurrentPlanWrites)
+	for i, chunk := range a.outcome.Round.Chunks {
+		writers.Go(func() error {
+			return h.Guard(j.Table, func() error { return h.Work.Plan(j.ID, i).Write(ctx, chunk) })
+		})
 	}
-	if len(e.Warnings) > 0 {
-		log = log.With("warnings", e.Warnings)
+	return writers.Wait()
+}
+
+// start starts the jobs that were saved, and removes the plans of the others. The first is charged for the planning.
+func (h Handler) start(ctx context.Context, saved saving, planning usage.Usage) (failures error) {
+	for i, a := range saved.answers {
+		if !a.starts() {
+			continue
+		}
+		j := &saved.answers[i].outcome.Job
+		j.Updated = h.Now()
+		j.Usage = planning
+		planning = usage.Usage{}
+		failures = errors.Join(failures, h.Start(ctx, *j))
 	}
-	log.Log(ctx, level, "evaluated")
+	for _, a := range saved.overtaken {
+		if a.starts() {
+			h.Tidy(ctx, a.outcome.Job)
+		}
+	}
+	return failures
 }

@@ -3,39 +3,63 @@ package evaluate
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"sinter/shared/advice"
 	"sinter/shared/due"
+	"sinter/shared/flow/tasks"
+	"sinter/shared/flow/tasks/task"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
-	"sinter/shared/policy"
+	"sinter/shared/names"
 )
 
 // startWithin keeps a forgotten task from surprising someone.
 const startWithin = 6 * time.Hour
 
-// advance starts the next round of a task that a person submitted, or ends the submission.
+// advanceSubmissions sees to the tasks that people have submitted, and returns the table's record as it then is.
+func (h Handler) advanceSubmissions(ctx context.Context, table names.Table) (ledger.Table, error) {
+	record, err := h.Ledger.Table(table).Get(ctx)
+	if err != nil {
+		return record, err
+	}
+	for _, t := range tasks.All {
+		if !record.Submitted[t.Kind].Open() {
+			continue
+		}
+		if err := h.advance(ctx, record, t); err != nil {
+			return record, err
+		}
+		record, err = h.Ledger.Table(table).Get(ctx)
+		if err != nil {
+			return record, err
+		}
+	}
+	return record, nil
+}
+
+// advance starts the next round of a submitted task, or ends the submission.
 // While its job or a rival's runs it does nothing: the end of that job asks for another evaluation. So does the end of a pause.
-func (h Handler) advance(ctx context.Context, t ledger.Table, kind job.Kind) error {
-	if paused, err := h.Ledger.Paused(ctx, t.Name); paused != "" || err != nil {
+func (h Handler) advance(ctx context.Context, record ledger.Table, t task.Task) error {
+	if paused, err := h.Ledger.Paused(ctx, record.Name); paused != "" || err != nil {
 		return err
 	}
-	s := t.Submitted[kind]
+	s := record.Submitted[t.Kind]
 	if n := len(s.Jobs); n > 0 {
-		if t.Task(kind).Active == s.Jobs[n-1] {
+		if record.Task(t.Kind).Active == s.Jobs[n-1] {
 			return nil
 		}
-		last, err := h.Ledger.Job(t.Name, s.Jobs[n-1]).Get(ctx)
+		last, err := h.Ledger.Job(record.Name, s.Jobs[n-1]).Get(ctx)
 		if err != nil {
 			return err
 		}
-		if !s.Order.Continues(last) {
-			return h.endSubmission(ctx, t, kind)
+		// A job that is past its retention says nothing of what is left.
+		if last.ID == "" || !t.Continues(&s.Order, last) {
+			return h.endSubmission(ctx, record, t.Kind)
 		}
 	}
-	v := visit{Handler: h, Request: Request{Table: t.Name, Trigger: s.Trigger, Mode: due.Manual, Order: s.Order}, submission: &s, before: t}
-	if err := v.evaluate(ctx, []job.Kind{kind}); !errors.Is(err, ErrBusy) {
+	r := Request{Table: record.Name, Trigger: s.Trigger, Mode: due.Manual, Order: s.Order, submission: &s}
+	if _, err := h.evaluate(ctx, r, record, []task.Task{t}); !errors.Is(err, ErrBusy) {
 		return err
 	}
 	return nil
@@ -55,28 +79,28 @@ func (h Handler) endSubmission(ctx context.Context, read ledger.Table, kind job.
 }
 
 // checkSubmission refuses a task that is no longer the one that was agreed to.
-func (e *evaluation) checkSubmission(p policy.Policy) error {
-	switch s := e.submission; {
-	case s == nil:
-	case s.TableUUID != e.record.UUID:
+func checkSubmission(submission *ledger.Submission, t task.Task, s *situation) error {
+	switch {
+	case submission == nil:
+	case submission.TableUUID != s.record.UUID:
 		return errors.New("the table was dropped and created again after the task was asked for")
-	case s.Effect != "" && s.Effect != advice.Effect(e.Kind, p, s.Order):
+	case submission.Effect != "" && submission.Effect != t.Explain(s.policy, submission.Order):
 		return errors.New("the table's policy changed after the task was asked for; ask again")
-	case len(s.Jobs) == 0 && e.now.Sub(s.Order.Began) > startWithin:
+	case len(submission.Jobs) == 0 && s.now.Sub(submission.Order.Began) > startWithin:
 		return errors.New("the task did not start within 6 hours; ask again")
 	}
 	return nil
 }
 
-// answer records in the submission what this round came to.
-func (e *evaluation) answer(t *ledger.Table) {
-	s := *e.submission
-	if len(s.Jobs) == 0 || e.Decision.Verdict == ledger.Blocked {
-		s.Decision, s.Cutoff = e.Decision, e.Cutoff
+// afterRound returns a submission with what this round came to.
+func afterRound(s ledger.Submission, a answer) ledger.Submission {
+	if len(s.Jobs) == 0 || a.outcome.Decision.Verdict == due.Blocked {
+		s.Decision = a.outcome.Decision
+		s.Cutoff = a.outcome.Cutoff
 	}
-	s.Done = e.Job.ID == ""
-	if !s.Done {
-		s.Jobs = append(s.Jobs[:len(s.Jobs):len(s.Jobs)], e.Job.ID)
+	s.Done = !a.starts()
+	if a.starts() {
+		s.Jobs = append(slices.Clip(s.Jobs), a.outcome.Job.ID)
 	}
-	t.Submit(e.Kind, s)
+	return s
 }

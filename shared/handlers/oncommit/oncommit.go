@@ -60,7 +60,7 @@ func (h Handler) settled(now time.Time) time.Time { return now.Add(h.Debounce / 
 func (h Handler) evaluate(ctx context.Context, table names.Table) error {
 	return h.Evaluate(ctx, table, flow.OnCommit, func(t ledger.Table) (earliest, latest time.Time) {
 		now := h.Now()
-		wait := min(max(t.Compaction.Decision.Quiet.Sub(now), h.Debounce), queue.MaxDelay)
+		wait := min(max(t.Quiet().Sub(now), h.Debounce), queue.MaxDelay)
 		return h.settled(now), now.Add(wait)
 	})
 }

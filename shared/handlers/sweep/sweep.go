@@ -134,7 +134,7 @@ func (h Handler) reconcile(ctx context.Context, db names.Database) ([]ledger.Tab
 }
 
 func (h Handler) visit(ctx context.Context, t ledger.Table, trigger string, policyChanged time.Time) error {
-	for _, kind := range job.Tasks {
+	for _, kind := range t.Kinds() {
 		if _, err := h.ReviveTask(ctx, t, kind, false); err != nil {
 			return err
 		}

@@ -9,26 +9,13 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/spf13/cobra"
 
 	"sinter/infra/sinter/host"
 	"sinter/shared/bytesize"
 	"sinter/shared/job"
 )
 
-func (a *app) lifecycleCommand() *cobra.Command {
-	cmd, _ := a.cleanupCommand(job.Lifecycle, "Remove a table's rows that are past their age, now")
-	cmd.Example = `  sinter policy set --table sales.orders expiration=90 expired-field=day
-  sinter lifecycle sales.orders --dry-run
-  sinter policy set --table sales.orders lifecycle.enable=enable
-  sinter lifecycle sales.orders --yes`
-	for _, name := range []string{"grace", "max-concurrent-deletes"} { // they reach only the metadata files that a commit drops
-		cmd.Flags().Lookup(name).Hidden = true
-	}
-	return cmd
-}
-
-// aged is the result of lifecycle.
+// aged is the result of a task that removes rows.
 type aged struct {
 	Cutoff time.Time `json:"cutoff,omitzero"`
 	job.Aged
@@ -46,14 +33,16 @@ func newAged(report host.Report) *aged {
 	first := report.First
 	r := &aged{Cutoff: first.Cutoff, Aged: first.Round.Timeless}
 	for i, found := range first.Preview {
-		chunk, before := first.Round.Chunks[i], first.Round.Chunks[i].Before()
+		chunk := first.Round.Chunks[i]
+		before := chunk.Before()
 		r.Aged = r.Plus(found)
 		if found.Expired == 0 {
 			continue
 		}
 		at := slices.IndexFunc(r.Partitions, func(p agedPartition) bool { return p.Partition == chunk.PartitionPath })
 		if at < 0 {
-			at, r.Partitions = len(r.Partitions), append(r.Partitions, agedPartition{Partition: chunk.PartitionPath})
+			at = len(r.Partitions)
+			r.Partitions = append(r.Partitions, agedPartition{Partition: chunk.PartitionPath})
 		}
 		share := float64(found.Expired) / float64(before.Rows)
 		r.Partitions[at].Files = r.Partitions[at].Plus(job.Files{Count: before.Count, Bytes: int64(share * float64(before.Bytes)), Rows: found.Expired})

@@ -1,0 +1,154 @@
+package compaction
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"sinter/shared/binpack"
+	"sinter/shared/due"
+	"sinter/shared/flow/tasks/internal/rewriting"
+	"sinter/shared/flow/tasks/task"
+	"sinter/shared/health"
+	"sinter/shared/planner"
+	"sinter/shared/policy"
+	"sinter/shared/sortkey"
+)
+
+// rescanAfter bounds how long planning may trust what it saw before.
+const rescanAfter = 24 * time.Hour
+
+func plan(ctx context.Context, in task.Input) (task.Plan, error) {
+	settings, err := in.Policy.Compaction()
+	if err != nil {
+		return task.Plan{}, err
+	}
+	sorting, err := chooseSorting(in, settings)
+	if err != nil {
+		return task.Plan{}, err
+	}
+	request, err := newRequest(ctx, in, settings, sorting.order)
+	if err != nil {
+		return task.Plan{}, err
+	}
+	round, checkpoint, err := planRound(ctx, in, request)
+	if err != nil {
+		return task.Plan{}, err
+	}
+	planned := len(round.Chunks)
+	round.Limit(due.Allowance(in.Facts, settings))
+
+	p := task.Plan{Details: task.Details{Round: round}}
+	switch {
+	case planned == 0:
+		p.Reason = nothingToMerge{round, request.Options, sorting}
+	case len(round.Chunks) == 0:
+		p.Held = due.OverCap(in.Facts, settings)
+	default:
+		p.Reason = filesToMerge{round, sorting}
+		p.Job = rewriting.NewJob(round, settings, request.Options)
+		p.Quiet = in.Now.Add(settings.MinInterval)
+		if in.Mode != due.Manual {
+			p.Job.Closes = settings.Window.Closes(in.Now.In(settings.Zone))
+		}
+	}
+	if p.Verdict(in.DryRun) == due.DryRun {
+		return p, nil
+	}
+	if round.More { // the next round has to read all again
+		checkpoint = nil
+	}
+	p.Remember = func(record *due.Task) {
+		if p.Job != nil {
+			spend(record, due.Day(in.Now, settings), round.Total().Bytes)
+		}
+		if in.Mode != due.Manual {
+			record.Settled = checkpoint
+		}
+	}
+	return p, nil
+}
+
+// spend counts bytes against the daily cap.
+func spend(record *due.Task, day string, bytes int64) {
+	if day != record.Day {
+		record.Day = day
+		record.DayBytes = 0
+	}
+	record.DayBytes += bytes
+}
+
+// chooseSorting takes the order from the command, or else from policy, or else from the table.
+func chooseSorting(in task.Input, settings policy.Compaction) (sorting, error) {
+	typed := in.Order.SortOrder
+	strategy := cmp.Or(in.Order.Strategy, settings.Strategy)
+	if strategy == "binpack" && typed == "" {
+		return sorting{}, nil
+	}
+	text := cmp.Or(typed, settings.SortOrder)
+	order, err := sortkey.Choose(in.Table.Metadata, text, strategy == "zorder", in.MergeOnRead)
+	switch {
+	case err == nil:
+		return sorting{wanted: true, order: order, schema: in.Table.Metadata.CurrentSchema()}, nil
+	case typed != "":
+		return sorting{}, fmt.Errorf("invalid --sort-order: %w", err)
+	case text != "":
+		return sorting{}, fmt.Errorf("invalid sort order (%s): %w", in.Policy.Describe(policy.SortOrder), err)
+	}
+	return sorting{}, fmt.Errorf("the table's own sort order cannot be used: %w", err)
+}
+
+func newRequest(ctx context.Context, in task.Input, settings policy.Compaction, order *sortkey.Order) (planner.Request, error) {
+	options, err := binpack.NewOptions(settings, in.Order.Options)
+	if err != nil {
+		return planner.Request{}, err
+	}
+	if settings.MaxBytesPerDay > 0 && in.Mode != due.Manual {
+		options.ChunkBytes = min(options.ChunkBytes, settings.MaxBytesPerDay)
+	}
+	finished := in.Order.Finished
+	if order != nil && len(finished) > 0 {
+		// A sort takes its own outputs further until they no longer overlap, but forces nothing twice.
+		options.RewriteAll = false
+		finished = nil
+	}
+	setAside, err := rewriting.SetAside(ctx, in, finished)
+	if err != nil {
+		return planner.Request{}, err
+	}
+	return planner.Request{
+		Options:     options,
+		Order:       order,
+		Branch:      in.Order.Branch,
+		Where:       in.Order.Where,
+		Since:       in.Order.Since,
+		Eager:       in.Mode == due.Manual,
+		AgedThrough: health.SequenceAt(in.Table.Metadata, in.Now.Add(-settings.MaxDeleteAge)),
+		SetAside:    setAside,
+	}, nil
+}
+
+// planRound plans from the last checkpoint if it can. The new checkpoint holds once all of the round has been committed.
+func planRound(ctx context.Context, in task.Input, request planner.Request) (planner.Round, *due.Settled, error) {
+	checkpoint := due.Settled{Scanned: in.Now, Options: fmt.Sprint(request.Options, request.Order)}
+	last := in.Task.Settled
+	if in.ByPolicy() && last != nil && last.Options == checkpoint.Options && in.Now.Sub(last.Scanned) < rescanAfter {
+		request.Since = &last.SnapshotID
+		request.AgedSince = last.AgedThrough
+		checkpoint = *last
+	}
+	round, err := planner.Plan(ctx, in.Table, request)
+	head := in.Table.Metadata.CurrentSnapshot()
+	if err != nil || head == nil || round.Unsupported != "" {
+		return round, nil, err
+	}
+	// A partial scan sees only some of the skipped files, so the last counts stay on record.
+	for reason, count := range checkpoint.Skipped {
+		round.Skipped[reason] = max(round.Skipped[reason], count)
+	}
+	checkpoint.SnapshotID = head.SnapshotID
+	checkpoint.AgedThrough = request.AgedThrough
+	checkpoint.Skipped = round.Skipped
+	return round, &checkpoint, nil
+}

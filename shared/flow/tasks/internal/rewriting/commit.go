@@ -1,0 +1,49 @@
+package rewriting
+
+import (
+	"context"
+
+	"sinter/shared/flow/tasks/task"
+	"sinter/shared/job"
+	"sinter/shared/snapshot"
+	"sinter/shared/work"
+)
+
+// Commit commits a job's ready chunks in one snapshot, which is a replace unless they remove rows.
+func Commit(ctx context.Context, c task.Commit, removes task.Removal) (task.Committed, error) {
+	j := c.Job
+	replace := snapshot.Replace{
+		ID:           j.Commit.SnapshotID,
+		Table:        j.Table,
+		Job:          j.ID,
+		Rewrites:     map[int]work.Rewrite{},
+		AllOrNothing: j.AllOrNothing,
+		RemovesRows:  removes == task.Rows,
+		Admit:        c.Admit,
+		NotAfter:     j.Started.Add(job.MaxAge),
+		Closes:       j.Closes,
+		Trail: func(ctx context.Context, n int) (work.Trail, error) {
+			return c.Jobs.Work.Trail(j.ID, n, j.Chunks[n].Owner).Read(ctx)
+		},
+		Plan: func(ctx context.Context) (work.Plan, error) {
+			return c.Jobs.PlanOf(ctx, j, j.Commit.Chunks[0])
+		},
+	}
+	for _, n := range j.Commit.Chunks {
+		result, err := c.Jobs.Work.Result(j.ID, n, j.Chunks[n].Owner).Read(ctx)
+		if err != nil {
+			return task.Committed{}, err
+		}
+		replace.Base = result.Base // the chunks of a job share it
+		replace.Rewrites[n] = result.Rewrite
+	}
+	outcome, err := c.Producer.Commit(ctx, replace)
+	if err != nil {
+		return task.Committed{}, err
+	}
+	record := func(j *job.Job) {
+		j.DeleteFiles = j.DeleteFiles.Plus(outcome.DeleteFiles)
+		j.Settle(outcome.Rejected)
+	}
+	return task.Committed{Forbidden: outcome.Forbidden, Record: record, Dropped: outcome.Dropped}, nil
+}

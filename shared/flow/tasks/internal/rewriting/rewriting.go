@@ -1,0 +1,81 @@
+// Package rewriting has what the tasks that replace data files share: their job, their commit and some of their words.
+package rewriting
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"sinter/shared/binpack"
+	"sinter/shared/flow/tasks/task"
+	"sinter/shared/job"
+	"sinter/shared/ledger"
+	"sinter/shared/planner"
+	"sinter/shared/policy"
+	"sinter/shared/queue"
+)
+
+// NewJob returns the job that runs a round's chunks.
+func NewJob(round planner.Round, settings policy.Compaction, options binpack.Options) *job.Job {
+	j := &job.Job{
+		Base:         round.Chunks[0].Base.SnapshotID,
+		Workers:      queue.Compact,
+		Concurrency:  options.Concurrency,
+		AllOrNothing: options.Progress == binpack.AllOrNothing,
+		More:         round.More,
+		Sorts:        round.Sorts,
+	}
+	if settings.LargeWorker {
+		j.Workers = queue.CompactLarge
+	}
+	if options.Progress == binpack.Partial {
+		j.CommitEvery = (len(round.Chunks) + options.MaxCommits - 1) / options.MaxCommits
+	}
+	for _, chunk := range round.Chunks {
+		if len(chunk.Spare) > 0 {
+			j.Patient = true
+		}
+		j.Chunks = append(j.Chunks, job.Chunk{
+			Step:      job.Step{State: job.Waiting},
+			Partition: job.Shorten(chunk.PartitionPath),
+			Before:    chunk.Before(),
+		})
+	}
+	return j
+}
+
+// SetAside returns the test for a file that must be left out: an earlier job could not merge it, or one of finished wrote it.
+func SetAside(ctx context.Context, in task.Input, finished []string) (func(path string) string, error) {
+	since := in.Order.Began
+	if in.ByPolicy() {
+		since = in.Now.Add(-ledger.AsideFor)
+	}
+	isAside, err := in.Jobs.Ledger.AsideSince(ctx, in.Table.Name, since)
+	if err != nil {
+		return nil, err
+	}
+	return func(path string) string {
+		switch {
+		case isAside(path):
+			return "that an earlier job could not merge; its notes say why"
+		case slices.ContainsFunc(finished, func(id string) bool { return strings.Contains(path, id) }):
+			return "that this command wrote"
+		}
+		return ""
+	}, nil
+}
+
+// Skipped counts the files that a round leaves alone, by reason.
+type Skipped map[string]int
+
+// String returns a clause for each reason, to follow a sentence.
+func (s Skipped) String() (text string) {
+	for _, reason := range slices.Sorted(maps.Keys(s)) {
+		text += fmt.Sprintf("; skipped %s %s", english.Plural(s[reason], "file", ""), reason)
+	}
+	return text
+}

@@ -1,0 +1,72 @@
+// Package snapshotexpiry is the task that removes old snapshots, and finds the files that only they used.
+//
+// Package expiry judges each snapshot, and handlers/expire has the stages of the job.
+package snapshotexpiry
+
+import (
+	"cmp"
+	"context"
+
+	"sinter/shared/advice"
+	"sinter/shared/due"
+	"sinter/shared/flow/tasks/internal/cleanup"
+	"sinter/shared/flow/tasks/task"
+	"sinter/shared/health"
+	"sinter/shared/job"
+	"sinter/shared/queue"
+)
+
+// Task is the entry in the registry.
+var Task = task.Task{
+	Kind:    job.Expiry,
+	Alias:   "expiry",
+	Title:   "Snapshot expiry",
+	Command: command,
+	Group:   task.Cleanups,
+	Removes: task.Files,
+
+	Due:  due.MayExpire,
+	Plan: plan,
+
+	Doing:   "expiring",
+	WouldDo: "would expire",
+	Unit:    job.InSnapshots,
+	Effect:  advice.ExpiryEffect,
+}
+
+var command = task.Command{
+	Short: "Remove old snapshots and delete the files that only they use, now",
+	Example: `  sinter expire sales.orders --dry-run
+  sinter expire sales.orders --older-than 7d --retain-last 10 --yes`,
+	Flags: []task.Flag{
+		{Name: task.OlderThan, Usage: "expire snapshots older than this `AGE|TIMESTAMP` (default: policy's before-days)"},
+		{Name: task.RetainLast, Usage: "keep at least `N` snapshots of each branch (default: policy's retain-last)"},
+		task.YesFlag, task.GraceFlag, task.DeletesFlag,
+	},
+}
+
+func plan(ctx context.Context, in task.Input) (task.Plan, error) {
+	if reason := health.Unreadable(in.Table.Metadata); reason != "" {
+		return task.Idle(task.Text(reason)), nil
+	}
+	settings, err := in.Policy.Expiry()
+	if err != nil {
+		return task.Plan{}, err
+	}
+	order := job.Cleanup{
+		OlderThan:   cleanup.Cutoff(in, settings.MaxAge),
+		PolicyAge:   in.Order.OlderThan.IsZero(),
+		RetainLast:  cmp.Or(in.Order.RetainLast, settings.RetainLast),
+		PolicyCount: in.Order.RetainLast == 0,
+		Requested:   in.Mode == due.Manual,
+	}
+	expired, err := in.Jobs.Expired(ctx, in.Table, job.Job{Started: in.Now, Cleanup: &order}, settings)
+	if err != nil {
+		return task.Plan{}, err
+	}
+	kept := retention{order.RetainLast, order.OlderThan}
+	if expired.Empty() {
+		return task.Idle(nothingExpired{expired, kept}), nil
+	}
+	return cleanup.Plan(in, queue.Expire, order, snapshotsToExpire{expired, kept})
+}

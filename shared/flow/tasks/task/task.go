@@ -1,0 +1,99 @@
+// Package task says what a kind of maintenance must tell the rest of sinter. Package tasks lists the kinds.
+package task
+
+import (
+	"context"
+
+	"sinter/shared/advice"
+	"sinter/shared/due"
+	"sinter/shared/job"
+	"sinter/shared/policy"
+)
+
+// Task describes one kind of maintenance. The handlers, the command line, the console and the metrics know no more of it than this.
+type Task struct {
+	// Kind is its name: of its command, in metrics, and in stored records.
+	Kind job.Kind
+	// Alias is another name that a filter takes, and Title what the console calls it.
+	Alias, Title string
+	Command      Command
+	// Group has its rivals: the tasks of one group take turns on a table.
+	Group Group
+	// Removes is what it takes away for good, if anything. A person is then asked first.
+	Removes Removal
+
+	// SetUp reports whether a table has anything to do with the task. It is nil if every table does.
+	SetUp func(policy.Policy) bool
+	// Due rules on whether policy lets it be planned now.
+	Due func(due.Facts) due.Ruling
+	// Plan finds its work. It changes nothing. After an error, the plan's details are still shown.
+	Plan func(context.Context, Input) (Plan, error)
+	// StillDue rules on a running job, before each attempt to commit. If it is nil, Due does.
+	StillDue func(due.Facts, job.Job) due.Ruling
+	// Commit commits a job's ready chunks. It is nil for a clean-up, which runs in stages.
+	Commit func(context.Context, Commit) (Committed, error)
+	// Again reports whether a command plans another round after one that went well. If it is nil, the job's More does.
+	Again func(*job.Order, job.Job) bool
+
+	// Doing and WouldDo open the sentence that a plan's reason ends, as in "rewriting" and "would rewrite".
+	Doing, WouldDo string
+	// Unit is what its results are counted in.
+	Unit job.Unit
+	// Effect describes a one-off run, for someone who has to agree before it is planned.
+	Effect func(policy.Policy, job.Order) string
+	// LogsReasons has the service log each change of its reason, and not only its jobs.
+	LogsReasons bool
+}
+
+// Group is a set of tasks that would waste or repeat each other's work if they ran at once.
+type Group string
+
+// The groups. A task that is nobody's rival names a group of its own.
+const (
+	Rewrites Group = "rewrites"
+	Cleanups Group = "clean-ups"
+)
+
+// Removal is what a task takes away.
+type Removal string
+
+// The removals.
+const (
+	Nothing Removal = ""
+	Files   Removal = "files"
+	Rows    Removal = "rows"
+)
+
+// IsSetUp reports whether a table with this policy has anything to do with the task.
+func (t Task) IsSetUp(p policy.Policy) bool { return t.SetUp == nil || t.SetUp(p) }
+
+// MayCommit rules on a running job under the policy of this moment.
+func (t Task) MayCommit(f due.Facts, j job.Job) due.Ruling {
+	f.Mode = due.ModeOf(j)
+	var ruling due.Ruling
+	if t.StillDue != nil {
+		ruling = t.StillDue(f, j)
+	} else {
+		ruling = t.Due(f)
+	}
+	if ruling.Allows() && f.Policy.Enabled(policy.DryRun) {
+		return due.Ruling{Code: due.NoCommitInDryRun}
+	}
+	return ruling
+}
+
+// Continues takes note of a finished round in a command's order, and reports whether to plan another.
+func (t Task) Continues(order *job.Order, round job.Job) bool {
+	switch {
+	case round.Count(job.Broken, job.Rejected) > 0:
+		return false
+	case t.Again != nil:
+		return t.Again(order, round)
+	}
+	return round.More
+}
+
+// Explain says what a one-off run would do to a table with this policy.
+func (t Task) Explain(p policy.Policy, order job.Order) string {
+	return advice.Qualify(t.Effect(p, order), t.Removes != Nothing, p)
+}

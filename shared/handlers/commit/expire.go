@@ -1,0 +1,55 @@
+package commit
+
+import (
+	"context"
+
+	"sinter/shared/catalog"
+	"sinter/shared/expiry"
+	"sinter/shared/flow/stages"
+	"sinter/shared/job"
+	"sinter/shared/reach"
+	"sinter/shared/snapshot"
+	"sinter/shared/work"
+)
+
+// removeSnapshots is the stage of an expiry that changes the table. It removes
+// those of the stored snapshots that are still expired when the commit is made.
+func (h Handler) removeSnapshots(ctx context.Context, t *stages.Turn) (stages.Next, error) {
+	t.Table = nil // each attempt loads its own
+	expired, err := work.Open[reach.Roots](t.Shelf, t.Job.Cleanup.Doomed).Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	removed, err := h.producer().Remove(ctx, snapshot.Removal{
+		Table:  t.Job.Table,
+		Stored: expired.IDs(),
+		Decide: func(loaded *catalog.Table) (expiry.Plan, error) { return h.stillExpired(ctx, t, loaded) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	purges := h.purgeMetadata(ctx, t.Job, removed.Dropped)
+	return func(j *job.Job) {
+		j.Purges = append(j.Purges, purges...)
+		j.Cleanup.Expired = removed.Snapshots
+		j.Cleanup.Refs = removed.Refs
+		if removed.Snapshots > 0 {
+			j.Then(job.Mark)
+		}
+	}, nil
+}
+
+// stillExpired decides again, under the pause and the policy of this moment.
+func (h Handler) stillExpired(ctx context.Context, t *stages.Turn, loaded *catalog.Table) (expiry.Plan, error) {
+	if err := h.CheckPause(ctx, loaded.Name); err != nil {
+		return expiry.Plan{}, err
+	}
+	if err := t.Admit(ctx, loaded); err != nil {
+		return expiry.Plan{}, err
+	}
+	settings, err := t.Policy.Expiry()
+	if err != nil {
+		return expiry.Plan{}, job.Stop(err.Error())
+	}
+	return h.Expired(ctx, loaded, t.Job, settings)
+}

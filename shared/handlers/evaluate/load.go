@@ -1,0 +1,150 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"sinter/shared/catalog"
+	"sinter/shared/checkup"
+	"sinter/shared/flow/tasks"
+	"sinter/shared/flow/tasks/task"
+	"sinter/shared/health"
+	"sinter/shared/job"
+	"sinter/shared/layout"
+	"sinter/shared/ledger"
+	"sinter/shared/levels"
+	"sinter/shared/notification"
+	"sinter/shared/policy"
+)
+
+// situation is all that the tasks are asked about.
+type situation struct {
+	now time.Time
+	// before is the table's record as it was read, and record the same, brought up to date with the table.
+	before, record ledger.Table
+	running        map[job.Kind]*job.Job
+	// paused says which pause holds the table, if one does.
+	paused string
+
+	table       *catalog.Table
+	policy      policy.Policy
+	mergeOnRead bool
+	// failure is why the table could not be loaded or measured. It is recorded, and is no error of the evaluation.
+	failure error
+}
+
+// blocker returns the running job that a task has to wait for, or nil.
+func (s *situation) blocker(t task.Task) *job.Job {
+	for _, rival := range tasks.Rivals(t) {
+		if j := s.running[rival]; j != nil {
+			return j
+		}
+	}
+	return nil
+}
+
+// load reads the running jobs, the pause, the table and its policy.
+func (h Handler) load(ctx context.Context, r Request, record ledger.Table, asked []task.Task) (*situation, error) {
+	s := &situation{now: h.Now(), before: record}
+	if err := h.loadJobs(ctx, r, s, asked); err != nil {
+		return nil, err
+	}
+	paused, err := h.Ledger.Paused(ctx, r.Table)
+	if err != nil {
+		return nil, err
+	}
+	s.paused = paused
+	if blocker := s.blocker(asked[0]); blocker != nil && r.commanded() && paused == "" {
+		return nil, fmt.Errorf("%w: %s", ErrBusy, blocker.ID)
+	}
+	var renamed bool
+	s.failure = h.Guard(r.Table, func() (err error) {
+		renamed, err = h.loadTable(ctx, s)
+		return err
+	})
+	if errors.Is(s.failure, catalog.ErrNotFound) {
+		return nil, errors.Join(s.failure, h.Forget(ctx, s.before))
+	}
+	if renamed { // and has brought its pause along
+		s.paused, err = h.Ledger.Paused(ctx, r.Table)
+	}
+	return s, err
+}
+
+// loadJobs looks after the jobs that could hold up the tasks, and reads the record again if one of them has ended.
+func (h Handler) loadJobs(ctx context.Context, r Request, s *situation, asked []task.Task) error {
+	s.running = map[job.Kind]*job.Job{}
+	var ended bool
+	for _, t := range tasks.All {
+		if !slices.ContainsFunc(asked, func(a task.Task) bool { return a.Group == t.Group }) {
+			continue
+		}
+		j, err := h.ReviveTask(ctx, s.before, t.Kind, r.attended())
+		if err != nil {
+			return err
+		}
+		s.running[t.Kind] = j
+		if j == nil && s.before.Task(t.Kind).Active != "" {
+			ended = true
+		}
+	}
+	if ended {
+		record, err := h.Ledger.Table(r.Table).Get(ctx)
+		if err != nil {
+			return err
+		}
+		s.before = record
+	}
+	s.before.Name = r.Table
+	s.record = s.before
+	return nil
+}
+
+// loadTable brings the record up to date with the table, and resolves its policy.
+func (h Handler) loadTable(ctx context.Context, s *situation) (renamed bool, _ error) {
+	t, err := h.Catalog.Load(ctx, s.record.Name)
+	if err != nil {
+		return false, err
+	}
+	m := t.Metadata
+	if uuid := m.TableUUID().String(); uuid != s.record.UUID {
+		if err := h.EndStranded(ctx, t.Name); err != nil {
+			return false, err
+		}
+		renamed, err = levels.Follow(ctx, h.Ledger, h.Catalog, t, s.now)
+		if err != nil {
+			return renamed, err
+		}
+		// It is another table. The jobs that the old one's record names end by themselves.
+		s.record = ledger.Table{Name: t.Name, UUID: uuid}
+		for _, kind := range s.before.Kinds() {
+			s.record.Task(kind).Active = s.before.Task(kind).Active
+		}
+	}
+	s.table = t
+	s.record.Folder = notification.Folder(t.MetadataLocation)
+	s.record.Site = layout.SiteOf(m.Location(), m.Properties())
+	s.record.HadDeleteFiles = s.record.HadDeleteFiles || health.ShowsDeleteFiles(m)
+	s.mergeOnRead = health.IsMergeOnRead(m, s.record.HadDeleteFiles)
+	s.policy, err = levels.Resolve(ctx, h.Ledger, h.Catalog, t)
+	return renamed, err
+}
+
+// measure puts the table's figures in the record. A table that has failed gets the score 0, and so ranks first.
+func (h Handler) measure(ctx context.Context, s *situation) error {
+	if s.failure == nil {
+		err := h.Guard(s.before.Name, func() (err error) {
+			s.record.Figures, err = checkup.Examiner{Ledger: h.Ledger, Now: s.now}.Figures(ctx, s.table, s.policy, s.record)
+			return err
+		})
+		if !errors.As(err, new(job.Crash)) {
+			return err
+		}
+		s.failure = err
+	}
+	s.record.Figures = ledger.Figures{At: s.now, Counts: s.record.Figures.Counts, Problem: job.Shorten(s.failure.Error())}
+	return nil
+}

@@ -1,0 +1,33 @@
+package evaluate
+
+import (
+	"context"
+	"log/slog"
+
+	"sinter/shared/due"
+	"sinter/shared/metrics"
+)
+
+// report logs an answer. Most are only for debugging, so that a busy table does not repeat itself.
+func (h Handler) report(ctx context.Context, r Request, s *situation, a answer) {
+	kind, decision := a.task.Kind, a.outcome.Decision
+	level := slog.LevelDebug
+	switch {
+	case r.attended():
+	case decision.Verdict == due.Blocked:
+		level = slog.LevelError
+		h.Metrics.Record(metrics.About{"task": string(kind), "table": string(r.Table)}, metrics.Values{metrics.EvaluationErrors: 1})
+	case decision.Verdict == due.Run:
+		level = slog.LevelInfo
+	case a.task.LogsReasons && decision.Reason != s.before.Task(kind).Decision.Reason:
+		level = slog.LevelInfo
+	}
+	log := h.Log.With("table", r.Table, "task", kind, "trigger", r.Trigger, "verdict", decision.Verdict, "reason", decision.Reason)
+	if a.starts() {
+		log = log.With("job", a.outcome.Job.ID)
+	}
+	if len(a.outcome.Warnings) > 0 {
+		log = log.With("warnings", a.outcome.Warnings)
+	}
+	log.Log(ctx, level, "evaluated")
+}
