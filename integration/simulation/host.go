@@ -95,7 +95,7 @@ func (w *world) deliver(from queue.Name) {
 			defer cancel()
 		}
 		failure := d.Handle(working, a.handler(from))
-		if failure != nil && strings.Contains(failure.Error(), "internal error") {
+		if errors.Is(failure, queue.ErrPanic) {
 			w.fail(failure)
 		}
 		_ = a.do(ctx, opSettle, "", func(fault) error {

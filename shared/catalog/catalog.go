@@ -67,7 +67,8 @@ func (t *Table) OnNessie() bool {
 	return t.Nessie || props["nessie.commit.id"] != "" || props["nessie.catalog.content-id"] != ""
 }
 
-// Catalog lists, loads and changes tables.
+// Catalog lists, loads and changes tables. Its errors name the operation and the table or
+// database, so callers need not. ErrNotFound reads "table db.t is not in the catalog".
 type Catalog interface {
 	// Databases returns every database, nested ones included, sorted.
 	Databases(ctx context.Context) ([]names.Database, error)

@@ -49,7 +49,10 @@ func ChangeProperties(ctx context.Context, c catalog.Catalog, db names.Database,
 	if t == nil {
 		err = c.UpdateDatabaseProperties(ctx, db, props.Set, props.Remove)
 	} else {
-		err = c.Commit(ctx, t, nil, []table.Update{table.NewSetPropertiesUpdate(props.Set), table.NewRemovePropertiesUpdate(append([]string{}, props.Remove...))})
+		err = c.Commit(ctx, t, nil, []table.Update{
+			table.NewSetPropertiesUpdate(props.Set),
+			table.NewRemovePropertiesUpdate(append([]string{}, props.Remove...)),
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("the policy is stored, but the property may be unchanged: %w; try again", err)

@@ -3,6 +3,7 @@ package levels
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
@@ -21,29 +22,38 @@ func Follow(ctx context.Context, l ledger.Ledger, c catalog.Catalog, t *catalog.
 		return false, err
 	}
 	if former != "" {
-		switch other, err := c.Load(ctx, former); {
+		other, err := c.Load(ctx, former)
+		switch {
 		case err == nil && other.Metadata.TableUUID() == t.Metadata.TableUUID():
 			return false, nil // it is registered twice
 		case err != nil && !errors.Is(err, catalog.ErrNotFound):
 			return false, err
 		}
-		if err := carry(ctx, l, former, t.Name, now); err != nil {
-			return false, err
+		if err := carryPolicy(ctx, l, former, t.Name, now); err != nil {
+			return false, fmt.Errorf("copy the policy of the table's former name: %w", err)
 		}
 	}
 	return former != "", known.Set(ctx, t.Name)
 }
 
-// carry leaves the former name its keys, which another table may have come to rely on.
-func carry(ctx context.Context, l ledger.Ledger, from, to names.Table, now time.Time) error {
+// carryPolicy gives a table the pause and the stored policy of its former name.
+// That name keeps its keys, which another table may have come to rely on.
+func carryPolicy(ctx context.Context, l ledger.Ledger, from, to names.Table, now time.Time) error {
 	pauses, err := l.Pauses().Get(ctx)
-	if err == nil && !pauses[string(from)].IsZero() {
-		_, err = l.SetPaused(ctx, string(to), true, now)
+	if err != nil {
+		return err
 	}
-	keys, keysErr := l.StoredPolicy(ctx, policy.FromTable, string(from))
-	own, ownErr := l.StoredPolicy(ctx, policy.FromTable, string(to))
-	err = errors.Join(err, keysErr, ownErr)
+	if !pauses[string(from)].IsZero() {
+		if _, err := l.SetPaused(ctx, string(to), true, now); err != nil {
+			return err
+		}
+	}
+	keys, err := l.StoredPolicy(ctx, policy.FromTable, string(from))
 	if err != nil || len(keys) == 0 {
+		return err
+	}
+	own, err := l.StoredPolicy(ctx, policy.FromTable, string(to))
+	if err != nil {
 		return err
 	}
 	maps.Copy(keys, own)

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/objects"
+	"sinter/shared/objects/wholeread"
 	"sinter/shared/partition"
 	"sinter/shared/prefetch"
 )
@@ -81,7 +82,7 @@ func List(ctx context.Context, store objects.Store, location string) ([]iceberg.
 	}
 	list, err := decodeManifests(data)
 	if err != nil {
-		return nil, cmp.Or(checkRead(ctx, store, location, data), unreadable("manifest list", location, err))
+		return nil, cmp.Or(wholeread.Check(ctx, store, location, data), unreadable("manifest list", location, err))
 	}
 	return list, nil
 }

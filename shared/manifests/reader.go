@@ -12,6 +12,7 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/limits"
 	"sinter/shared/objects"
+	"sinter/shared/objects/wholeread"
 	"sinter/shared/prefetch"
 )
 
@@ -95,15 +96,7 @@ func Fetch(ctx context.Context, store objects.Store, m Listed) ([]byte, error) {
 	if err != nil || int64(len(data)) == m.Length {
 		return data, err
 	}
-	return data, checkRead(ctx, store, m.Path, data)
-}
-
-func checkRead(ctx context.Context, store objects.Store, location string, data []byte) error {
-	size, err := store.Size(ctx, location)
-	if err == nil && size != int64(len(data)) {
-		return fmt.Errorf("read %s: the store sent %d of its %d bytes", location, len(data), size)
-	}
-	return err
+	return data, wholeread.Check(ctx, store, m.Path, data)
 }
 
 // Decode visits the entries of one manifest. As in Java, the list says what it holds, and its own header is not asked.

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"strings"
 	"time"
 )
 
@@ -37,7 +36,8 @@ type Object struct {
 // Pages is a listing. Each page takes one request, and an error ends it.
 type Pages = iter.Seq2[[]Object, error]
 
-// Store reads and writes objects by their full location. Its errors name the location.
+// Store reads and writes objects by their full location. Its errors name the operation
+// and the location, as in "read s3://bucket/key: no such file", so callers need not.
 type Store interface {
 	// Get returns a whole object.
 	Get(ctx context.Context, location string) ([]byte, error)
@@ -102,49 +102,4 @@ func Put(ctx context.Context, store Store, location string, data []byte) error {
 		return err
 	}
 	return w.Finish()
-}
-
-// S3Schemes are the schemes under which engines address an S3 API.
-var S3Schemes = []string{"s3", "s3a", "s3n", "cosn"}
-
-// SplitS3 returns the bucket and key of a location under any of S3Schemes.
-func SplitS3(location string) (bucket, key string, ok bool) {
-	scheme, rest, found := strings.Cut(location, "://")
-	for _, alias := range S3Schemes {
-		if found && strings.EqualFold(scheme, alias) {
-			bucket, key, _ = strings.Cut(rest, "/")
-			return bucket, key, bucket != ""
-		}
-	}
-	return "", "", false
-}
-
-// LocalPath returns the path of a file:///p, file:/p or /p location.
-func LocalPath(location string) (path string, ok bool) {
-	for _, prefix := range []string{"file://localhost", "file://", "file:", ""} {
-		if path, found := strings.CutPrefix(location, prefix); found {
-			return path, strings.HasPrefix(path, "/")
-		}
-	}
-	return "", false
-}
-
-// Canonical gives one spelling to the scheme aliases of a location.
-func Canonical(location string) string {
-	if bucket, key, ok := SplitS3(location); ok {
-		return "s3://" + bucket + "/" + key
-	}
-	if path, ok := LocalPath(location); ok {
-		return "file://" + path
-	}
-	return location
-}
-
-// Join appends a name to a folder.
-func Join(folder, name string) string { return strings.TrimRight(folder, "/") + "/" + name }
-
-// Split returns the folder of a location and the last part of its key.
-func Split(location string) (folder, name string) {
-	slash := strings.LastIndexByte(location, '/')
-	return location[:max(slash, 0)], location[slash+1:]
 }

@@ -13,6 +13,7 @@ import (
 
 func TestFileStore(t *testing.T) {
 	objectstest.Run(t, anystore.New(nil), "file://"+t.TempDir())
+	objectstest.RunFailures(t, anystore.New(nil), "file://"+t.TempDir())
 }
 
 func TestS3Store(t *testing.T) {
@@ -20,11 +21,12 @@ func TestS3Store(t *testing.T) {
 	require.NoError(t, err)
 	defer server.Close()
 	objectstest.Run(t, anystore.New(server.Properties()), "s3a://lake/folder")
+	objectstest.RunFailures(t, anystore.New(server.Properties()), "s3a://lake/folder")
 }
 
 func TestUnsupportedStorageIsNamed(t *testing.T) {
 	_, err := anystore.New(nil).Get(t.Context(), "gs://bucket/key")
-	require.ErrorContains(t, err, "gs://bucket/key is on unsupported storage")
+	require.ErrorContains(t, err, "read gs://bucket/key: it is on unsupported storage")
 }
 
 func TestCanonicalAliasesSchemesAndNothingElse(t *testing.T) {

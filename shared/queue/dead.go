@@ -17,21 +17,28 @@ func Addressed(to Name, m Message) (string, error) {
 }
 
 // EachDead passes up to limit dead letters to visit. It removes those for which visit returns true, and hands back the rest.
-func EachDead(ctx context.Context, q Queue, limit int, visit func(Delivery) bool) (err error) {
-	var kept []Delivery
-	for seen := 0; seen < limit && err == nil; seen++ {
-		var d *Delivery
-		d, err = q.Receive(ctx, Dead, 10*time.Minute)
-		if d == nil {
-			break
-		} else if visit(*d) {
-			err = q.Done(ctx, *d)
-		} else {
-			kept = append(kept, *d)
-		}
-	}
+func EachDead(ctx context.Context, q Queue, limit int, visit func(Delivery) bool) error {
+	kept, err := visitDead(ctx, q, limit, visit)
 	for _, d := range kept {
 		err = errors.Join(err, q.Retry(context.WithoutCancel(ctx), d, 0))
 	}
 	return err
+}
+
+// visitDead returns the dead letters that stay, even with an error. They are hidden until they are handed back.
+func visitDead(ctx context.Context, q Queue, limit int, visit func(Delivery) bool) (kept []Delivery, _ error) {
+	for range limit {
+		d, err := q.Receive(ctx, Dead, 10*time.Minute)
+		if err != nil || d == nil {
+			return kept, err
+		}
+		if !visit(*d) {
+			kept = append(kept, *d)
+			continue
+		}
+		if err := q.Done(ctx, *d); err != nil {
+			return kept, err
+		}
+	}
+	return kept, nil
 }

@@ -4,6 +4,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -82,6 +83,9 @@ func (d Delivery) RetryDelay() time.Duration {
 	return 5 * time.Second << (2 * min(max(d.Count-1, 0), 3))
 }
 
+// ErrPanic means that a handler panicked.
+var ErrPanic = errors.New("internal error")
+
 // Handler does the work that a message asks for. After an error the message is delivered again.
 type Handler func(ctx context.Context, m Message) error
 
@@ -89,7 +93,7 @@ type Handler func(ctx context.Context, m Message) error
 func (d Delivery) Handle(ctx context.Context, handle Handler) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+			err = fmt.Errorf("%w: %v\n%s", ErrPanic, cause, debug.Stack())
 		}
 	}()
 	m, err := Decode(d.Body)
@@ -99,13 +103,21 @@ func (d Delivery) Handle(ctx context.Context, handle Handler) (err error) {
 	return handle(ctx, m)
 }
 
+// Describe names the operation and the queue in an adapter's error. It returns nil for nil.
+func Describe(operation string, name Name, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s the %s queue: %w", operation, name, err)
+}
+
 // Sender is the part of a queue that handlers use.
 type Sender interface {
 	// Send delivers m no sooner than delay, which is at most MaxDelay.
 	Send(ctx context.Context, to Name, m Message, delay time.Duration) error
 }
 
-// Queue is the whole interface, as a host uses it.
+// Queue is the whole interface, as a host uses it. Its errors name the operation and the queue, so callers need not.
 type Queue interface {
 	Sender
 	// Receive returns a message that is due, or nil, and hides it for a while.

@@ -22,12 +22,15 @@ func TestSQLite(t *testing.T) {
 	q, err := sqlitequeue.New(t.Context(), db, time.Now)
 	require.NoError(t, err)
 	queuetest.Run(t, q)
+	queuetest.RunFailures(t, q)
 }
 
 func TestSQS(t *testing.T) {
 	server := kumo.NewServer()
 	defer server.Close()
-	queuetest.Run(t, awsmock.NewQueue(t, server.URL))
+	q := awsmock.NewQueue(t, server.URL)
+	queuetest.Run(t, q)
+	queuetest.RunFailures(t, q)
 }
 
 func TestDecodeRefusesWhatItDoesNotKnow(t *testing.T) {

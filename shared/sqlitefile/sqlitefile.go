@@ -32,11 +32,12 @@ func OpenInMemory() (*sql.DB, error) { return open(":memory:") }
 
 func open(source string) (*sql.DB, error) {
 	db, err := sql.Open("sqlite", source)
-	if err == nil {
-		// SQLite has one writer; waiting here is cheaper than polling its lock.
-		db.SetMaxOpenConns(1)
+	if err != nil {
+		return nil, err
 	}
-	return db, err
+	// SQLite has one writer; waiting here is cheaper than polling its lock.
+	db.SetMaxOpenConns(1)
+	return db, nil
 }
 
 // OpenState opens sinter's state file at an absolute path, creating it and its folder if needed.
@@ -46,16 +47,17 @@ func OpenState(ctx context.Context, path string) (*sql.DB, error) {
 	}
 	db, err := Open(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open the state file %s: %w", path, err)
 	}
-	if err := claim(ctx, db); err != nil {
+	if err := checkFormat(ctx, db); err != nil {
 		_ = db.Close()
-		return nil, fmt.Errorf("state file %s: %w", path, err)
+		return nil, fmt.Errorf("open the state file %s: %w", path, err)
 	}
 	return db, nil
 }
 
-func claim(ctx context.Context, db *sql.DB) error {
+// checkFormat refuses a file of a newer format, and marks a new file with ours.
+func checkFormat(ctx context.Context, db *sql.DB) error {
 	var version int
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return err
@@ -70,7 +72,8 @@ func claim(ctx context.Context, db *sql.DB) error {
 	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(20 * time.Millisecond) {
 		_, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA journal_mode=WAL; PRAGMA user_version=%d", formatVersion))
 		failure, ok := errors.AsType[*sqlite.Error](err)
-		if !ok || failure.Code()&0xff != sqlite3.SQLITE_BUSY || time.Now().After(deadline) {
+		busy := ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY
+		if !busy || time.Now().After(deadline) {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ package state
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -39,7 +40,15 @@ type Page struct {
 	Descending bool
 }
 
-// Store holds items of up to about 350 KB.
+// Describe names the operation and the record in a store's error. It returns nil for nil.
+func Describe(operation string, key Key, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s the state record %s/%s: %w", operation, key.Collection, key.ID, err)
+}
+
+// Store holds items of up to about 350 KB. Its errors name the operation and the key, so callers need not.
 type Store interface {
 	Get(ctx context.Context, key Key) (Item, error)
 	// Put stores the item if it is still at item.Revision, or else returns ErrChanged.

@@ -24,12 +24,18 @@ func openSQLite(t *testing.T) *sqlitestate.Store {
 	return store
 }
 
-func TestSQLite(t *testing.T) { statetest.Run(t, openSQLite(t)) }
+func TestSQLite(t *testing.T) {
+	store := openSQLite(t)
+	statetest.Run(t, store)
+	statetest.RunFailures(t, store)
+}
 
 func TestDynamoDB(t *testing.T) {
 	server := kumo.NewServer()
 	defer server.Close()
-	statetest.Run(t, awsmock.NewState(t, server.URL))
+	store := awsmock.NewState(t, server.URL)
+	statetest.Run(t, store)
+	statetest.RunFailures(t, store)
 }
 
 func TestSQLiteDropsOnlyExpiredItems(t *testing.T) {

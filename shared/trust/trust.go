@@ -15,10 +15,11 @@ const Property = "ssl.cabundle"
 
 // Config returns the TLS settings for a bundle, which is the path of a PEM file or its text, and may be empty.
 func Config(bundle string) (*tls.Config, error) {
-	config, pem := &tls.Config{MinVersion: tls.VersionTLS12}, []byte(bundle)
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if bundle == "" {
 		return config, nil
 	}
+	pem := []byte(bundle)
 	var err error
 	if !strings.Contains(bundle, "-----BEGIN") {
 		pem, err = os.ReadFile(bundle)

@@ -14,7 +14,7 @@ import (
 	"sinter/shared/sortkey"
 )
 
-// Base is the state of the table that a round was planned on.
+// Base is the planning snapshot: the state of the table that a round was planned on.
 type Base struct {
 	TableUUID     string `json:"table_uuid"`
 	FormatVersion int    `json:"format_version"`
@@ -47,7 +47,7 @@ type Rewrite struct {
 	Unread bool `json:"unread,omitempty"`
 	// SortOrderID is the table's order that the outputs are in, or 0.
 	SortOrderID int `json:"sort_order_id,omitempty"`
-	// Tidy are more partitions in which the commit looks for dead delete files.
+	// Tidy lists more partitions in which the commit looks for dead delete files.
 	Tidy []partition.Partition `json:"tidy,omitempty"`
 }
 
@@ -62,7 +62,7 @@ type NewDelete struct {
 	Sequence *int64 `json:"sequence,omitempty"`
 }
 
-// Trail is where the rows of a chunk's inputs went, so that later deletes can follow them.
+// Trail is a row mapping: where the rows of a chunk's inputs went, so that later deletes can follow them.
 type Trail struct {
 	Moves merge.Moves `json:"moves"`
 	// Dropped are the rows that were left out, and ByPosition those of them that a position delete named.
@@ -105,7 +105,7 @@ type Plan struct {
 	Layout layout.Data  `json:"layout"`
 	// Keys has a schema for each key column of the equality deletes, by its id.
 	Keys map[int]*iceberg.Schema `json:"keys,omitempty"`
-	// Spare are the paths of inputs that stay as they are unless a delete matches a row.
+	// Spare lists the optional inputs, by path: they stay as they are unless a delete matches a row.
 	Spare []string `json:"spare,omitempty"`
 	// Order sorts the rows, and Expire removes those past their age. Either may be nil.
 	Order  *sortkey.Order  `json:"order,omitempty"`

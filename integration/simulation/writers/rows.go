@@ -55,7 +55,9 @@ func (d *drafter) addAgain() {
 		return
 	}
 	file := pick(d.random, absent...)
-	d.added, d.Reuses, d.Rows = append(d.added, &file), file.Path, slices.Clone(d.reader.Content(&file))
+	d.added = append(d.added, &file)
+	d.Reuses = file.Path
+	d.Rows = slices.Clone(d.reader.Content(&file))
 	d.commit(table.OpAppend, keepAll)
 }
 

@@ -2,6 +2,7 @@
 package catalogtest
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -79,8 +80,10 @@ func Run(t *testing.T, c catalog.Catalog, register Register) {
 		create(t, "db.present", "t")
 		_, err := c.Load(ctx, "db.absent")
 		require.ErrorIs(t, err, catalog.ErrNotFound)
+		require.EqualError(t, err, "table db.absent is not in the catalog")
 		_, err = c.Tables(ctx, "absent")
 		require.ErrorIs(t, err, catalog.ErrNotFound)
+		require.EqualError(t, err, "database absent is not in the catalog")
 		_, err = c.DatabaseProperties(ctx, "absent")
 		require.ErrorIs(t, err, catalog.ErrNotFound)
 		require.ErrorIs(t, c.UpdateDatabaseProperties(ctx, "absent", map[string]string{"a": "1"}, nil), catalog.ErrNotFound)
@@ -126,4 +129,24 @@ func Run(t *testing.T, c catalog.Catalog, register Register) {
 			require.NoError(t, err)
 		})
 	}
+}
+
+// RunFailures tests that errors name the operation and its object. A cancelled context must stop the catalog.
+func RunFailures(t *testing.T, c catalog.Catalog, register Register) {
+	register.Create(t, "failing.t", "t", nil)
+	base := Load(t, c, "failing.t")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := c.Databases(ctx)
+	require.ErrorContains(t, err, "list the databases of ")
+	_, err = c.Tables(ctx, "failing")
+	require.ErrorContains(t, err, "list the tables of database failing: ")
+	_, err = c.DatabaseProperties(ctx, "failing")
+	require.ErrorContains(t, err, "read the properties of database failing: ")
+	err = c.UpdateDatabaseProperties(ctx, "failing", map[string]string{"a": "1"}, nil)
+	require.ErrorContains(t, err, "change the properties of database failing: ")
+	_, err = c.Load(ctx, base.Name)
+	require.ErrorContains(t, err, "load table failing.t: ")
+	err = c.Commit(ctx, base, nil, []table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{"a": "1"})})
+	require.ErrorContains(t, err, "commit to table failing.t: ")
 }

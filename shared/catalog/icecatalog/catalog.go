@@ -3,27 +3,21 @@ package icecatalog
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/apache/iceberg-go"
 	icebergcatalog "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
-	gluetypes "github.com/aws/aws-sdk-go-v2/service/glue/types"
-	"github.com/aws/smithy-go"
 	"github.com/google/uuid"
 
 	"sinter/shared/catalog"
 	"sinter/shared/catalog/icecatalog/internal/restclient"
-	"sinter/shared/limits"
 	"sinter/shared/names"
 	"sinter/shared/objects"
 )
@@ -69,8 +63,9 @@ func (c *Catalog) Databases(ctx context.Context) ([]names.Database, error) {
 		children, err := c.lister.ListNamespaces(ctx, parents[0])
 		// A server without nested namespaces refuses the question, and one
 		// database that we may not look into must not hide the others.
-		leaf := errors.Is(err, rest.ErrBadRequest) || errors.Is(err, rest.ErrForbidden) || isMissing(err)
-		if err != nil && (parents[0] == nil || !leaf) {
+		refused := errors.Is(err, rest.ErrBadRequest) || errors.Is(err, rest.ErrForbidden) || isMissing(err)
+		leaf := refused && parents[0] != nil
+		if err != nil && !leaf {
 			return nil, fmt.Errorf("list the databases of %s: %w", c.config, c.config.redact(err))
 		}
 		for _, child := range children {
@@ -90,7 +85,7 @@ func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table,
 	var tables []names.Table
 	for id, err := range c.lister.ListTables(ctx, db.Parts()) {
 		if err != nil {
-			return nil, c.describe("database", string(db), err)
+			return nil, c.describe("list the tables of", "database", string(db), err)
 		}
 		tables = append(tables, names.NewTable(id...))
 	}
@@ -101,19 +96,23 @@ func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table,
 // DatabaseProperties implements catalog.Catalog.
 func (c *Catalog) DatabaseProperties(ctx context.Context, db names.Database) (map[string]string, error) {
 	props, err := c.lister.LoadNamespaceProperties(ctx, db.Parts())
-	return props, c.describe("database", string(db), err)
+	return props, c.describe("read the properties of", "database", string(db), err)
 }
 
 // UpdateDatabaseProperties implements catalog.Catalog.
 func (c *Catalog) UpdateDatabaseProperties(ctx context.Context, db names.Database, set map[string]string, remove []string) error {
+	return c.describe("change the properties of", "database", string(db), c.updateDatabase(ctx, db, set, remove))
+}
+
+func (c *Catalog) updateDatabase(ctx context.Context, db names.Database, set map[string]string, remove []string) error {
 	if c.isREST() {
-		return c.describe("database", string(db), c.rest.UpdateNamespace(ctx, db.Parts(), set, remove))
+		return c.rest.UpdateNamespace(ctx, db.Parts(), set, remove)
 	}
 	if glue, ok := c.pointer.(gluePointer); ok {
-		return c.describe("database", string(db), glue.updateDatabase(ctx, db, set, remove))
+		return glue.updateDatabase(ctx, db, set, remove)
 	}
 	_, err := c.inner.UpdateNamespaceProperties(ctx, db.Parts(), remove, set)
-	return c.describe("database", string(db), err)
+	return err
 }
 
 // Load implements catalog.Catalog.
@@ -123,7 +122,7 @@ func (c *Catalog) Load(ctx context.Context, name names.Table) (*catalog.Table, e
 		load = c.loadFromServer
 	}
 	t, err := load(ctx, name)
-	return t, c.describe("table", string(name), err)
+	return t, c.describe("load", "table", string(name), err)
 }
 
 // Storage implements catalog.Catalog.
@@ -148,41 +147,5 @@ func (c *Catalog) Commit(ctx context.Context, base *catalog.Table, requirements 
 	} else {
 		err = commitByPointer(ctx, c.pointer, base, requirements, updates)
 	}
-	return c.describe("table", string(base.Name), err)
-}
-
-func isMissing(err error) bool {
-	if _, gone := errors.AsType[*gluetypes.EntityNotFoundException](err); gone {
-		return true
-	}
-	return errors.Is(err, icebergcatalog.ErrNoSuchTable) || errors.Is(err, icebergcatalog.ErrNoSuchNamespace) ||
-		err != nil && strings.HasSuffix(err.Error(), "is not an iceberg table") // Glue's answer has no type
-}
-
-func isUnreadable(err error) bool {
-	if api, ok := errors.AsType[smithy.APIError](err); ok && strings.HasPrefix(api.ErrorCode(), "AccessDenied") {
-		return true
-	}
-	_, badJSON := errors.AsType[*json.SyntaxError](err)
-	_, badField := errors.AsType[*json.UnmarshalTypeError](err)
-	return badJSON || badField || slices.ContainsFunc([]error{
-		rest.ErrForbidden, fs.ErrPermission, fs.ErrNotExist, objects.ErrNotFound, table.ErrInvalidMetadata, table.ErrInvalidMetadataFormatVersion, limits.ErrExceeded,
-	}, func(lasting error) bool { return errors.Is(err, lasting) })
-}
-
-// unreadable is catalog.ErrUnreadable in the words of its cause.
-type unreadable struct{ error }
-
-func (u unreadable) Unwrap() []error { return []error{u.error, catalog.ErrUnreadable} }
-
-func (c *Catalog) describe(kind, name string, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case isMissing(err):
-		return fmt.Errorf("%s %s is %w", kind, name, catalog.ErrNotFound)
-	case isUnreadable(err):
-		return unreadable{fmt.Errorf("%s %s: %w", kind, name, c.config.redact(err))}
-	}
-	return fmt.Errorf("%s %s: %w", kind, name, c.config.redact(err))
+	return c.describe("commit to", "table", string(base.Name), err)
 }

@@ -52,7 +52,7 @@ func readMetadata(ctx context.Context, store objects.Store, location string) ([]
 	}
 	data, err = decompress(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", location, err)
+		return nil, fmt.Errorf("read %s: %w", location, err)
 	}
 	return data, nil
 }
@@ -65,7 +65,7 @@ func (c *Catalog) parseOnce(location string, stored []byte) (*parsed, error) {
 	c.lastParsed.Store(nil)
 	metadata, schemas, err := metadatajson.Parse(stored)
 	if err != nil {
-		return nil, unreadable{fmt.Errorf("%s: %w", location, err)}
+		return nil, unreadable{fmt.Errorf("parse %s: %w", location, err)}
 	}
 	file := &parsed{location: location, stored: stored, metadata: metadata, schemas: schemas}
 	if len(stored) <= mostRemembered {
@@ -87,7 +87,7 @@ func storedJSON(ctx context.Context, base *catalog.Table) ([]byte, error) {
 	}
 	metadata, _, err := metadatajson.Parse(stored)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", base.MetadataLocation, err)
+		return nil, fmt.Errorf("parse %s: %w", base.MetadataLocation, err)
 	}
 	if !metadata.Equals(base.Metadata) {
 		return nil, fmt.Errorf("%s does not hold the metadata that the commit is based on; load the table again", base.MetadataLocation)

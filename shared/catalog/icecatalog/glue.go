@@ -42,7 +42,8 @@ func (p gluePointer) swap(ctx context.Context, base *catalog.Table, location str
 		return errors.New("the Glue table has no version id, so a commit would be unsafe")
 	}
 	params := maps.Clone(t.Parameters)
-	params["metadata_location"], params["previous_metadata_location"] = location, base.MetadataLocation
+	params["metadata_location"] = location
+	params["previous_metadata_location"] = base.MetadataLocation
 	_, err = p.client.UpdateTable(ctx, &glue.UpdateTableInput{
 		CatalogId: p.catalogID, DatabaseName: &parts[0], VersionId: t.VersionId, SkipArchive: &p.skipArchive,
 		TableInput: &gluetypes.TableInput{
@@ -50,8 +51,14 @@ func (p gluePointer) swap(ctx context.Context, base *catalog.Table, location str
 			LastAccessTime: t.LastAccessTime, LastAnalyzedTime: t.LastAnalyzedTime,
 			PartitionKeys: t.PartitionKeys, StorageDescriptor: t.StorageDescriptor, Parameters: params,
 		},
-	}, func(o *glue.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 })
+	}, withoutRetries)
 	return err
+}
+
+// withoutRetries stops the SDK from repeating an update that landed, which would look like a conflict.
+func withoutRetries(o *glue.Options) {
+	o.Retryer = aws.NopRetryer{}
+	o.RetryMaxAttempts = 0
 }
 
 func (p gluePointer) location(ctx context.Context, name names.Table) (string, error) {
@@ -73,10 +80,11 @@ func (p gluePointer) updateDatabase(ctx context.Context, name names.Database, se
 	if err != nil {
 		return err
 	}
-	db, params := current.Database, map[string]string{}
+	db := current.Database
 	if db == nil {
 		return catalog.ErrNotFound
 	}
+	params := map[string]string{}
 	maps.Copy(params, db.Parameters)
 	for _, key := range remove {
 		delete(params, key)

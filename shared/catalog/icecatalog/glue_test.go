@@ -119,6 +119,7 @@ func glueTable(t *testing.T) (*fakeGlue, catalog.Catalog, *catalog.Table) {
 func TestGlueKeepsTheContract(t *testing.T) {
 	g, c := startGlue(t)
 	catalogtest.Run(t, c, g.register)
+	catalogtest.RunFailures(t, c, g.register)
 	_, err := c.Load(t.Context(), "db.hive")
 	require.ErrorIs(t, err, catalog.ErrNotFound)
 }

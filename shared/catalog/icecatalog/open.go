@@ -3,26 +3,17 @@ package icecatalog
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"io"
-	"log"
-	"maps"
 	"net/url"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog/glue"
-	sqlcatalog "github.com/apache/iceberg-go/catalog/sql"
-	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver pgx
+	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"sinter/shared/awsconfig"
 	"sinter/shared/objects/anystore"
-	"sinter/shared/sqlitefile"
 )
 
 // Config names a catalog.
@@ -86,65 +77,18 @@ func (c *Catalog) openGlue(ctx context.Context) error {
 	return err
 }
 
-// sqlitePath follows SQLAlchemy: three slashes start a relative path, four an
-// absolute one. Three also work for a file that exists only at the absolute path.
-func sqlitePath(uri string) (string, bool) {
-	path, ok := strings.CutPrefix(uri, "sqlite:///")
-	if !ok {
-		return "", false
-	}
-	path, _, _ = strings.Cut(path, "?")
-	if _, err := os.Stat(path); err != nil {
-		if _, err := os.Stat("/" + path); err == nil {
-			path = "/" + path
-		}
-	}
-	path, err := filepath.Abs(path)
-	return path, err == nil
-}
-
-func (c *Catalog) openSQLite(path string) (err error) {
-	if _, err := os.Stat(path); err != nil {
-		return errors.New("there is no such file; an absolute path takes four slashes, as in sqlite:////data/catalog.db")
-	}
-	c.db, err = sqlitefile.Open(path)
-	if err != nil {
-		return err
-	}
-	return c.openSQL(sqlcatalog.SQLite)
-}
-
-func (c *Catalog) openPostgres() (err error) {
-	c.db, err = sql.Open("pgx", postgresScheme.ReplaceAllString(c.config.URI, "postgresql://"))
-	if err != nil {
-		return err
-	}
-	return c.openSQL(sqlcatalog.Postgres)
-}
-
-func (c *Catalog) openSQL(dialect sqlcatalog.SupportedDialect) (err error) {
-	props := iceberg.Properties{}
-	maps.Copy(props, c.config.Properties)
-	props["init_catalog_tables"] = "false"
-	c.pointer = sqlPointer{db: c.db, catalog: c.config.Name}
-	// iceberg-go would advise migrating a PyIceberg catalog's own tables, which sinter never alters.
-	defer log.SetOutput(log.Writer())
-	log.SetOutput(io.Discard)
-	c.inner, err = sqlcatalog.NewCatalog(c.config.Name, c.db, dialect, props)
-	c.lister = c.inner
-	return err
-}
-
 // propertyStart finds where the next KEY=VALUE begins, so that a value may hold a comma.
 var propertyStart = regexp.MustCompile(`(?:^|[,\n])\s*([\w.-]+)\s*=`)
 
 // ParseProperties reads KEY=VALUE pairs separated by commas or lines.
 func ParseProperties(text string) (map[string]string, error) {
 	text = strings.TrimSpace(text)
-	props, starts := map[string]string{}, propertyStart.FindAllStringSubmatchIndex(text, -1)
-	if text != "" && (starts == nil || starts[0][0] != 0) {
+	starts := propertyStart.FindAllStringSubmatchIndex(text, -1)
+	opensWithKey := starts != nil && starts[0][0] == 0
+	if text != "" && !opensWithKey {
 		return nil, errors.New("write catalog properties as KEY=VALUE, separated by commas")
 	}
+	props := map[string]string{}
 	for i, at := range starts {
 		end := len(text)
 		if i+1 < len(starts) {

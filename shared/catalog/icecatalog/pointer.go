@@ -2,10 +2,8 @@ package icecatalog
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
@@ -59,32 +57,4 @@ func commitByPointer(ctx context.Context, p pointer, base *catalog.Table, requir
 		return err
 	}
 	return p.swap(ctx, base, location)
-}
-
-type sqlPointer struct {
-	db      *sql.DB
-	catalog string
-}
-
-func (p sqlPointer) location(ctx context.Context, name names.Table) (location string, err error) {
-	parts := name.Parts()
-	err = p.db.QueryRowContext(ctx, `
-		SELECT metadata_location FROM iceberg_tables WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3`,
-		p.catalog, strings.Join(parts[:len(parts)-1], "."), parts[len(parts)-1]).Scan(&location)
-	return location, err
-}
-
-func (p sqlPointer) swap(ctx context.Context, base *catalog.Table, location string) error {
-	parts := base.Name.Parts()
-	result, err := p.db.ExecContext(ctx, `
-		UPDATE iceberg_tables SET metadata_location = $1, previous_metadata_location = $2
-		WHERE metadata_location = $2 AND catalog_name = $3 AND table_namespace = $4 AND table_name = $5`,
-		location, base.MetadataLocation, p.catalog, strings.Join(parts[:len(parts)-1], "."), parts[len(parts)-1])
-	if err != nil {
-		return err
-	}
-	if n, err := result.RowsAffected(); err != nil || n > 0 {
-		return err
-	}
-	return errMoved
 }

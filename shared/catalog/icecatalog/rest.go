@@ -2,11 +2,6 @@ package icecatalog
 
 import (
 	"context"
-	"errors"
-	"io"
-	"net"
-
-	"github.com/apache/iceberg-go/catalog/rest"
 
 	"sinter/shared/catalog"
 	"sinter/shared/catalog/icecatalog/internal/metadatajson"
@@ -37,10 +32,4 @@ func (c *Catalog) loadFromServer(ctx context.Context, name names.Table) (*catalo
 		Name: name, Metadata: metadata, MetadataLocation: loaded.MetadataLocation, Store: store,
 		Stored: &catalog.Stored{Schemas: schemas}, Nessie: c.rest.IsNessie(),
 	}, nil
-}
-
-// IsDown reports whether an error means that a server could not be reached, or is not ready.
-func IsDown(err error) bool {
-	_, unreachable := errors.AsType[*net.OpError](err)
-	return unreachable || errors.Is(err, io.EOF) || errors.Is(err, rest.ErrServerError) || errors.Is(err, rest.ErrServiceUnavailable)
 }

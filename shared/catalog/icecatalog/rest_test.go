@@ -15,6 +15,7 @@ import (
 func TestRESTKeepsTheContract(t *testing.T) {
 	s := startREST(t)
 	catalogtest.Run(t, open(t, s.URL, nil), s.register)
+	catalogtest.RunFailures(t, open(t, s.URL, nil), s.register)
 }
 
 func TestNestedDatabasesAreListedDespiteAForbiddenOne(t *testing.T) {

@@ -54,7 +54,8 @@ func (c Config) PublicProperties() map[string]string {
 
 func (c Config) secrets() (found []string) {
 	for key, value := range c.Properties {
-		if _, second, _ := strings.Cut(value, ":"); secretKey.MatchString(key) {
+		if secretKey.MatchString(key) {
+			_, second, _ := strings.Cut(value, ":") // the secret of an id:secret
 			found = append(found, value, second, url.QueryEscape(second))
 		}
 	}

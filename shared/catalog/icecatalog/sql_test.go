@@ -34,6 +34,7 @@ func startSQL(t *testing.T) (catalog.Catalog, catalogtest.Register) {
 func TestSQLKeepsTheContract(t *testing.T) {
 	c, register := startSQL(t)
 	catalogtest.Run(t, c, register)
+	catalogtest.RunFailures(t, c, register)
 }
 
 func TestGzippedMetadataLoadsAndCommits(t *testing.T) {

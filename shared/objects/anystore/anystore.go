@@ -2,6 +2,7 @@
 package anystore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,18 +32,23 @@ type router struct {
 	home   *scope
 }
 
-func (r router) storeFor(location string) (objects.Store, error) {
+// storeFor returns the store that serves a location. The operation is for its error.
+func (r router) storeFor(operation, location string) (objects.Store, error) {
 	if _, ok := objects.LocalPath(location); ok {
 		return filestore.Store{}, nil
 	}
-	if _, _, ok := objects.SplitS3(location); ok {
-		return r.scopeOf(location).s3()
+	if _, _, ok := objects.SplitS3(location); !ok {
+		return nil, fmt.Errorf("%s %s: it is on unsupported storage; sinter reads s3://, s3a://, s3n://, cosn:// and file:///", operation, location)
 	}
-	return nil, fmt.Errorf("%s is on unsupported storage; sinter reads s3://, s3a://, s3n://, cosn:// and file:///", location)
+	store, err := r.scopeOf(location).s3()
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", operation, location, err)
+	}
+	return store, nil
 }
 
 func (r router) Get(ctx context.Context, location string) ([]byte, error) {
-	store, err := r.storeFor(location)
+	store, err := r.storeFor("read", location)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +56,7 @@ func (r router) Get(ctx context.Context, location string) ([]byte, error) {
 }
 
 func (r router) ReadAt(ctx context.Context, location string, offset int64, into []byte) error {
-	store, err := r.storeFor(location)
+	store, err := r.storeFor("read", location)
 	if err != nil {
 		return err
 	}
@@ -58,7 +64,7 @@ func (r router) ReadAt(ctx context.Context, location string, offset int64, into 
 }
 
 func (r router) Create(ctx context.Context, location string) (objects.Writer, error) {
-	store, err := r.storeFor(location)
+	store, err := r.storeFor("write", location)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +72,7 @@ func (r router) Create(ctx context.Context, location string) (objects.Writer, er
 }
 
 func (r router) Delete(ctx context.Context, location string) error {
-	store, err := r.storeFor(location)
+	store, err := r.storeFor("delete", location)
 	if err != nil {
 		return err
 	}
@@ -74,7 +80,7 @@ func (r router) Delete(ctx context.Context, location string) error {
 }
 
 func (r router) Size(ctx context.Context, location string) (int64, error) {
-	store, err := r.storeFor(location)
+	store, err := r.storeFor("read", location)
 	if err != nil {
 		return 0, err
 	}
@@ -82,7 +88,7 @@ func (r router) Size(ctx context.Context, location string) (int64, error) {
 }
 
 func (r router) List(ctx context.Context, prefix, after string) objects.Pages {
-	store, err := r.storeFor(prefix)
+	store, err := r.storeFor("list", prefix)
 	if err != nil {
 		return objects.FailedListing(err)
 	}
@@ -90,7 +96,7 @@ func (r router) List(ctx context.Context, prefix, after string) objects.Pages {
 }
 
 func (r router) Uploads(ctx context.Context, prefix string) objects.Pages {
-	store, err := r.storeFor(prefix)
+	store, err := r.storeFor("list the uploads of", prefix)
 	if err != nil {
 		return objects.FailedListing(err)
 	}
@@ -98,9 +104,40 @@ func (r router) Uploads(ctx context.Context, prefix string) objects.Pages {
 }
 
 func (r router) AbortUpload(ctx context.Context, location, upload string) error {
-	store, err := r.storeFor(location)
+	store, err := r.storeFor("abort the upload of", location)
 	if err != nil {
 		return err
 	}
 	return store.AbortUpload(ctx, location, upload)
+}
+
+// DeleteMany makes one request for each scope.
+func (r router) DeleteMany(ctx context.Context, locations []string) (map[string]error, error) {
+	batches := map[*scope][]string{}
+	for _, location := range locations {
+		s := r.scopeOf(location)
+		batches[s] = append(batches[s], location)
+	}
+	failed := map[string]error{}
+	for _, batch := range batches {
+		refused, err := r.deleteBatch(ctx, batch)
+		if len(batches) == 1 {
+			return refused, err
+		}
+		// Another scope's files may be gone, so a failed request is told file by file.
+		for _, location := range batch {
+			if cause := cmp.Or(err, refused[location]); cause != nil {
+				failed[location] = cause
+			}
+		}
+	}
+	return failed, nil
+}
+
+func (r router) deleteBatch(ctx context.Context, locations []string) (map[string]error, error) {
+	store, err := r.storeFor("delete", locations[0])
+	if err != nil {
+		return nil, err
+	}
+	return store.DeleteMany(ctx, locations)
 }

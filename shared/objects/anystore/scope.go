@@ -1,7 +1,6 @@
 package anystore
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -85,35 +84,4 @@ func (r router) scopeOf(location string) *scope {
 		}
 	}
 	return r.home
-}
-
-// DeleteMany makes one request for each scope.
-func (r router) DeleteMany(ctx context.Context, locations []string) (map[string]error, error) {
-	batches := map[*scope][]string{}
-	for _, location := range locations {
-		s := r.scopeOf(location)
-		batches[s] = append(batches[s], location)
-	}
-	failed := map[string]error{}
-	for _, batch := range batches {
-		refused, err := r.deleteBatch(ctx, batch)
-		if len(batches) == 1 {
-			return refused, err
-		}
-		// Another scope's files may be gone, so a failed request is told file by file.
-		for _, location := range batch {
-			if cause := cmp.Or(err, refused[location]); cause != nil {
-				failed[location] = cause
-			}
-		}
-	}
-	return failed, nil
-}
-
-func (r router) deleteBatch(ctx context.Context, locations []string) (map[string]error, error) {
-	store, err := r.storeFor(locations[0])
-	if err != nil {
-		return nil, err
-	}
-	return store.DeleteMany(ctx, locations)
 }

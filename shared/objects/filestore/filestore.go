@@ -22,7 +22,7 @@ type Store struct{}
 func (Store) Get(ctx context.Context, location string) ([]byte, error) {
 	path, err := resolve(ctx, location)
 	if err != nil {
-		return nil, err
+		return nil, describe("read", location, err)
 	}
 	if info, err := os.Stat(path); err == nil && info.Size() > limits.WholeFile.Most {
 		return nil, describe("read", location, limits.WholeFile.Refusal())
@@ -35,13 +35,14 @@ func (Store) Get(ctx context.Context, location string) ([]byte, error) {
 func (Store) ReadAt(ctx context.Context, location string, offset int64, into []byte) error {
 	path, err := resolve(ctx, location)
 	if err != nil {
-		return err
+		return describe("read", location, err)
 	}
 	f, err := os.Open(path)
-	if err == nil {
-		defer f.Close()
-		_, err = f.ReadAt(into, offset)
+	if err != nil {
+		return describe("read", location, err)
 	}
+	defer f.Close()
+	_, err = f.ReadAt(into, offset)
 	return describe("read", location, err)
 }
 
@@ -49,7 +50,7 @@ func (Store) ReadAt(ctx context.Context, location string, offset int64, into []b
 func (Store) Create(ctx context.Context, location string) (objects.Writer, error) {
 	path, err := resolve(ctx, location)
 	if err != nil {
-		return nil, err
+		return nil, describe("write", location, err)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, describe("write", location, err)
@@ -66,7 +67,7 @@ func (Store) Create(ctx context.Context, location string) (objects.Writer, error
 func (Store) Delete(ctx context.Context, location string) error {
 	path, err := resolve(ctx, location)
 	if err != nil {
-		return err
+		return describe("delete", location, err)
 	}
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return describe("delete", location, err)
@@ -82,14 +83,17 @@ func (s Store) DeleteMany(ctx context.Context, locations []string) (map[string]e
 			failed[location] = err
 		}
 	}
-	return failed, ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return failed, fmt.Errorf("delete %s: %w", objects.BatchName(locations), err)
+	}
+	return failed, nil
 }
 
 // Size implements objects.Store.
 func (Store) Size(ctx context.Context, location string) (int64, error) {
 	path, err := resolve(ctx, location)
 	if err != nil {
-		return 0, err
+		return 0, describe("read", location, err)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -121,20 +125,22 @@ func (w *writer) Write(p []byte) (int, error) {
 	return n, describe("write", w.path, err)
 }
 
-// Finish syncs the file and its folder, because a commit will point at it.
-func (w *writer) Finish() error {
+func (w *writer) Finish() error { return describe("write", w.path, w.finish()) }
+
+// finish syncs the file and its folder, because a commit will point at it.
+func (w *writer) finish() error {
 	if err := errors.Join(w.file.Sync(), w.file.Close()); err != nil {
-		return describe("write", w.path, err)
+		return err
 	}
 	if err := os.Rename(w.file.Name(), w.path); err != nil {
-		return describe("write", w.path, err)
+		return err
 	}
 	folder, err := os.Open(filepath.Dir(w.path))
 	if err != nil {
-		return describe("write", w.path, err)
+		return err
 	}
 	defer folder.Close()
-	return describe("write", w.path, folder.Sync())
+	return folder.Sync()
 }
 
 func (w *writer) Abort() {
@@ -145,12 +151,13 @@ func (w *writer) Abort() {
 func resolve(ctx context.Context, location string) (string, error) {
 	path, ok := objects.LocalPath(location)
 	if !ok {
-		return "", fmt.Errorf("%s is not an absolute local path", location)
+		return "", errors.New("it is not an absolute local path")
 	}
 	return path, ctx.Err()
 }
 
-func describe(verb, location string, err error) error {
+// describe names the operation and the location, in place of the path that os names.
+func describe(operation, location string, err error) error {
 	var pathErr *fs.PathError
 	switch {
 	case err == nil:
@@ -162,5 +169,5 @@ func describe(verb, location string, err error) error {
 	case errors.As(err, &pathErr):
 		err = pathErr.Err
 	}
-	return fmt.Errorf("%s %s: %w", verb, location, err)
+	return fmt.Errorf("%s %s: %w", operation, location, err)
 }

@@ -46,7 +46,7 @@ type walk struct {
 func (w *walk) folder(location string) error {
 	path, err := resolve(w.ctx, location)
 	if err != nil {
-		return err
+		return describe("list", location, err)
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -64,10 +64,11 @@ func (w *walk) folder(location string) error {
 	slices.Sort(names)
 	for _, name := range names {
 		var err error
-		if child := location + name; !strings.HasSuffix(name, "/") {
+		switch {
+		case !strings.HasSuffix(name, "/"):
 			err = w.file(location, path, name)
-		} else if strings.HasPrefix(child, w.prefix) && (child > w.after || strings.HasPrefix(w.after, child)) {
-			err = w.folder(child)
+		case w.enters(location + name):
+			err = w.folder(location + name)
 		}
 		if err != nil {
 			return err
@@ -76,12 +77,20 @@ func (w *walk) folder(location string) error {
 	return nil
 }
 
+// enters reports whether a folder can hold files that are to be listed.
+func (w *walk) enters(folder string) bool {
+	passed := folder <= w.after && !strings.HasPrefix(w.after, folder)
+	return strings.HasPrefix(folder, w.prefix) && !passed
+}
+
 func (w *walk) file(folder, path, name string) error {
 	object := objects.Object{Location: folder + name}
 	if mark := strings.LastIndex(name, uploadMark); mark > 0 && name[0] == '.' {
-		object.Location, object.Upload = folder+name[1:mark], name[mark+len(uploadMark):]
+		object.Location = folder + name[1:mark]
+		object.Upload = name[mark+len(uploadMark):]
 	}
-	if w.uploads != (object.Upload != "") || !strings.HasPrefix(object.Location, w.prefix) || object.Location <= w.after {
+	isUpload := object.Upload != ""
+	if isUpload != w.uploads || !strings.HasPrefix(object.Location, w.prefix) || object.Location <= w.after {
 		return nil
 	}
 	info, err := os.Lstat(path + name)
@@ -91,7 +100,8 @@ func (w *walk) file(folder, path, name string) error {
 	if err != nil {
 		return describe("list", folder+name, err)
 	}
-	object.Size, object.Modified = info.Size(), info.ModTime()
+	object.Size = info.Size()
+	object.Modified = info.ModTime()
 	w.page = append(w.page, object)
 	if len(w.page) < objects.MaxPage {
 		return nil
@@ -101,5 +111,5 @@ func (w *walk) file(folder, path, name string) error {
 	if !w.yield(page, nil) {
 		return fs.SkipAll
 	}
-	return w.ctx.Err()
+	return describe("list", w.prefix, w.ctx.Err())
 }

@@ -3,9 +3,11 @@ package objectstest
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -41,6 +43,7 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		for _, offset := range []int64{8, 50} {
 			_, err = objects.GetRange(ctx, store, location, offset, 3)
 			require.ErrorIs(t, err, objects.ErrTooShort)
+			requireNames(t, err, "read", location)
 		}
 	})
 
@@ -51,9 +54,13 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		require.NoError(t, store.Delete(ctx, location))
 		_, err := store.Get(ctx, location)
 		require.ErrorIs(t, err, objects.ErrNotFound)
-		require.ErrorContains(t, err, location)
+		requireNames(t, err, "read", location)
 		_, err = objects.GetRange(ctx, store, location, 0, 1)
 		require.ErrorIs(t, err, objects.ErrNotFound)
+		requireNames(t, err, "read", location)
+		_, err = store.Size(ctx, location)
+		require.ErrorIs(t, err, objects.ErrNotFound)
+		requireNames(t, err, "read", location)
 	})
 
 	list := func(t *testing.T, prefix, after string) (locations []string) {
@@ -146,4 +153,37 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		_, err := store.Get(ctx, location)
 		require.ErrorIs(t, err, objects.ErrNotFound)
 	})
+}
+
+// RunFailures tests the errors of a store that a cancelled context stops.
+func RunFailures(t *testing.T, store objects.Store, folder string) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	location := objects.Join(folder, "cancelled")
+	check := func(err error, operation, location string) {
+		t.Helper()
+		require.ErrorIs(t, err, context.Canceled)
+		requireNames(t, err, operation, location)
+	}
+	_, err := store.Get(ctx, location)
+	check(err, "read", location)
+	check(store.ReadAt(ctx, location, 0, make([]byte, 1)), "read", location)
+	_, err = store.Size(ctx, location)
+	check(err, "read", location)
+	check(objects.Put(ctx, store, location, nil), "write", location)
+	check(store.Delete(ctx, location), "delete", location)
+	_, err = store.DeleteMany(ctx, []string{location})
+	check(err, "delete", location)
+	var listErr error
+	for _, err := range store.List(ctx, location+"/", "") {
+		listErr = err
+	}
+	check(listErr, "list", location+"/")
+}
+
+// requireNames wants an error that opens with the operation and the location, and names that once.
+func requireNames(t *testing.T, err error, operation, location string) {
+	t.Helper()
+	require.ErrorContains(t, err, operation+" "+location+": ")
+	require.Equal(t, 1, strings.Count(err.Error(), location), err)
 }

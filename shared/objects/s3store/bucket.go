@@ -27,7 +27,7 @@ func (s *Store) IsAWS() bool {
 func (s *Store) Time(ctx context.Context, location string) (time.Time, error) {
 	bucket, key, err := split(location)
 	if err != nil {
-		return time.Time{}, err
+		return time.Time{}, describe("read", location, err)
 	}
 	out, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: bucket, Key: key})
 	if err != nil {
@@ -67,10 +67,12 @@ func (s *Store) Targets(ctx context.Context, bucket string) (targets []string, _
 
 // announces reports whether a rule fires for every new object with a suffix.
 func announces(rule types.QueueConfiguration, suffix string) bool {
-	narrower := rule.Filter != nil && rule.Filter.Key != nil && slices.ContainsFunc(rule.Filter.Key.FilterRules, func(f types.FilterRule) bool {
+	narrows := func(f types.FilterRule) bool {
 		value := aws.ToString(f.Value)
-		return value != "" && (!strings.EqualFold(string(f.Name), "suffix") || !strings.HasSuffix(suffix, value))
-	})
+		passesSuffix := strings.EqualFold(string(f.Name), "suffix") && strings.HasSuffix(suffix, value)
+		return value != "" && !passesSuffix
+	}
+	narrower := rule.Filter != nil && rule.Filter.Key != nil && slices.ContainsFunc(rule.Filter.Key.FilterRules, narrows)
 	return !narrower && slices.Contains(rule.Events, types.EventS3ObjectCreated)
 }
 
@@ -81,21 +83,7 @@ func (s *Store) Connect(ctx context.Context, bucket, target string) (changed boo
 	if err != nil {
 		return false, err
 	}
-	if target == EventBridge {
-		changed, config.EventBridgeConfiguration = config.EventBridgeConfiguration == nil, &types.EventBridgeConfiguration{}
-	}
-	for _, suffix := range metadataSuffixes {
-		if target == EventBridge || slices.ContainsFunc(config.QueueConfigurations, func(rule types.QueueConfiguration) bool {
-			return aws.ToString(rule.QueueArn) == target && announces(rule, suffix)
-		}) {
-			continue
-		}
-		changed, config.QueueConfigurations = true, append(config.QueueConfigurations, types.QueueConfiguration{
-			QueueArn: &target, Events: []types.Event{types.EventS3ObjectCreated},
-			Filter: &types.NotificationConfigurationFilter{Key: &types.S3KeyFilter{FilterRules: []types.FilterRule{{Name: types.FilterRuleNameSuffix, Value: &suffix}}}},
-		})
-	}
-	if !changed {
+	if !addTarget(config, target) {
 		return false, nil
 	}
 	_, err = s.client.PutBucketNotificationConfiguration(ctx, &s3.PutBucketNotificationConfigurationInput{
@@ -103,4 +91,29 @@ func (s *Store) Connect(ctx context.Context, bucket, target string) (changed boo
 		Bucket: &bucket, NotificationConfiguration: config, SkipDestinationValidation: aws.Bool(target == EventBridge),
 	})
 	return err == nil, describe("change the notifications of", bucket, err)
+}
+
+// addTarget reports whether the configuration lacked the target.
+func addTarget(config *types.NotificationConfiguration, target string) (added bool) {
+	if target == EventBridge {
+		added = config.EventBridgeConfiguration == nil
+		config.EventBridgeConfiguration = &types.EventBridgeConfiguration{}
+		return added
+	}
+	for _, suffix := range metadataSuffixes {
+		announced := slices.ContainsFunc(config.QueueConfigurations, func(rule types.QueueConfiguration) bool {
+			return aws.ToString(rule.QueueArn) == target && announces(rule, suffix)
+		})
+		if announced {
+			continue
+		}
+		bySuffix := []types.FilterRule{{Name: types.FilterRuleNameSuffix, Value: &suffix}}
+		config.QueueConfigurations = append(config.QueueConfigurations, types.QueueConfiguration{
+			QueueArn: &target,
+			Events:   []types.Event{types.EventS3ObjectCreated},
+			Filter:   &types.NotificationConfigurationFilter{Key: &types.S3KeyFilter{FilterRules: bySuffix}},
+		})
+		added = true
+	}
+	return added
 }

@@ -2,7 +2,6 @@ package s3store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -22,7 +21,7 @@ import (
 func (s *Store) Delete(ctx context.Context, location string) error {
 	bucket, key, err := split(location)
 	if err != nil {
-		return err
+		return describe("delete", location, err)
 	}
 	_, err = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: bucket, Key: key})
 	return unlessMissing(describe("delete", location, err))
@@ -30,18 +29,21 @@ func (s *Store) Delete(ctx context.Context, location string) error {
 
 // DeleteMany implements objects.Store.
 func (s *Store) DeleteMany(ctx context.Context, locations []string) (map[string]error, error) {
-	failed, byKey := map[string]error{}, map[string]string{}
+	failed := map[string]error{}
+	byKey := map[string]string{}
 	input := &s3.DeleteObjectsInput{Delete: &types.Delete{Quiet: aws.Bool(true)}}
 	for _, location := range locations {
 		bucket, key, err := split(location)
 		switch {
 		case err != nil:
+			err = describe("delete", location, err)
 		case input.Bucket != nil && *bucket != *input.Bucket:
 			err = fmt.Errorf("delete %s: it is not in the bucket of its batch", location)
-		case !utf8.ValidString(*key) || strings.ContainsFunc(*key, func(r rune) bool { return !unicode.IsGraphic(r) }):
-			err = s.Delete(ctx, location) // XML would turn it into another key
+		case !survivesXML(*key):
+			err = s.Delete(ctx, location)
 		default:
-			input.Bucket, byKey[*key] = bucket, location
+			input.Bucket = bucket
+			byKey[*key] = location
 			input.Delete.Objects = append(input.Delete.Objects, types.ObjectIdentifier{Key: key})
 		}
 		if err != nil {
@@ -53,7 +55,7 @@ func (s *Store) DeleteMany(ctx context.Context, locations []string) (map[string]
 	}
 	out, err := s.client.DeleteObjects(ctx, input, s3.WithAPIOptions(checkWithMD5))
 	if err != nil {
-		return nil, describe("delete", fmt.Sprintf("%s and %d more", locations[0], len(locations)-1), err)
+		return nil, describe("delete", objects.BatchName(locations), err)
 	}
 	for _, e := range out.Errors {
 		cause := &smithy.GenericAPIError{Code: aws.ToString(e.Code), Message: aws.ToString(e.Message)}
@@ -68,6 +70,11 @@ func (s *Store) DeleteMany(ctx context.Context, locations []string) (map[string]
 	return failed, nil
 }
 
+// survivesXML is false for a key that a batch request would turn into another.
+func survivesXML(key string) bool {
+	return utf8.ValidString(key) && !strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsGraphic(r) })
+}
+
 // checkWithMD5 replaces the SDK's CRC32, which many compatible stores reject, with the header that all accept.
 func checkWithMD5(stack *middleware.Stack) error {
 	_, _ = stack.Initialize.Remove("AWSChecksum:SetupInputContext")
@@ -80,15 +87,8 @@ func checkWithMD5(stack *middleware.Stack) error {
 func (s *Store) AbortUpload(ctx context.Context, location, upload string) error {
 	bucket, key, err := split(location)
 	if err != nil {
-		return err
+		return describe("abort the upload of", location, err)
 	}
 	_, err = s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: bucket, Key: key, UploadId: &upload})
 	return unlessMissing(describe("abort the upload of", location, err))
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, objects.ErrNotFound) {
-		return nil
-	}
-	return err
 }

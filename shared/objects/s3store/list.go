@@ -14,19 +14,6 @@ import (
 	"sinter/shared/objects"
 )
 
-// Size implements objects.Store.
-func (s *Store) Size(ctx context.Context, location string) (int64, error) {
-	bucket, key, err := split(location)
-	if err != nil {
-		return 0, err
-	}
-	out, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: bucket, Key: key})
-	if err != nil {
-		return 0, describe("read", location, err)
-	}
-	return aws.ToInt64(out.ContentLength), nil
-}
-
 // List implements objects.Store.
 func (s *Store) List(ctx context.Context, prefix, after string) objects.Pages {
 	bucket, key, _ := objects.SplitS3(prefix)
@@ -37,7 +24,8 @@ func (s *Store) List(ctx context.Context, prefix, after string) objects.Pages {
 		if after != "" {
 			input.StartAfter = aws.String(strings.TrimPrefix(after, root))
 		}
-		for last := after; ; {
+		last := after
+		for {
 			out, err := s.client.ListObjectsV2(ctx, input)
 			if err != nil {
 				yield(nil, describe("list", prefix, err))
@@ -65,7 +53,8 @@ func (s *Store) Uploads(ctx context.Context, prefix string) objects.Pages {
 	bucket, key, _ := objects.SplitS3(prefix)
 	root := strings.TrimSuffix(prefix, key)
 	return func(yield func([]objects.Object, error) bool) {
-		for input := (&s3.ListMultipartUploadsInput{Bucket: &bucket, Prefix: &key}); ; {
+		input := &s3.ListMultipartUploadsInput{Bucket: &bucket, Prefix: &key}
+		for {
 			out, err := s.client.ListMultipartUploads(ctx, input)
 			if err != nil {
 				err = describe("list the uploads of", prefix, err)

@@ -7,13 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
 
 	"sinter/shared/limits"
 	"sinter/shared/objects"
@@ -53,7 +49,8 @@ func (s *Store) ReadAt(ctx context.Context, location string, offset int64, into 
 	if length == 0 {
 		return nil
 	}
-	return s.get(ctx, location, aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)), func(body io.Reader, size int64) (retry bool, err error) {
+	byteRange := fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)
+	return s.get(ctx, location, &byteRange, func(body io.Reader, size int64) (retry bool, err error) {
 		switch {
 		case size >= 0 && size < length:
 			return false, objects.ErrTooShort
@@ -78,7 +75,7 @@ func (s *Store) ReadAt(ctx context.Context, location string, offset int64, into 
 func (s *Store) get(ctx context.Context, location string, byteRange *string, read func(body io.Reader, size int64) (retry bool, err error)) error {
 	bucket, key, err := split(location)
 	if err != nil {
-		return err
+		return describe("read", location, err)
 	}
 	for attempt := 1; ; attempt++ {
 		out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: bucket, Key: key, Range: byteRange})
@@ -93,11 +90,24 @@ func (s *Store) get(ctx context.Context, location string, byteRange *string, rea
 	}
 }
 
+// Size implements objects.Store.
+func (s *Store) Size(ctx context.Context, location string) (int64, error) {
+	bucket, key, err := split(location)
+	if err != nil {
+		return 0, describe("read", location, err)
+	}
+	out, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: bucket, Key: key})
+	if err != nil {
+		return 0, describe("read", location, err)
+	}
+	return aws.ToInt64(out.ContentLength), nil
+}
+
 // Create implements objects.Store.
 func (s *Store) Create(ctx context.Context, location string) (objects.Writer, error) {
 	bucket, key, err := split(location)
 	if err != nil {
-		return nil, err
+		return nil, describe("write", location, err)
 	}
 	return &upload{ctx: ctx, store: s, location: location, bucket: bucket, key: key}, nil
 }
@@ -105,32 +115,7 @@ func (s *Store) Create(ctx context.Context, location string) (objects.Writer, er
 func split(location string) (bucket, key *string, err error) {
 	b, k, ok := objects.SplitS3(location)
 	if !ok || k == "" {
-		return nil, nil, fmt.Errorf("%s is not the location of an S3 object", location)
+		return nil, nil, errors.New("it is not the location of an S3 object")
 	}
 	return &b, &k, nil
-}
-
-func describe(verb, location string, err error) error {
-	if err == nil {
-		return nil
-	}
-	var code string
-	var status int
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		code = api.ErrorCode()
-	}
-	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
-		status = response.HTTPStatusCode()
-	}
-	switch {
-	case code == "NoSuchKey" || code == "NotFound" || code == "NoSuchUpload":
-		err = objects.ErrNotFound
-	case code == "InvalidRange":
-		err = objects.ErrTooShort
-	case status == http.StatusNotImplemented:
-	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
-		strings.HasPrefix(code, "SlowDown") || code == "InternalError" || code == "ServiceUnavailable":
-		err = fmt.Errorf("%w: %w", objects.ErrBusy, err)
-	}
-	return fmt.Errorf("%s %s: %w", verb, location, err)
 }

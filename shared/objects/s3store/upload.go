@@ -46,11 +46,13 @@ func (u *upload) Write(p []byte) (int, error) {
 			}
 			u.buffer = nil
 		}
-		if cap(u.buffer) < partSize && (u.id != nil || len(u.buffer)+len(rest) > smallBytes) {
+		large := u.id != nil || len(u.buffer)+len(rest) > smallBytes
+		if large && cap(u.buffer) < partSize {
 			u.buffer = append(buffers.Get(partSize)[:0], u.buffer...)
 		}
 		n := min(len(rest), partSize-len(u.buffer))
-		u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]
+		u.buffer = append(u.buffer, rest[:n]...)
+		rest = rest[n:]
 	}
 	return len(p), nil
 }
@@ -117,10 +119,11 @@ func (u *upload) finish() error {
 	_, err := u.store.client.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: u.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})
-	if err == nil {
-		u.id = nil
+	if err != nil {
+		return err
 	}
-	return err
+	u.id = nil
+	return nil
 }
 
 // Abort outlives a cancelled context, because abandoned parts are billed.

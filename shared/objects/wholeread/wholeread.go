@@ -19,12 +19,20 @@ func (s Store) Get(ctx context.Context, location string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, err := s.Size(ctx, location)
-	if err != nil {
+	if err := Check(ctx, s.Store, location, data); err != nil {
 		return nil, err
 	}
-	if size != int64(len(data)) {
-		return nil, fmt.Errorf("read %s: the store sent %d of its %d bytes", location, len(data), size)
-	}
 	return data, nil
+}
+
+// Check returns an error unless data is as long as the store says that the object is.
+func Check(ctx context.Context, store objects.Store, location string, data []byte) error {
+	size, err := store.Size(ctx, location)
+	if err != nil {
+		return err
+	}
+	if size != int64(len(data)) {
+		return fmt.Errorf("read %s: the store sent %d of its %d bytes", location, len(data), size)
+	}
+	return nil
 }

@@ -2,6 +2,8 @@
 package queuetest
 
 import (
+	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,4 +79,22 @@ func Run(t *testing.T, q queue.Queue) {
 		require.ElementsMatch(t, []queue.Name{queue.Commit, queue.Compact}, dead(true))
 		require.Empty(t, dead(true))
 	})
+}
+
+// RunFailures tests that errors name the operation and the queue. A cancelled context must stop q.
+func RunFailures(t *testing.T, q queue.Queue) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	check := func(err error, operation string) {
+		t.Helper()
+		require.ErrorIs(t, err, context.Canceled)
+		require.ErrorContains(t, err, operation+" the purge queue: ")
+		require.Equal(t, 1, strings.Count(err.Error(), "purge"), err)
+	}
+	check(q.Send(ctx, queue.Purge, queue.Message{}, 0), "send to")
+	_, err := q.Receive(ctx, queue.Purge, time.Hour)
+	check(err, "receive from")
+	d := queue.Delivery{Queue: queue.Purge, Receipt: "receipt"}
+	check(q.Done(ctx, d), "remove a message from")
+	check(q.Retry(ctx, d, 0), "hand a message back to")
 }

@@ -42,9 +42,10 @@ func New(ctx context.Context, db *sql.DB, now func() time.Time) (*Queue, error) 
 func (q *Queue) Send(ctx context.Context, to queue.Name, m queue.Message, delay time.Duration) error {
 	body, err := queue.Addressed(to, m)
 	if err != nil {
-		return err
+		return queue.Describe("send to", to, err)
 	}
-	return q.exec(ctx, "INSERT INTO messages (queue, body, visible_ms) VALUES (?, ?, ?)", to, body, q.after(delay))
+	_, err = q.db.ExecContext(ctx, "INSERT INTO messages (queue, body, visible_ms) VALUES (?, ?, ?)", to, body, q.after(delay))
+	return queue.Describe("send to", to, err)
 }
 
 // Receive implements queue.Queue.
@@ -63,36 +64,40 @@ func (q *Queue) Receive(ctx context.Context, from queue.Name, hide time.Duration
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the %s queue: %w", from, err)
+		return nil, queue.Describe("receive from", from, err)
 	}
 	return &d, nil
 }
 
 // Done implements queue.Queue.
 func (q *Queue) Done(ctx context.Context, d queue.Delivery) error {
-	return q.exec(ctx, "DELETE FROM messages WHERE receipt = ?", d.Receipt)
+	_, err := q.db.ExecContext(ctx, "DELETE FROM messages WHERE receipt = ?", d.Receipt)
+	return queue.Describe("remove a message from", d.Queue, err)
 }
 
 // Retry implements queue.Queue.
 func (q *Queue) Retry(ctx context.Context, d queue.Delivery, delay time.Duration) error {
-	return q.exec(ctx, "UPDATE messages SET visible_ms = ? WHERE receipt = ?", q.after(delay), d.Receipt)
+	_, err := q.db.ExecContext(ctx, "UPDATE messages SET visible_ms = ? WHERE receipt = ?", q.after(delay), d.Receipt)
+	return queue.Describe("hand a message back to", d.Queue, err)
 }
 
 // Reclaim shows the messages that a killed process had taken. Only the one consumer may call it, before it starts.
 func (q *Queue) Reclaim(ctx context.Context) error {
-	return q.exec(ctx, "UPDATE messages SET visible_ms = min(visible_ms, ?) WHERE receipt IS NOT NULL", q.after(0))
+	_, err := q.db.ExecContext(ctx, "UPDATE messages SET visible_ms = min(visible_ms, ?) WHERE receipt IS NOT NULL", q.after(0))
+	if err != nil {
+		return fmt.Errorf("reclaim the messages of the queues: %w", err)
+	}
+	return nil
 }
 
 // DropDead removes the dead letters that have been kept long enough.
 func (q *Queue) DropDead(ctx context.Context) error {
-	return q.exec(ctx, "DELETE FROM messages WHERE (queue = ? OR deliveries >= ?) AND visible_ms < ?", queue.Dead, queue.MaxDeliveries, q.after(-queue.KeepDead))
-}
-
-func (q *Queue) after(delay time.Duration) int64 { return q.now().Add(delay).UnixMilli() }
-
-func (q *Queue) exec(ctx context.Context, statement string, args ...any) error {
-	if _, err := q.db.ExecContext(ctx, statement, args...); err != nil {
-		return fmt.Errorf("write the queue: %w", err)
+	_, err := q.db.ExecContext(ctx, "DELETE FROM messages WHERE (queue = ? OR deliveries >= ?) AND visible_ms < ?",
+		queue.Dead, queue.MaxDeliveries, q.after(-queue.KeepDead))
+	if err != nil {
+		return fmt.Errorf("delete the old dead letters: %w", err)
 	}
 	return nil
 }
+
+func (q *Queue) after(delay time.Duration) int64 { return q.now().Add(delay).UnixMilli() }

@@ -3,7 +3,6 @@ package sqsqueue
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -29,12 +28,12 @@ func New(cfg aws.Config, urls map[queue.Name]string) *Queue {
 func (q *Queue) Send(ctx context.Context, to queue.Name, m queue.Message, delay time.Duration) error {
 	body, err := queue.Addressed(to, m)
 	if err != nil {
-		return err
+		return queue.Describe("send to", to, err)
 	}
 	_, err = q.client.SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl: aws.String(q.urls[to]), MessageBody: &body, DelaySeconds: seconds(min(delay, queue.MaxDelay)),
 	})
-	return describe(to, err)
+	return queue.Describe("send to", to, err)
 }
 
 // Receive implements queue.Queue.
@@ -50,7 +49,7 @@ func (q *Queue) Receive(ctx context.Context, from queue.Name, hide time.Duration
 		MessageSystemAttributeNames: []types.MessageSystemAttributeName{count},
 	})
 	if err != nil || len(out.Messages) == 0 {
-		return nil, describe(from, err)
+		return nil, queue.Describe("receive from", from, err)
 	}
 	m := out.Messages[0]
 	n, _ := strconv.Atoi(m.Attributes[string(count)])
@@ -60,7 +59,7 @@ func (q *Queue) Receive(ctx context.Context, from queue.Name, hide time.Duration
 // Done implements queue.Queue.
 func (q *Queue) Done(ctx context.Context, d queue.Delivery) error {
 	_, err := q.client.DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: aws.String(q.urls[d.Queue]), ReceiptHandle: &d.Receipt})
-	return describe(d.Queue, err)
+	return queue.Describe("remove a message from", d.Queue, err)
 }
 
 // Retry implements queue.Queue.
@@ -68,15 +67,8 @@ func (q *Queue) Retry(ctx context.Context, d queue.Delivery, delay time.Duration
 	_, err := q.client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
 		QueueUrl: aws.String(q.urls[d.Queue]), ReceiptHandle: &d.Receipt, VisibilityTimeout: seconds(delay),
 	})
-	return describe(d.Queue, err)
+	return queue.Describe("hand a message back to", d.Queue, err)
 }
 
 // seconds rounds up, so that nothing arrives early.
 func seconds(d time.Duration) int32 { return int32((max(d, 0) + time.Second - 1) / time.Second) }
-
-func describe(name queue.Name, err error) error {
-	if err != nil {
-		return fmt.Errorf("SQS queue for %s: %w", name, err)
-	}
-	return nil
-}

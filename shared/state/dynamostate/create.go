@@ -3,6 +3,7 @@ package dynamostate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -12,6 +13,13 @@ import (
 
 // Create makes the table as template.yaml does, unless it exists, and waits until it can be used.
 func (s *Store) Create(ctx context.Context) error {
+	if err := s.create(ctx); err != nil {
+		return fmt.Errorf("create the state: %w", s.cause(err))
+	}
+	return nil
+}
+
+func (s *Store) create(ctx context.Context) error {
 	_, err := s.client.CreateTable(ctx, &dynamodb.CreateTableInput{
 		TableName: s.table, BillingMode: types.BillingModePayPerRequest,
 		AttributeDefinitions: []types.AttributeDefinition{
@@ -24,14 +32,19 @@ func (s *Store) Create(ctx context.Context) error {
 		},
 	})
 	_, existed := errors.AsType[*types.ResourceInUseException](err)
-	if err == nil || existed {
-		err = dynamodb.NewTableExistsWaiter(s.client, func(o *dynamodb.TableExistsWaiterOptions) { o.MinDelay = time.Second }).
-			Wait(ctx, &dynamodb.DescribeTableInput{TableName: s.table}, 2*time.Minute)
+	if err != nil && !existed {
+		return err
 	}
-	if err == nil && !existed {
-		_, err = s.client.UpdateTimeToLive(ctx, &dynamodb.UpdateTimeToLiveInput{
-			TableName: s.table, TimeToLiveSpecification: &types.TimeToLiveSpecification{AttributeName: aws.String("expires"), Enabled: aws.Bool(true)},
-		})
+	waiter := dynamodb.NewTableExistsWaiter(s.client, func(o *dynamodb.TableExistsWaiterOptions) { o.MinDelay = time.Second })
+	if err := waiter.Wait(ctx, &dynamodb.DescribeTableInput{TableName: s.table}, 2*time.Minute); err != nil {
+		return err
 	}
-	return s.describe(err)
+	if existed {
+		return nil
+	}
+	_, err = s.client.UpdateTimeToLive(ctx, &dynamodb.UpdateTimeToLiveInput{
+		TableName:               s.table,
+		TimeToLiveSpecification: &types.TimeToLiveSpecification{AttributeName: aws.String("expires"), Enabled: aws.Bool(true)},
+	})
+	return err
 }

@@ -37,10 +37,10 @@ func New(cfg aws.Config, table string) *Store {
 func (s *Store) Get(ctx context.Context, key state.Key) (state.Item, error) {
 	out, err := s.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: s.table, Key: keyOf(key), ConsistentRead: aws.Bool(true)})
 	if err != nil {
-		return state.Item{}, s.describe(err)
+		return state.Item{}, state.Describe("read", key, s.cause(err))
 	}
 	if len(out.Item) == 0 {
-		return state.Item{}, state.ErrNotFound
+		return state.Item{}, state.Describe("read", key, state.ErrNotFound)
 	}
 	return itemOf(out.Item), nil
 }
@@ -48,19 +48,22 @@ func (s *Store) Get(ctx context.Context, key state.Key) (state.Item, error) {
 // Put implements state.Store.
 func (s *Store) Put(ctx context.Context, item state.Item) error {
 	stored := keyOf(item.Key)
-	stored["body"], stored["rev"] = text(string(item.Value)), text(rand.Text())
+	stored["body"] = text(string(item.Value))
+	stored["rev"] = text(rand.Text())
 	if !item.Expires.IsZero() {
 		stored["expires"] = &types.AttributeValueMemberN{Value: strconv.FormatInt(item.Expires.Unix(), 10)}
 	}
 	// Accepting the new revision lets the SDK repeat a write whose answer was lost.
-	condition, values := "attribute_not_exists(pk) OR rev = :new", attributes{":new": stored["rev"]}
+	condition := "attribute_not_exists(pk) OR rev = :new"
+	values := attributes{":new": stored["rev"]}
 	if item.Revision != "" {
-		condition, values[":old"] = "rev = :old OR rev = :new", text(item.Revision)
+		condition = "rev = :old OR rev = :new"
+		values[":old"] = text(item.Revision)
 	}
 	_, err := s.client.PutItem(ctx, &dynamodb.PutItemInput{
 		TableName: s.table, Item: stored, ConditionExpression: &condition, ExpressionAttributeValues: values,
 	})
-	return s.describe(err)
+	return state.Describe("write", item.Key, s.cause(err))
 }
 
 // Delete implements state.Store.
@@ -70,7 +73,7 @@ func (s *Store) Delete(ctx context.Context, item state.Item) error {
 		ConditionExpression:       aws.String("attribute_not_exists(pk) OR rev = :old"),
 		ExpressionAttributeValues: attributes{":old": text(item.Revision)},
 	})
-	return s.describe(err)
+	return state.Describe("delete", item.Key, s.cause(err))
 }
 
 // List implements state.Store.
@@ -91,7 +94,7 @@ func (s *Store) List(ctx context.Context, collection string, page state.Page) ([
 		query.Limit = aws.Int32(int32(page.Limit - len(items)))
 		out, err := s.client.Query(ctx, query)
 		if err != nil {
-			return nil, s.describe(err)
+			return nil, fmt.Errorf("list the state records in %s: %w", collection, s.cause(err))
 		}
 		for _, stored := range out.Items {
 			items = append(items, itemOf(stored))
@@ -104,7 +107,8 @@ func (s *Store) List(ctx context.Context, collection string, page state.Page) ([
 	return items, nil
 }
 
-func (s *Store) describe(err error) error {
+// cause turns DynamoDB's errors into ours, and names the table where that may be at fault.
+func (s *Store) cause(err error) error {
 	if err == nil {
 		return nil
 	}

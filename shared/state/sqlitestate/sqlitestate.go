@@ -38,16 +38,20 @@ func New(ctx context.Context, db *sql.DB) (*Store, error) {
 func (s *Store) Get(ctx context.Context, key state.Key) (state.Item, error) {
 	items, err := s.query(ctx, key.Collection, "AND id = ?", key.ID)
 	if err != nil {
-		return state.Item{}, err
+		return state.Item{}, state.Describe("read", key, err)
 	}
 	if len(items) == 0 {
-		return state.Item{}, state.ErrNotFound
+		return state.Item{}, state.Describe("read", key, state.ErrNotFound)
 	}
 	return items[0], nil
 }
 
 // Put implements state.Store.
 func (s *Store) Put(ctx context.Context, item state.Item) error {
+	return state.Describe("write", item.Key, s.put(ctx, item))
+}
+
+func (s *Store) put(ctx context.Context, item state.Item) error {
 	expires := sql.NullInt64{Int64: item.Expires.Unix(), Valid: !item.Expires.IsZero()}
 	if item.Revision == "" {
 		return s.changeOne(ctx, "INSERT INTO records VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
@@ -66,11 +70,19 @@ func (s *Store) Delete(ctx context.Context, item state.Item) error {
 			return nil
 		}
 	}
-	return err
+	return state.Describe("delete", item.Key, err)
 }
 
 // List implements state.Store.
 func (s *Store) List(ctx context.Context, collection string, page state.Page) ([]state.Item, error) {
+	items, err := s.list(ctx, collection, page)
+	if err != nil {
+		return nil, fmt.Errorf("list the state records in %s: %w", collection, err)
+	}
+	return items, nil
+}
+
+func (s *Store) list(ctx context.Context, collection string, page state.Page) ([]state.Item, error) {
 	switch {
 	case !page.Descending:
 		return s.query(ctx, collection, "AND id > ? ORDER BY id LIMIT ?", page.After, page.Limit)
@@ -83,26 +95,33 @@ func (s *Store) List(ctx context.Context, collection string, page state.Page) ([
 
 // DropExpired does what DynamoDB's time to live does by itself.
 func (s *Store) DropExpired(ctx context.Context, now time.Time) error {
-	_, err := s.db.ExecContext(ctx, "DELETE FROM records WHERE expires < ?", now.Unix())
-	return err
+	if _, err := s.db.ExecContext(ctx, "DELETE FROM records WHERE expires < ?", now.Unix()); err != nil {
+		return fmt.Errorf("delete the expired state records: %w", err)
+	}
+	return nil
 }
 
+// changeOne returns state.ErrChanged if the statement matches no row.
 func (s *Store) changeOne(ctx context.Context, statement string, args ...any) error {
 	result, err := s.db.ExecContext(ctx, statement, args...)
 	if err != nil {
-		return fmt.Errorf("write the state file: %w", err)
-	}
-	if n, err := result.RowsAffected(); err != nil || n == 1 {
 		return err
 	}
-	return state.ErrChanged
+	changed, err := result.RowsAffected()
+	if err != nil {
+		return err
+	}
+	if changed != 1 {
+		return state.ErrChanged
+	}
+	return nil
 }
 
 func (s *Store) query(ctx context.Context, collection, clause string, args ...any) ([]state.Item, error) {
 	rows, err := s.db.QueryContext(ctx, "SELECT id, value, revision, expires FROM records WHERE collection = ? "+clause,
 		append([]any{collection}, args...)...)
 	if err != nil {
-		return nil, fmt.Errorf("read the state file: %w", err)
+		return nil, err
 	}
 	defer rows.Close()
 	var items []state.Item

@@ -2,7 +2,9 @@
 package statetest
 
 import (
+	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,7 +28,8 @@ func Run(t *testing.T, store state.Store) {
 
 	t.Run("an item comes back as written", func(t *testing.T) {
 		item := create(t, "roundtrip/é", "`a b`'\"")
-		item.Value, item.Expires = []byte(`{"id":9007199254740993}`), time.Now().Add(time.Hour).Truncate(time.Second)
+		item.Value = []byte(`{"id":9007199254740993}`)
+		item.Expires = time.Now().Add(time.Hour).Truncate(time.Second)
 		require.NoError(t, store.Put(ctx, item))
 		got, err := store.Get(ctx, item.Key)
 		require.NoError(t, err)
@@ -93,4 +96,31 @@ func Run(t *testing.T, store state.Store) {
 			require.Equal(t, want, got, "%+v", page)
 		}
 	})
+}
+
+// RunFailures tests that a store's errors name the operation and the key. A cancelled context must stop the store.
+func RunFailures(t *testing.T, store state.Store) {
+	check := func(err, cause error, opening string) {
+		t.Helper()
+		require.ErrorIs(t, err, cause)
+		require.ErrorContains(t, err, opening+": ")
+		require.Equal(t, 1, strings.Count(err.Error(), "failing"), err)
+	}
+	ctx := t.Context()
+	item := state.Item{Key: state.Key{Collection: "failing", ID: "a"}, Value: []byte("{}")}
+	_, err := store.Get(ctx, item.Key)
+	check(err, state.ErrNotFound, "read the state record failing/a")
+	require.NoError(t, store.Put(ctx, item))
+	item.Revision = "stale"
+	check(store.Put(ctx, item), state.ErrChanged, "write the state record failing/a")
+	check(store.Delete(ctx, item), state.ErrChanged, "delete the state record failing/a")
+
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	_, err = store.Get(ctx, item.Key)
+	check(err, context.Canceled, "read the state record failing/a")
+	check(store.Put(ctx, item), context.Canceled, "write the state record failing/a")
+	check(store.Delete(ctx, item), context.Canceled, "delete the state record failing/a")
+	_, err = store.List(ctx, item.Collection, state.Page{Limit: 1})
+	check(err, context.Canceled, "list the state records in failing")
 }

@@ -54,7 +54,8 @@ func parseObject(text []byte) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, count := &object{index: map[string]int{}}, 0
+	o := &object{index: map[string]int{}}
+	count := 0
 	for ; r.PeekKind() != '}'; count++ {
 		token, err := r.ReadToken()
 		if err != nil {

@@ -35,7 +35,9 @@ func (c *Client) list(ctx context.Context, endpoint string, namespace []string, 
 		return all, err
 	}
 	query.Set("pageSize", pageSize)
-	for token, seen := "", map[string]bool{}; !seen[token]; {
+	token := ""
+	seen := map[string]bool{}
+	for !seen[token] {
 		seen[token] = true
 		// Java's server before 1.10 fails on a size without a token, so the first page has an empty one.
 		query.Set("pageToken", token)

@@ -23,8 +23,9 @@ func (c *Client) send(ctx context.Context, r request, token string) (answer, err
 	var waited time.Duration
 	for attempt := 1; ; attempt++ {
 		a, err := c.sendOnce(ctx, r, token)
-		passing := isDropped(err) || err == nil && a.busy()
-		if !r.repeatable || !passing || attempt == mostAttempts {
+		busy := err == nil && a.busy()
+		transient := busy || isDropped(err)
+		if !r.repeatable || !transient || attempt == mostAttempts {
 			return a, err
 		}
 		pause := max(backoff(attempt), retryAfter(a.header.Get("Retry-After"), time.Now()))
@@ -40,11 +41,6 @@ func (c *Client) send(ctx context.Context, r request, token string) (answer, err
 			return answer{}, context.Cause(ctx)
 		}
 	}
-}
-
-func (a answer) busy() bool {
-	failed := a.status >= http.StatusInternalServerError && a.status != http.StatusNotImplemented
-	return failed || a.status == http.StatusTooManyRequests
 }
 
 // isDropped reports whether a connection broke after it was made.
