@@ -11,6 +11,8 @@ import (
 	"sinter/shared/work"
 )
 
+const uploadsPerBatch = 10
+
 // Series is the batches that one attempt wrote.
 type Series struct {
 	Name  string `json:"name"`
@@ -29,10 +31,10 @@ func (a All) Len() (n int) {
 }
 
 // Read returns batch n, counting from 0.
-func (a All) Read(ctx context.Context, shelf work.Shelf, n int) ([]job.Dead, error) {
+func (a All) Read(ctx context.Context, folder work.Shelf, n int) ([]job.Dead, error) {
 	for _, s := range a {
 		if n < s.Count {
-			return s.document(shelf, n).Read(ctx)
+			return s.document(folder, n).Read(ctx)
 		}
 		n -= s.Count
 	}
@@ -40,10 +42,10 @@ func (a All) Read(ctx context.Context, shelf work.Shelf, n int) ([]job.Dead, err
 }
 
 // Files yields the files of every batch.
-func (a All) Files(ctx context.Context, shelf work.Shelf) iter.Seq2[job.Dead, error] {
+func (a All) Files(ctx context.Context, folder work.Shelf) iter.Seq2[job.Dead, error] {
 	return func(yield func(job.Dead, error) bool) {
 		for n := range a.Len() {
-			files, err := a.Read(ctx, shelf, n)
+			files, err := a.Read(ctx, folder, n)
 			if err != nil {
 				yield(job.Dead{}, err)
 				return
@@ -57,13 +59,13 @@ func (a All) Files(ctx context.Context, shelf work.Shelf) iter.Seq2[job.Dead, er
 	}
 }
 
-func (s Series) document(shelf work.Shelf, n int) work.Document[[]job.Dead] {
-	return work.Open[[]job.Dead](shelf, fmt.Sprintf("%s-%d", s.Name, n))
+func (s Series) document(folder work.Shelf, n int) work.Document[[]job.Dead] {
+	return work.Open[[]job.Dead](folder, fmt.Sprintf("%s-%d", s.Name, n))
 }
 
 // Writer packs files into batches that one request can delete.
 type Writer struct {
-	shelf  work.Shelf
+	folder work.Shelf
 	series Series
 	// open has the unfinished batch of each kind.
 	open  map[string][]job.Dead
@@ -71,8 +73,8 @@ type Writer struct {
 }
 
 // NewWriter starts a series.
-func NewWriter(shelf work.Shelf) *Writer {
-	return &Writer{shelf: shelf, series: Series{Name: work.NewName("batch")}, open: map[string][]job.Dead{}}
+func NewWriter(folder work.Shelf) *Writer {
+	return &Writer{folder: folder, series: Series{Name: work.NewName("batch")}, open: map[string][]job.Dead{}}
 }
 
 // Add puts files in batches.
@@ -92,7 +94,7 @@ func (w *Writer) Add(ctx context.Context, files ...job.Dead) error {
 // kindOf keeps buckets apart, and uploads too, in small batches because each takes a request.
 func kindOf(file job.Dead) (kind string, size int) {
 	if file.Upload != "" {
-		return "/uploads", 10
+		return "/uploads", uploadsPerBatch // no bucket has this name
 	}
 	bucket, _, _ := objects.SplitS3(file.Location)
 	return bucket, objects.MaxPage
@@ -101,9 +103,13 @@ func kindOf(file job.Dead) (kind string, size int) {
 func (w *Writer) store(ctx context.Context, kind string) error {
 	files := w.open[kind]
 	delete(w.open, kind)
+	batch := w.series.document(w.folder, w.series.Count)
 	w.series.Count++
 	w.tally = w.tally.With(files...)
-	return w.series.document(w.shelf, w.series.Count-1).Write(ctx, files)
+	if err := batch.Write(ctx, files); err != nil {
+		return fmt.Errorf("store a batch of files to delete: %w", err)
+	}
+	return nil
 }
 
 // Finish stores the open batches, adds the series to all, and returns what it holds.

@@ -12,13 +12,16 @@ import (
 
 // Submit asks the service to do a task as its one-off command would, and returns the id of the submission.
 func (f Flow) Submit(ctx context.Context, table names.Table, kind job.Kind, s ledger.Submission) (string, error) {
-	if paused, err := f.Ledger.Paused(ctx, table); err != nil {
+	paused, err := f.Ledger.Paused(ctx, table)
+	if err != nil {
 		return "", err
-	} else if paused != "" {
+	}
+	if paused != "" {
 		return "", job.Refusef("%s is %s", table, paused)
 	}
-	s.ID, s.Order.Began = job.NewID(f.Now()), f.Now()
-	_, err := f.Ledger.Table(table).Update(ctx, func(t *ledger.Table) error {
+	s.ID = job.NewID(f.Now())
+	s.Order.Began = f.Now()
+	_, err = f.Ledger.Table(table).Update(ctx, func(t *ledger.Table) error {
 		if open := t.Submitted[kind]; open.Open() {
 			return job.Refusef("%s of %s was asked for already, as %s, and has not ended", kind, table, open.ID)
 		}
@@ -30,7 +33,8 @@ func (f Flow) Submit(ctx context.Context, table names.Table, kind job.Kind, s le
 		return "", err
 	}
 	// No evaluation that was queued earlier serves: it may have read the record already.
-	if err := f.Evaluate(ctx, table, s.Trigger, func(ledger.Table) (earliest, latest time.Time) { return f.Now().Add(time.Second), f.Now() }); err != nil {
+	afresh := func(ledger.Table) (earliest, latest time.Time) { return f.Now().Add(time.Second), f.Now() }
+	if err := f.Evaluate(ctx, table, s.Trigger, afresh); err != nil {
 		return s.ID, fmt.Errorf("the task is stored and the next sweep will start it, but it could not be queued: %w", err)
 	}
 	return s.ID, nil

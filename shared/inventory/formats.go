@@ -27,7 +27,8 @@ func (p Part) csvRows(file io.ReaderAt, from int64) iter.Seq2[row, error] {
 			return
 		}
 		records := csv.NewReader(text)
-		records.FieldsPerRecord, records.ReuseRecord = len(p.Columns), true
+		records.FieldsPerRecord = len(p.Columns)
+		records.ReuseRecord = true
 		for n := int64(0); ; n++ {
 			record, err := records.Read()
 			switch {
@@ -55,7 +56,8 @@ func (p Part) csvRow(record []string) (r row, err error) {
 	if err != nil {
 		return r, err
 	}
-	r.Location, r.current = "s3://"+field("Bucket")+"/"+key, field("IsLatest") != "false" && field("IsDeleteMarker") != "true"
+	r.Location = "s3://" + field("Bucket") + "/" + key
+	r.current = field("IsLatest") != "false" && field("IsDeleteMarker") != "true"
 	r.Size, _ = strconv.ParseInt(field("Size"), 10, 64) // optional
 	r.Modified, err = time.Parse(time.RFC3339, field("LastModifiedDate"))
 	return r, err
@@ -88,7 +90,8 @@ func (p Part) parquetRows(file io.ReaderAt, from int64) iter.Seq2[row, error] {
 			n, err = reader.Read(page)
 			for _, r := range page[:n] {
 				object := objects.Object{Location: "s3://" + r.Bucket + "/" + r.Key, Size: r.Size, Modified: time.UnixMilli(r.Modified)}
-				if !yield(row{object, !r.DeleteMarker && (!versioned || r.Latest == nil || *r.Latest)}, nil) {
+				latest := !versioned || r.Latest == nil || *r.Latest
+				if !yield(row{Object: object, current: latest && !r.DeleteMarker}, nil) {
 					return
 				}
 			}

@@ -30,7 +30,7 @@ type Report struct {
 func Open(ctx context.Context, store objects.Store, location string) (Report, error) {
 	data, err := store.Get(ctx, location)
 	if err != nil {
-		return Report{}, err
+		return Report{}, fmt.Errorf("open the inventory report: %w", err)
 	}
 	var manifest struct {
 		SourceBucket, DestinationBucket, FileFormat, FileSchema string
@@ -54,9 +54,10 @@ func Open(ctx context.Context, store objects.Store, location string) (Report, er
 		return Report{}, job.Refusef("the inventory %s does not say how old files are; add the field Last modified to its configuration", location)
 	}
 	report := Report{Bucket: manifest.SourceBucket}
+	// The destination is an ARN, which ends in the bucket's name.
 	bucket := manifest.DestinationBucket[strings.LastIndexByte(manifest.DestinationBucket, ':')+1:]
 	for _, file := range manifest.Files {
-		report.Parts = append(report.Parts, Part{"s3://" + bucket + "/" + file.Key, file.Size, columns})
+		report.Parts = append(report.Parts, Part{Location: "s3://" + bucket + "/" + file.Key, Size: file.Size, Columns: columns})
 	}
 	return report, nil
 }

@@ -37,13 +37,28 @@ func (h Host) Consume(from queue.Name, handle queue.Handler) func(context.Contex
 			return response, errors.New("malformed event: it has no SQS records; see the samples in events/")
 		}
 		for _, record := range event.Records {
-			count, _ := strconv.Atoi(record.Attributes["ApproximateReceiveCount"])
-			delivery := queue.Delivery{Queue: from, Body: record.Body, Receipt: record.ReceiptHandle, Count: count}
-			if err := delivery.Handle(working, handle); err != nil {
-				h.ReportFailure(delivery, errors.Join(err, h.queues.Retry(ctx, delivery, delivery.RetryDelay())))
-				response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: record.MessageId})
+			if !h.deliver(ctx, working, deliveryOf(from, record), handle) {
+				failure := events.SQSBatchItemFailure{ItemIdentifier: record.MessageId}
+				response.BatchItemFailures = append(response.BatchItemFailures, failure)
 			}
 		}
 		return response, nil
 	}
+}
+
+func deliveryOf(from queue.Name, record events.SQSMessage) queue.Delivery {
+	count, _ := strconv.Atoi(record.Attributes["ApproximateReceiveCount"]) // without it, the first delay applies
+	return queue.Delivery{Queue: from, Body: record.Body, Receipt: record.ReceiptHandle, Count: count}
+}
+
+// deliver runs the handler under working, and reports whether it succeeded.
+// A failure is put back under ctx, which lasts longer.
+func (h Host) deliver(ctx, working context.Context, d queue.Delivery, handle queue.Handler) bool {
+	err := d.Handle(working, handle)
+	if err == nil {
+		return true
+	}
+	retryErr := h.queues.Retry(ctx, d, d.RetryDelay())
+	h.ReportFailure(d, errors.Join(err, retryErr))
+	return false
 }

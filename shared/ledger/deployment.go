@@ -47,7 +47,11 @@ func (l Ledger) TakeSweepTurn(ctx context.Context, now time.Time, least time.Dur
 	}
 	_, err = record[time.Time](l, "catalog", "sweep-turn").Update(ctx, func(last *time.Time) error {
 		waited := now.Sub(*last).Abs()
-		ours = waited >= least && census.At.After(*last) || waited >= 10*least
+		needed := 10 * least
+		if lastEnded := census.At.After(*last); lastEnded {
+			needed = least
+		}
+		ours = waited >= needed
 		if !ours {
 			return ErrKeep
 		}

@@ -18,7 +18,9 @@ type historyEntry struct {
 	Status job.Status  `json:"status"`
 }
 
-func entryOf(j job.Job) historyEntry { return historyEntry{j.Table, j.ID, j.Kind, j.Status} }
+func entryOf(j job.Job) historyEntry {
+	return historyEntry{Table: j.Table, ID: j.ID, Kind: j.Kind, Status: j.Status}
+}
 
 // ListJob puts a job in the history of all tables, or brings its entry up to date.
 func (l Ledger) ListJob(ctx context.Context, j job.Job) error {
@@ -35,10 +37,21 @@ type JobFilter struct {
 	Since, Until time.Time
 }
 
-// admits lets an entry that says running pass any status, because it may lag behind its job.
-func (f JobFilter) admits(e historyEntry, exact bool) bool {
-	return (f.Tables == nil || f.Tables(e.Table)) && (f.Kinds == nil || slices.Contains(f.Kinds, e.Kind)) &&
-		(f.Statuses == nil || slices.Contains(f.Statuses, e.Status) || !exact && e.Status == job.Running)
+// admits reports whether a job passes the filter.
+func (f JobFilter) admits(e historyEntry) bool {
+	inTables := f.Tables == nil || f.Tables(e.Table)
+	ofKind := f.Kinds == nil || slices.Contains(f.Kinds, e.Kind)
+	hasStatus := f.Statuses == nil || slices.Contains(f.Statuses, e.Status)
+	return inTables && ofKind && hasStatus
+}
+
+// mayAdmit reports whether the job of an entry is worth reading. An entry
+// that says running passes any status, because it may lag behind its job.
+func (f JobFilter) mayAdmit(e historyEntry) bool {
+	if e.Status == job.Running {
+		f.Statuses = nil
+	}
+	return f.admits(e)
 }
 
 // JobPage bounds a search of the history.
@@ -52,8 +65,8 @@ type JobPage struct {
 
 // FindJobs returns the newest jobs that pass a filter and are within the retention.
 func (l Ledger) FindJobs(ctx context.Context, f JobFilter, page JobPage, now time.Time) (found Page[job.Job], _ error) {
-	if until := job.IDAt(f.Until); page.After == "" && !f.Until.IsZero() {
-		page.After = until
+	if page.After == "" && !f.Until.IsZero() {
+		page.After = job.IDAt(f.Until)
 	}
 	collection := "history"
 	if f.Table != "" {
@@ -61,12 +74,14 @@ func (l Ledger) FindJobs(ctx context.Context, f JobFilter, page JobPage, now tim
 	}
 	var seen int
 	var last string
-	for item, err := range l.items(ctx, collection, state.Page{After: page.After, Limit: min(2*page.Limit+1, pageSize), Descending: true}) {
+	first := state.Page{After: page.After, Limit: min(2*page.Limit+1, pageSize), Descending: true}
+	for item, err := range l.items(ctx, collection, first) {
 		if err != nil || item.ID < job.IDAt(f.Since) {
 			return found, err
 		}
 		seen++
-		if len(found.Items) >= page.Limit || page.Effort > 0 && seen > page.Effort {
+		effortSpent := page.Effort > 0 && seen > page.Effort
+		if len(found.Items) >= page.Limit || effortSpent {
 			found.Next = last
 			break
 		}
@@ -75,7 +90,7 @@ func (l Ledger) FindJobs(ctx context.Context, f JobFilter, page JobPage, now tim
 			return found, err
 		}
 		last = item.ID
-		if j.ID != "" && f.admits(entryOf(j), true) && expiryOf(&j).After(now) {
+		if j.ID != "" && f.admits(entryOf(j)) && expiryOf(&j).After(now) {
 			found.Items = append(found.Items, j)
 		}
 	}
@@ -88,7 +103,7 @@ func (l Ledger) jobOf(ctx context.Context, item state.Item, f JobFilter) (job.Jo
 		return decode[job.Job](item)
 	}
 	entry, err := decode[historyEntry](item)
-	if err != nil || !f.admits(entry, false) {
+	if err != nil || !f.mayAdmit(entry) {
 		return job.Job{}, err
 	}
 	return l.Job(entry.Table, entry.ID).Get(ctx)

@@ -20,7 +20,10 @@ const (
 	byScore = "by-score"
 	byWord  = "by-word"
 	// Words and their lengths are bounded, so that an id fits DynamoDB's 1,024 bytes.
-	maxWords, wordBytes = 12, 64
+	maxWords  = 12
+	wordBytes = 64
+
+	tablesAhead = 16
 )
 
 // indexEntry names a table. Day makes a daily write renew it, while one left by a crash runs out.
@@ -33,10 +36,12 @@ func scoreID(t Table) string { return fmt.Sprintf("%03d/%s", t.Figures.Score, t.
 
 // wordIDs returns the name from the start of each of its words on, in lower case and sorted.
 func wordIDs(name names.Table) (ids []string) {
-	text, inWord := strings.ToLower(strings.Join(name.Parts(), ".")), false
+	text := strings.ToLower(strings.Join(name.Parts(), "."))
+	inWord := false
 	for i, r := range text {
 		letter := unicode.IsLetter(r) || unicode.IsDigit(r)
-		if i == 0 || letter && !inWord && len(ids) < maxWords {
+		startsWord := i == 0 || (letter && !inWord)
+		if startsWord && len(ids) < maxWords {
 			ids = append(ids, clip(text[i:])+"\t"+string(name))
 		}
 		inWord = letter
@@ -58,7 +63,8 @@ func (l Ledger) Index(ctx context.Context, before, after Table) (err error) {
 	if scoreID(before) == scoreID(after) && day(before) == day(after) {
 		return err
 	}
-	return errors.Join(err, record[indexEntry](l, byScore, scoreID(after)).until(after.Figures.At.Add(Retention)).Set(ctx, indexEntry{after.Name, day(after)}))
+	entry := record[indexEntry](l, byScore, scoreID(after)).until(after.Figures.At.Add(Retention))
+	return errors.Join(err, entry.Set(ctx, indexEntry{Table: after.Name, Day: day(after)}))
 }
 
 // Unindex removes the entry that a table's record no longer needs after such a change.
@@ -84,7 +90,8 @@ func (l Ledger) Worst(ctx context.Context, after string, limit int) (Page[Table]
 
 // Search returns a page of the tables that have the text at the start of a word of their full name.
 func (l Ledger) Search(ctx context.Context, text, after string, limit int) (Page[Table], error) {
-	prefix := clip(strings.ToLower(strings.NewReplacer("`", "", `"`, "").Replace(strings.TrimSpace(text))))
+	unquoted := strings.NewReplacer("`", "", `"`, "").Replace(strings.TrimSpace(text))
+	prefix := clip(strings.ToLower(unquoted))
 	return l.lookUp(ctx, byWord, prefix, after, limit, func(id string, t Table) bool {
 		ids := wordIDs(t.Name)
 		first, _ := slices.BinarySearch(ids, prefix)
@@ -92,26 +99,35 @@ func (l Ledger) Search(ctx context.Context, text, after string, limit int) (Page
 	})
 }
 
+// lookUp returns the tables of a page of an index. current tells an entry that still describes its table.
 func (l Ledger) lookUp(ctx context.Context, index, prefix, after string, limit int, current func(id string, t Table) bool) (Page[Table], error) {
 	entries, err := l.page(ctx, index, prefix, after, limit)
-	type looked struct {
-		id    string
-		table Table
-		err   error
+	if err != nil {
+		return Page[Table]{}, err
 	}
 	tables := Page[Table]{Next: entries.Next}
-	for x := range prefetch.Ordered(ctx, slices.Values(entries.Items), 16, func(item state.Item) looked {
-		entry, err := decode[indexEntry](item)
-		if err != nil {
-			return looked{err: err}
-		}
-		t, err := l.Table(entry.Table).Get(ctx)
-		return looked{item.ID, t, err}
-	}) {
-		err = errors.Join(err, x.err)
-		if x.table.Name != "" && current(x.id, x.table) {
-			tables.Items = append(tables.Items, x.table)
+	read := func(item state.Item) indexed { return l.tableOf(ctx, item) }
+	for found := range prefetch.Ordered(ctx, slices.Values(entries.Items), tablesAhead, read) {
+		err = errors.Join(err, found.err)
+		if found.table.Name != "" && current(found.id, found.table) {
+			tables.Items = append(tables.Items, found.table)
 		}
 	}
 	return tables, errors.Join(err, ctx.Err())
+}
+
+// indexed is the table that an entry names.
+type indexed struct {
+	id    string
+	table Table
+	err   error
+}
+
+func (l Ledger) tableOf(ctx context.Context, item state.Item) indexed {
+	entry, err := decode[indexEntry](item)
+	if err != nil {
+		return indexed{err: err}
+	}
+	t, err := l.Table(entry.Table).Get(ctx)
+	return indexed{id: item.ID, table: t, err: err}
 }

@@ -19,7 +19,7 @@ type Page[T any] struct {
 // items yields a collection from a first page on, and stops after an error.
 func (l Ledger) items(ctx context.Context, collection string, page state.Page) iter.Seq2[state.Item, error] {
 	return func(yield func(state.Item, error) bool) {
-		for ; ; page.Limit = max(page.Limit, pageSize) {
+		for {
 			items, err := l.store.List(ctx, collection, page)
 			if err != nil {
 				yield(state.Item{}, err)
@@ -34,6 +34,7 @@ func (l Ledger) items(ctx context.Context, collection string, page state.Page) i
 			if len(items) < page.Limit {
 				return
 			}
+			page.Limit = max(page.Limit, pageSize)
 		}
 	}
 }
@@ -71,6 +72,9 @@ func collect[T any](values iter.Seq2[T, error]) ([]T, error) {
 // page returns, in one request, items whose ids are longer than a prefix and start with it.
 func (l Ledger) page(ctx context.Context, collection, prefix, after string, limit int) (page Page[state.Item], _ error) {
 	items, err := l.store.List(ctx, collection, state.Page{After: max(after, prefix), Limit: limit + 1})
+	if err != nil {
+		return page, err
+	}
 	for i, item := range items {
 		if !strings.HasPrefix(item.ID, prefix) {
 			break
@@ -81,14 +85,20 @@ func (l Ledger) page(ctx context.Context, collection, prefix, after string, limi
 		}
 		page.Items = append(page.Items, item)
 	}
-	return page, err
+	return page, nil
 }
 
 func pageOf[T any](ctx context.Context, l Ledger, collection, prefix, after string, limit int) (Page[T], error) {
 	items, err := l.page(ctx, collection, prefix, after, limit)
-	page := Page[T]{Items: make([]T, len(items.Items)), Next: items.Next}
-	for i := 0; i < len(page.Items) && err == nil; i++ {
-		page.Items[i], err = decode[T](items.Items[i])
+	if err != nil {
+		return Page[T]{}, err
 	}
-	return page, err
+	page := Page[T]{Items: make([]T, len(items.Items)), Next: items.Next}
+	for i, item := range items.Items {
+		page.Items[i], err = decode[T](item)
+		if err != nil {
+			return page, err
+		}
+	}
+	return page, nil
 }

@@ -21,7 +21,8 @@ func (l Ledger) Pauses() Record[Pauses] { return record[Pauses](l, "catalog", "p
 // Holding says which pause, the widest, holds a table, a database or the catalog. It is otherwise empty.
 func (p Pauses) Holding(name string) string {
 	if since, paused := p[applying]; paused {
-		return fmt.Sprintf("paused by a 'sinter policy apply' that began at %s UTC; if that has failed, run it again or 'sinter resume'", since.UTC().Format(time.DateTime))
+		return fmt.Sprintf("paused by a 'sinter policy apply' that began at %s UTC; if that has failed, run it again or 'sinter resume'",
+			since.UTC().Format(time.DateTime))
 	}
 	scopes := []string{""}
 	if name != "" {
@@ -31,7 +32,8 @@ func (p Pauses) Holding(name string) string {
 	}
 	for _, scope := range scopes {
 		if since, paused := p[scope]; paused {
-			return fmt.Sprintf("paused since %s UTC; '%s' ends that", since.UTC().Format(time.DateTime), strings.TrimSpace("sinter resume "+scope))
+			command := strings.TrimSpace("sinter resume " + scope)
+			return fmt.Sprintf("paused since %s UTC; '%s' ends that", since.UTC().Format(time.DateTime), command)
 		}
 	}
 	return ""
@@ -46,16 +48,10 @@ func (l Ledger) Paused(ctx context.Context, table names.Table) (string, error) {
 // SetPaused starts or ends a pause, and returns all that then hold.
 func (l Ledger) SetPaused(ctx context.Context, name string, paused bool, now time.Time) (Pauses, error) {
 	pauses, err := l.Pauses().Update(ctx, func(p *Pauses) error {
-		switch _, was := (*p)[name]; {
-		case !paused && name == "":
-			delete(*p, name)
-			delete(*p, applying)
-		case !paused:
-			delete(*p, name)
-		case *p == nil:
-			*p = Pauses{name: now}
-		case !was:
-			(*p)[name] = now
+		if paused {
+			p.start(name, now)
+		} else {
+			p.end(name)
 		}
 		return nil
 	})
@@ -63,4 +59,22 @@ func (l Ledger) SetPaused(ctx context.Context, name string, paused bool, now tim
 		return nil, err
 	}
 	return pauses, l.PolicyChanged().Set(ctx, now)
+}
+
+// start leaves a pause that has begun already as it is.
+func (p *Pauses) start(name string, now time.Time) {
+	if *p == nil {
+		*p = Pauses{}
+	}
+	if _, already := (*p)[name]; !already {
+		(*p)[name] = now
+	}
+}
+
+// end ends a pause. Resuming the catalog also ends the one that a failed change of policy left.
+func (p *Pauses) end(name string) {
+	delete(*p, name)
+	if name == "" {
+		delete(*p, applying)
+	}
 }

@@ -46,16 +46,16 @@ func (l Ledger) policy(level policy.Source, name string) Record[map[string]strin
 // AllPolicy returns every level that has stored keys, ordered by kind and name.
 func (l Ledger) AllPolicy(ctx context.Context) (all []policy.Level, _ error) {
 	for item, err := range l.Real().items(ctx, "policy", state.Page{Limit: pageSize}) {
-		source, name, _ := strings.Cut(item.ID, "/")
-		level := policy.Level{Source: policy.Source(source), Name: name}
-		if err == nil {
-			level.Stored, err = decode[map[string]string](item)
-		}
 		if err != nil {
 			return nil, err
 		}
-		if len(level.Stored) > 0 {
-			all = append(all, level)
+		stored, err := decode[map[string]string](item)
+		if err != nil {
+			return nil, err
+		}
+		if len(stored) > 0 {
+			source, name, _ := strings.Cut(item.ID, "/")
+			all = append(all, policy.Level{Source: policy.Source(source), Name: name, Stored: stored})
 		}
 	}
 	return all, nil
@@ -65,8 +65,10 @@ func (l Ledger) AllPolicy(ctx context.Context) (all []policy.Level, _ error) {
 // that nobody wrote, such as clean-up switched on before its retention, so a pause holds all work meanwhile.
 // After a failure the pause stays, until the change is made again or the catalog is resumed.
 func (l Ledger) ChangeAllPolicy(ctx context.Context, steps []policyfile.Step, now func() time.Time) error {
-	if _, err := l.SetPaused(ctx, applying, len(steps) > 0, now()); err != nil || len(steps) == 0 {
-		return err
+	if len(steps) > 0 {
+		if _, err := l.SetPaused(ctx, applying, true, now()); err != nil {
+			return err
+		}
 	}
 	for _, step := range steps {
 		if err := l.ChangePolicy(ctx, step.Source, step.Name, step.Set, step.Remove, now()); err != nil {

@@ -52,7 +52,8 @@ func flinkJobsOf(m table.Metadata) flinkJobs {
 // Candidate reports whether a file is old enough, of a type that Iceberg writes, and not hidden.
 func (r Rules) Candidate(file objects.Object) bool {
 	rest, inside := r.own.Of(file.Location)
-	if !inside || file.Modified.Unix() <= 0 || !file.Modified.Before(r.olderThan) || r.hidden(rest) {
+	knownToBeOld := file.Modified.Unix() > 0 && file.Modified.Before(r.olderThan)
+	if !inside || !knownToBeOld || r.hidden(rest) {
 		return false
 	}
 	// Flink keeps the manifests of pending checkpoints under its job's id, and nothing refers to them.
@@ -65,10 +66,14 @@ func (r Rules) Candidate(file objects.Object) bool {
 
 func (r Rules) hidden(rest string) bool {
 	for part := range strings.SplitSeq(rest, "/") {
-		if (strings.HasPrefix(part, "_") || strings.HasPrefix(part, ".")) &&
-			!slices.ContainsFunc(r.partitions, func(start string) bool { return strings.HasPrefix(part, start) }) {
+		looksHidden := strings.HasPrefix(part, "_") || strings.HasPrefix(part, ".")
+		if looksHidden && !r.isPartition(part) {
 			return true
 		}
 	}
 	return false
+}
+
+func (r Rules) isPartition(folder string) bool {
+	return slices.ContainsFunc(r.partitions, func(start string) bool { return strings.HasPrefix(folder, start) })
 }

@@ -37,10 +37,11 @@ func Shards(own layout.Prefixes, sample []string, count int64) (shards []Shard) 
 		after := ""
 		for _, cut := range cuts {
 			if strings.HasPrefix(cut, prefix) {
-				shards, after = append(shards, Shard{prefix, after, cut}), cut
+				shards = append(shards, Shard{Prefix: prefix, After: after, Until: cut})
+				after = cut
 			}
 		}
-		shards = append(shards, Shard{prefix, after, ""})
+		shards = append(shards, Shard{Prefix: prefix, After: after})
 	}
 	return shards
 }

@@ -5,6 +5,7 @@ package pace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -32,7 +33,8 @@ type Pacer struct {
 
 	mu sync.Mutex
 	// turns are the times at which this worker may make its next requests.
-	turns  []time.Time
+	turns []time.Time
+	// Without a cap, looked is when this worker last looked for a pause, and resume when that ends.
 	looked time.Time
 	resume time.Time
 }
@@ -43,7 +45,8 @@ func (p *Pacer) Do(ctx context.Context, request func() error) error {
 		if err := p.wait(ctx); err != nil {
 			return err
 		}
-		if err := request(); !errors.Is(err, objects.ErrBusy) || try == maxTries {
+		err := request()
+		if !errors.Is(err, objects.ErrBusy) || try == maxTries {
 			return err
 		}
 		if err := p.pause(ctx); err != nil {
@@ -67,8 +70,9 @@ func (p *Pacer) List(ctx context.Context, start func(after string) objects.Pages
 					if err != nil {
 						return err
 					}
-					if len(page) > 0 && page[0].Upload == "" {
-						after, progressed = page[len(page)-1].Location, true
+					if len(page) > 0 && page[0].Upload == "" { // a listing of uploads can only start over
+						after = page[len(page)-1].Location
+						progressed = true
 					}
 					if !yield(page, nil) {
 						break
@@ -90,23 +94,22 @@ func (p *Pacer) List(ctx context.Context, start func(after string) objects.Pages
 
 func (p *Pacer) wait(ctx context.Context) error {
 	turn, err := p.nextTurn(ctx)
-	if wait := turn.Sub(p.Now()); err == nil && wait > 0 {
+	if err != nil {
+		return fmt.Errorf("keep to the shared request rate: %w", err)
+	}
+	if wait := turn.Sub(p.Now()); wait > 0 {
 		return p.Sleep(ctx, wait)
 	}
-	return err
+	return nil
 }
 
+// nextTurn returns when this worker may make its next request.
 func (p *Pacer) nextTurn(ctx context.Context) (time.Time, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.Now()
 	if p.PerSecond == 0 {
-		if now.Sub(p.looked) < lookEvery {
-			return p.resume, nil
-		}
-		shared, err := p.Record.Get(ctx)
-		p.looked, p.resume = now, shared.Resume
-		return p.resume, err
+		return p.endOfPause(ctx, now)
 	}
 	gap := time.Second / time.Duration(p.PerSecond)
 	// A turn that has passed unused is lost, or saved ones would make a burst.
@@ -114,21 +117,38 @@ func (p *Pacer) nextTurn(ctx context.Context) (time.Time, error) {
 		p.turns = p.turns[1:]
 	}
 	if len(p.turns) == 0 {
-		// Taking a tenth of a second at a time bounds the writes to the record.
-		_, err := p.Record.Update(ctx, func(shared *ledger.Pace) error {
-			p.turns, shared.Free = nil, latest(shared.Free, shared.Resume, now)
-			for range max(p.PerSecond/10, 1) {
-				p.turns, shared.Free = append(p.turns, shared.Free), shared.Free.Add(gap)
-			}
-			return nil
-		})
-		if err != nil {
-			return now, err
+		if err := p.reserveTurns(ctx, now, gap); err != nil {
+			return time.Time{}, err
 		}
 	}
 	turn := p.turns[0]
 	p.turns = p.turns[1:]
 	return turn, nil
+}
+
+// endOfPause returns when the latest pause ends, which is mostly in the past.
+func (p *Pacer) endOfPause(ctx context.Context, now time.Time) (time.Time, error) {
+	if now.Sub(p.looked) < lookEvery {
+		return p.resume, nil
+	}
+	shared, err := p.Record.Get(ctx)
+	p.looked = now
+	p.resume = shared.Resume
+	return p.resume, err
+}
+
+// reserveTurns takes the next free turns. Taking a tenth of a second at a time bounds the writes to the record.
+func (p *Pacer) reserveTurns(ctx context.Context, now time.Time, gap time.Duration) error {
+	_, err := p.Record.Update(ctx, func(shared *ledger.Pace) error {
+		p.turns = nil
+		shared.Free = latest(shared.Free, shared.Resume, now)
+		for range max(p.PerSecond/10, 1) {
+			p.turns = append(p.turns, shared.Free)
+			shared.Free = shared.Free.Add(gap)
+		}
+		return nil
+	})
+	return err
 }
 
 // pause stops all workers for a while. The pause doubles for as long as the store stays overloaded.
@@ -151,7 +171,10 @@ func (p *Pacer) pause(ctx context.Context) error {
 	p.turns = nil
 	p.looked = now
 	p.resume = shared.Resume.Add(rand.N(firstPause / 2))
-	return err
+	if err != nil {
+		return fmt.Errorf("slow down for an overloaded store: %w", err)
+	}
+	return nil
 }
 
 func latest(first time.Time, others ...time.Time) time.Time {

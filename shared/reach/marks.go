@@ -11,7 +11,7 @@ import (
 
 const samples = 256
 
-// Marks are the files that some snapshot of a table reaches. They only grow.
+// Marks are the set of reachable files: those that some snapshot of a table refers to. They only grow.
 type Marks struct {
 	Visited Visited `json:"visited"`
 	// Needed are the current snapshot's files under the table's own prefixes, and Others all the rest.

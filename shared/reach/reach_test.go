@@ -13,23 +13,23 @@ import (
 	"sinter/shared/work"
 )
 
-func newShelf(t *testing.T) work.Shelf {
+func newWorkFolder(t *testing.T) work.Shelf {
 	return work.Area{Store: filestore.Store{}, Folder: t.TempDir()}.Shelf("job")
 }
 
 func TestASetSpansRunsAndNoticesADamagedOne(t *testing.T) {
-	ctx, shelf := t.Context(), newShelf(t)
+	ctx, folder := t.Context(), newWorkFolder(t)
 	var set Set
 	for i := range uint64(runLength + 10) {
-		require.NoError(t, set.Add(ctx, shelf, 2*i))
+		require.NoError(t, set.Add(ctx, folder, 2*i))
 	}
 	require.Len(t, set.Runs, 1)
-	held, err := Holds(ctx, shelf, []uint64{2*runLength + 18, 3, 0, 2*runLength + 20, 0}, &set)
+	held, err := Holds(ctx, folder, []uint64{2*runLength + 18, 3, 0, 2*runLength + 20, 0}, &set)
 	require.NoError(t, err)
 	require.Equal(t, []bool{true, false, true, false, true}, held)
 
-	require.NoError(t, objects.Put(ctx, shelf.Store, shelf.Location(set.Runs[0].Name), make([]byte, 80)))
-	_, err = Holds(ctx, shelf, []uint64{4}, &set)
+	require.NoError(t, objects.Put(ctx, folder.Store, folder.Location(set.Runs[0].Name), make([]byte, 80)))
+	_, err = Holds(ctx, folder, []uint64{4}, &set)
 	require.ErrorContains(t, err, "damaged")
 }
 
@@ -38,7 +38,7 @@ func TestManifestsListedInlineAreFollowed(t *testing.T) {
 	f.Append(2)
 	var files []string
 	roots := Roots{Snapshots: []Snapshot{{ID: 1, Manifests: []string{f.Manifests()[0].FilePath()}}}}
-	complete, err := Walker{Store: f.Load().Store, Shelf: newShelf(t)}.Walk(t.Context(), roots, &Visited{}, func(file File) error {
+	complete, err := Walker{Store: f.Load().Store, Shelf: newWorkFolder(t)}.Walk(t.Context(), roots, &Visited{}, func(file File) error {
 		if file.Reason == job.ExpiredContent {
 			require.Contains(t, f.Entries(), file.Location)
 			files = append(files, file.Location)
@@ -60,7 +60,7 @@ func TestAListWithWrongTotalsIsCheckedAgainstItsParent(t *testing.T) {
 		head := *roots.Snapshots[0].outline
 		head.DataFiles, head.Rows, head.Bytes = 9, -1, -1
 		roots.Snapshots[0].outline = &head
-		_, err := Walker{Store: loaded.Store, Shelf: newShelf(t)}.Walk(t.Context(), roots, &Visited{}, func(File) error { return nil })
+		_, err := Walker{Store: loaded.Store, Shelf: newWorkFolder(t)}.Walk(t.Context(), roots, &Visited{}, func(File) error { return nil })
 		return err
 	}
 	require.NoError(t, walk(Live(loaded, nil)))
@@ -80,7 +80,7 @@ func TestAShortReadOfAListStopsTheMarkingOfATableWithoutTotals(t *testing.T) {
 	f.Append(1)
 	roots := Live(f.Load(), nil)
 	roots.Snapshots[0].outline = nil
-	walker := Walker{Store: snapshottest.Short{Store: f.Load().Store, Location: f.Head().ManifestList}, Shelf: newShelf(t)}
+	walker := Walker{Store: snapshottest.Short{Store: f.Load().Store, Location: f.Head().ManifestList}, Shelf: newWorkFolder(t)}
 	_, err := new(Marks).Extend(t.Context(), walker, roots, nil)
 	require.ErrorContains(t, err, f.Head().ManifestList+": the store sent")
 }
@@ -92,7 +92,7 @@ func TestOnlyAWalkThatMarksNothingPassesOverWhatIsMissing(t *testing.T) {
 	loaded := f.Load()
 	require.NoError(t, loaded.Store.Delete(t.Context(), loaded.Metadata.Snapshots()[0].ManifestList))
 	require.NoError(t, loaded.Store.Delete(t.Context(), f.Manifests()[1].FilePath()))
-	walker := Walker{Store: loaded.Store, Shelf: newShelf(t), SkipMissing: true}
+	walker := Walker{Store: loaded.Store, Shelf: newWorkFolder(t), SkipMissing: true}
 	found := map[job.Reason]int{}
 	complete, err := walker.Walk(t.Context(), Of(loaded.Metadata, loaded.Metadata.Snapshots()), &Visited{}, func(file File) error {
 		found[file.Reason]++

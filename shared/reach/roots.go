@@ -98,7 +98,8 @@ func (r Roots) Current() Roots {
 	if len(r.Snapshots) == 0 || !r.Snapshots[0].current {
 		return Roots{}
 	}
-	return Roots{Snapshots: []Snapshot{{ID: r.Snapshots[0].ID, List: r.Snapshots[0].List, Manifests: r.Snapshots[0].Manifests, current: true}}}
+	head := r.Snapshots[0]
+	return Roots{Snapshots: []Snapshot{{ID: head.ID, List: head.List, Manifests: head.Manifests, current: true}}}
 }
 
 // family finds the relatives of the snapshots.

@@ -23,20 +23,20 @@ func Fingerprint(location string) uint64 {
 	return xxh3.HashString(name)
 }
 
-// Run is a file of numbers on a shelf.
+// Run is a file of numbers in a work folder.
 type Run struct {
 	Name string `json:"name"`
 	// Sum exposes a damaged run, which would make live files look dead.
 	Sum uint64 `json:"sum,string"`
 }
 
-func writeRun(ctx context.Context, shelf work.Shelf, numbers []uint64) (Run, error) {
+func writeRun(ctx context.Context, folder work.Shelf, numbers []uint64) (Run, error) {
 	data := make([]byte, 0, 8*len(numbers))
 	for _, n := range numbers {
 		data = binary.LittleEndian.AppendUint64(data, n)
 	}
-	run := Run{work.NewName("run"), xxh3.Hash(data)}
-	return run, objects.Put(ctx, shelf.Store, shelf.Location(run.Name), data)
+	run := Run{Name: work.NewName("run"), Sum: xxh3.Hash(data)}
+	return run, objects.Put(ctx, folder.Store, folder.Location(run.Name), data)
 }
 
 // numbers is the content of a run.
@@ -45,32 +45,39 @@ type numbers []byte
 func (n numbers) len() int        { return len(n) / 8 }
 func (n numbers) at(i int) uint64 { return binary.LittleEndian.Uint64(n[8*i:]) }
 
-func (r Run) read(ctx context.Context, shelf work.Shelf) (numbers, error) {
-	data, err := shelf.Store.Get(ctx, shelf.Location(r.Name))
-	if err == nil && xxh3.Hash(data) != r.Sum {
-		err = fmt.Errorf("the work file %s is damaged", shelf.Location(r.Name))
+func (r Run) read(ctx context.Context, folder work.Shelf) (numbers, error) {
+	location := folder.Location(r.Name)
+	data, err := folder.Store.Get(ctx, location)
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	if xxh3.Hash(data) != r.Sum {
+		return nil, fmt.Errorf("the work file %s is damaged", location)
+	}
+	return data, nil
 }
 
 // Fingerprints returns what the run holds.
-func (r Run) Fingerprints(ctx context.Context, shelf work.Shelf) ([]uint64, error) {
-	data, err := r.read(ctx, shelf)
+func (r Run) Fingerprints(ctx context.Context, folder work.Shelf) ([]uint64, error) {
+	data, err := r.read(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
 	all := make([]uint64, data.len())
 	for i := range all {
 		all[i] = data.at(i)
 	}
-	return all, err
+	return all, nil
 }
 
-// Set is any number of fingerprints, kept on a shelf as sorted runs.
+// Set is any number of fingerprints, kept in a work folder as sorted runs.
 type Set struct {
 	Runs    []Run `json:"runs,omitempty"`
 	pending []uint64
 }
 
 // Add puts a fingerprint in the set.
-func (s *Set) Add(ctx context.Context, shelf work.Shelf, fingerprint uint64) error {
+func (s *Set) Add(ctx context.Context, folder work.Shelf, fingerprint uint64) error {
 	s.pending = append(s.pending, fingerprint)
 	if len(s.pending) < runLength {
 		return nil
@@ -80,7 +87,7 @@ func (s *Set) Add(ctx context.Context, shelf work.Shelf, fingerprint uint64) err
 	if len(s.pending) < runLength/2 {
 		return nil
 	}
-	return s.Flush(ctx, shelf)
+	return s.Flush(ctx, folder)
 }
 
 func (s *Set) sort() {
@@ -89,29 +96,33 @@ func (s *Set) sort() {
 }
 
 // Flush stores what was added. Call it before the set itself is saved.
-func (s *Set) Flush(ctx context.Context, shelf work.Shelf) error {
+func (s *Set) Flush(ctx context.Context, folder work.Shelf) error {
 	if len(s.pending) == 0 {
 		return nil
 	}
 	s.sort()
-	run, err := writeRun(ctx, shelf, s.pending)
-	if err == nil {
-		s.Runs, s.pending = append(s.Runs, run), s.pending[:0]
+	run, err := writeRun(ctx, folder, s.pending)
+	if err != nil {
+		return err
 	}
-	return err
+	s.Runs = append(s.Runs, run)
+	s.pending = s.pending[:0]
+	return nil
 }
 
 // Holds reports, for each fingerprint, whether any of the sets has it. It reads each run once.
-func Holds(ctx context.Context, shelf work.Shelf, fingerprints []uint64, sets ...*Set) ([]bool, error) {
+func Holds(ctx context.Context, folder work.Shelf, fingerprints []uint64, sets ...*Set) ([]bool, error) {
 	type query struct {
 		fingerprint uint64
 		index       int
 	}
-	held, open := make([]bool, len(fingerprints)), make([]query, len(fingerprints))
+	held := make([]bool, len(fingerprints))
+	open := make([]query, len(fingerprints))
 	for i, fingerprint := range fingerprints {
 		open[i] = query{fingerprint, i}
 	}
 	slices.SortFunc(open, func(a, b query) int { return cmp.Compare(a.fingerprint, b.fingerprint) })
+	// match answers the open queries that a sorted run holds.
 	match := func(length int, at func(int) uint64) {
 		next := 0
 		open = slices.DeleteFunc(open, func(q query) bool {
@@ -126,7 +137,7 @@ func Holds(ctx context.Context, shelf work.Shelf, fingerprints []uint64, sets ..
 		set.sort()
 		match(len(set.pending), func(i int) uint64 { return set.pending[i] })
 		for i := 0; i < len(set.Runs) && len(open) > 0; i++ {
-			run, err := set.Runs[i].read(ctx, shelf)
+			run, err := set.Runs[i].read(ctx, folder)
 			if err != nil {
 				return nil, err
 			}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/semaphore"
 
 	"sinter/shared/job"
@@ -24,63 +23,6 @@ const (
 	bytesAhead     = 32 << 20
 )
 
-// Visited is the manifests and manifest lists whose files have all been
-// visited. Their fingerprints have 128 bits, because a collision would hide live files.
-type Visited struct {
-	Runs []Run `json:"runs,omitempty"`
-	// claimed also holds what a walk has started to fetch.
-	claimed map[xxh3.Uint128]struct{}
-	pending []uint64
-}
-
-func (v *Visited) load(ctx context.Context, shelf work.Shelf) error {
-	if v.claimed != nil {
-		return nil
-	}
-	claimed := map[xxh3.Uint128]struct{}{}
-	for _, run := range v.Runs {
-		data, err := run.read(ctx, shelf)
-		if err != nil {
-			return err
-		}
-		for i := 0; i < data.len(); i += 2 {
-			claimed[xxh3.Uint128{Hi: data.at(i), Lo: data.at(i + 1)}] = struct{}{}
-		}
-	}
-	for pair := range slices.Chunk(v.pending, 2) {
-		claimed[xxh3.Uint128{Hi: pair[0], Lo: pair[1]}] = struct{}{}
-	}
-	v.claimed = claimed
-	return nil
-}
-
-// claim reports whether this is the first that is heard of a location.
-func (v *Visited) claim(location string) bool {
-	key := xxh3.HashString128(location)
-	_, known := v.claimed[key]
-	if !known {
-		v.claimed[key] = struct{}{}
-	}
-	return !known
-}
-
-func (v *Visited) finish(location string) {
-	key := xxh3.HashString128(location)
-	v.pending = append(v.pending, key.Hi, key.Lo)
-}
-
-// Flush stores what was visited. Call it before the value itself is saved.
-func (v *Visited) Flush(ctx context.Context, shelf work.Shelf) error {
-	if len(v.pending) == 0 {
-		return nil
-	}
-	run, err := writeRun(ctx, shelf, v.pending)
-	if err == nil {
-		v.Runs, v.pending = append(v.Runs, run), nil
-	}
-	return err
-}
-
 // File is a reachable file. Its reason is the one that it would be deleted for.
 type File struct {
 	job.Dead
@@ -91,6 +33,7 @@ type File struct {
 // Walker visits what roots reach, and reads each manifest once however many snapshots list it.
 type Walker struct {
 	Store objects.Store
+	// Shelf is the job's work folder.
 	Shelf work.Shelf
 	// Spent reports whether it is time to stop and save. It may be nil.
 	Spent func() bool
@@ -122,30 +65,23 @@ func (w Walker) Walk(ctx context.Context, roots Roots, visited *Visited, visit f
 			visited.claimed = nil // it holds what was fetched and not visited
 		}
 	}()
-	leaves := slices.Clone(roots.Statistics)
-	for _, location := range roots.metadata {
-		leaves = append(leaves, job.Dead{Location: location, Reason: job.OldMetadata})
-	}
-	for _, leaf := range leaves {
-		if visited.claim(leaf.Location) {
-			if err := visit(File{Dead: leaf}); err != nil {
-				return false, err
-			}
-			visited.finish(leaf.Location)
-		}
+	if err := visitLeaves(roots, visited, visit); err != nil {
+		return false, err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop() // for the reads that are still under way
 	room := semaphore.NewWeighted(bytesAhead)
 	items := func(ctx context.Context) iter.Seq[item] { return w.items(ctx, roots, visited, room) }
-	for it := range prefetch.Gated(ctx, items, manifestsAhead, func(it item) item {
+	fetch := func(it item) item {
 		if !it.done && it.err == nil {
 			it.data, it.err = manifests.Fetch(ctx, w.Store, it.Listed)
 		}
 		return it
-	}) {
+	}
+	for it := range prefetch.Gated(ctx, items, manifestsAhead, fetch) {
 		if w.skips(it.err) {
-			it.err, it.missing = nil, true
+			it.err = nil
+			it.missing = true
 		}
 		if err := it.visit(visit); err != nil {
 			return false, err
@@ -159,10 +95,29 @@ func (w Walker) Walk(ctx context.Context, roots Roots, visited *Visited, visit f
 	return ctx.Err() == nil, ctx.Err()
 }
 
+// visitLeaves visits the files that refer to no others: statistics and metadata files.
+func visitLeaves(roots Roots, visited *Visited, visit func(File) error) error {
+	leaves := slices.Clone(roots.Statistics)
+	for _, location := range roots.metadata {
+		leaves = append(leaves, job.Dead{Location: location, Reason: job.OldMetadata})
+	}
+	for _, leaf := range leaves {
+		if !visited.claim(leaf.Location) {
+			continue
+		}
+		if err := visit(File{Dead: leaf}); err != nil {
+			return err
+		}
+		visited.finish(leaf.Location)
+	}
+	return nil
+}
+
 func (w Walker) skips(err error) bool {
 	return w.SkipMissing && !w.marking && errors.Is(err, objects.ErrNotFound)
 }
 
+// weight is the memory that fetching the item takes, as far as it counts against bytesAhead.
 func (it item) weight() int64 {
 	if it.done {
 		return 0
@@ -179,7 +134,7 @@ func (it item) visit(visit func(File) error) (err error) {
 	}
 	unreadable := manifests.DecodePaths(it.Listed, it.data, func(path string, size int64) {
 		if err == nil {
-			err = visit(File{job.Dead{Location: path, Size: size, Reason: job.ExpiredContent}, it.current})
+			err = visit(File{Dead: job.Dead{Location: path, Size: size, Reason: job.ExpiredContent}, Current: it.current})
 		}
 	})
 	switch {
@@ -204,7 +159,8 @@ func (w Walker) items(ctx context.Context, roots Roots, visited *Visited, room *
 	unread := slices.DeleteFunc(slices.Clone(roots.Snapshots), func(s Snapshot) bool { return s.List != "" && !visited.claim(s.List) })
 	return func(yield func(item) bool) {
 		family := sync.OnceValue(roots.family)
-		for l := range prefetch.Ordered(ctx, slices.Values(unread), listsAhead, func(s Snapshot) list { return w.readList(ctx, s, family) }) {
+		read := func(s Snapshot) list { return w.readList(ctx, s, family) }
+		for l := range prefetch.Ordered(ctx, slices.Values(unread), listsAhead, read) {
 			if w.skips(l.err) {
 				continue
 			}
@@ -213,8 +169,11 @@ func (w Walker) items(ctx context.Context, roots Roots, visited *Visited, room *
 				return
 			}
 			for _, m := range l.manifests {
+				if !visited.claim(m.Path) {
+					continue
+				}
 				it := item{Listed: m, current: l.current}
-				if visited.claim(m.Path) && (room.Acquire(ctx, it.weight()) != nil || !yield(it)) {
+				if room.Acquire(ctx, it.weight()) != nil || !yield(it) {
 					return
 				}
 			}
@@ -241,10 +200,11 @@ func (w Walker) readList(ctx context.Context, s Snapshot, family func() family) 
 		store = wholeread.Store{Store: store}
 	}
 	data, err := store.Get(ctx, s.List)
-	l.size, l.err = int64(len(data)), err
 	if err != nil {
+		l.err = err
 		return l
 	}
+	l.size = int64(len(data))
 	l.manifests, l.err = manifests.DecodeList(s.List, data)
 	if l.err == nil && s.outline != nil {
 		l.err = s.outline.Check(ctx, w.Store, l.manifests, func() (parent, child *manifests.Outline) {

@@ -3,26 +3,16 @@
 package stages
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"sinter/shared/catalog"
 	"sinter/shared/flow/jobs"
 	"sinter/shared/job"
-	"sinter/shared/layout"
-	"sinter/shared/pace"
-	"sinter/shared/policy"
 	"sinter/shared/queue"
-	"sinter/shared/reach"
 	"sinter/shared/work"
-)
-
-const (
-	// defaultTurn bounds what a crash loses.
-	defaultTurn = 20 * time.Second
-	maxOvertime = 5 * time.Second
 )
 
 // Runner runs stages.
@@ -31,24 +21,6 @@ type Runner struct {
 	Catalog catalog.Catalog
 	// TurnLength is how long a turn lasts when nothing sets a deadline; 0 means a default.
 	TurnLength time.Duration
-}
-
-// Turn is one invocation's share of a stage.
-type Turn struct {
-	Runner
-	Job job.Job
-	// Chunk is recorded when the turn ends, with whatever the stage has counted in it.
-	Chunk job.Chunk
-	Shelf work.Shelf
-	Pacer *pace.Pacer
-
-	// These are as of the last Reload.
-	Table    *catalog.Table
-	Policy   policy.Policy
-	Settings policy.Deletion
-	Own      layout.Prefixes
-
-	end time.Time
 }
 
 // Next changes the job when a stage has ended, mostly to add the one that follows.
@@ -65,14 +37,17 @@ func Resumable[State any](stage func(context.Context, *Turn, *State) (Next, erro
 	return func(ctx context.Context, t *Turn) (Next, error) {
 		state, err := work.Load[State](ctx, t.Shelf, t.Chunk.Cursor)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("load the progress of the %s stage: %w", t.Chunk.Stage, err)
 		}
 		next, err := stage(ctx, t, &state)
 		if err != nil {
 			return nil, err
 		}
 		t.Chunk.Cursor, err = work.Save(ctx, t.Shelf, string(t.Chunk.Stage), state)
-		return next, err
+		if err != nil {
+			return nil, fmt.Errorf("save the progress of the %s stage: %w", t.Chunk.Stage, err)
+		}
+		return next, nil
 	}
 }
 
@@ -86,69 +61,28 @@ func (r Runner) Run(ctx context.Context, m queue.Message, stages map[job.Stage]S
 			return &j.Chunks[m.Chunk].Step
 		},
 		Run: func(ctx context.Context, j job.Job, _ string) (func(*job.Job), error) {
-			t := &Turn{Runner: r, Job: j, Chunk: j.Chunks[m.Chunk], Shelf: r.Work.Shelf(j.Cleanup.Shelf)}
-			var next Next
-			err := t.begin(ctx)
-			if err == nil {
-				next, err = stages[t.Chunk.Stage](ctx, t)
-			}
-			if early, is := errors.AsType[tooEarly](err); is {
-				return t.postpone(ctx, early.until)
-			}
-			return func(j *job.Job) {
-				chunk := &j.Chunks[m.Chunk]
-				*chunk = t.Chunk
-				chunk.Continue()
-				if next != nil {
-					chunk.State = job.Done
-					next(j)
-				}
-			}, err
+			return r.runTurn(ctx, j, m.Chunk, stages[j.Chunks[m.Chunk].Stage])
 		},
 	})
 }
 
-func (t *Turn) begin(ctx context.Context) error {
-	if err := t.Reload(ctx); err != nil {
-		return err
+// runTurn gives a stage one turn, and returns how to record it in the job.
+func (r Runner) runTurn(ctx context.Context, j job.Job, index int, stage Stage) (func(*job.Job), error) {
+	t := &Turn{Runner: r, Job: j, Chunk: j.Chunks[index], Shelf: r.Work.Shelf(j.Cleanup.Shelf)}
+	next, err := t.run(ctx, stage)
+	if early, is := errors.AsType[tooEarly](err); is {
+		return t.postpone(ctx, early.until)
 	}
-	t.Pacer = &pace.Pacer{Record: t.Ledger.Pace(), PerSecond: t.Settings.RequestsPerSecond, Clock: t.Clock}
-	// The last third is for checking and saving what was gathered.
-	t.end = time.Now().Add(cmp.Or(t.TurnLength, defaultTurn))
-	if deadline, ok := ctx.Deadline(); ok {
-		t.end = deadline.Add(-time.Until(deadline) / 3)
+	if err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-// Spent reports whether it is time to save and stop. Ask only after some progress, so that a chain of turns ends.
-func (t *Turn) Spent() bool { return time.Now().After(t.end) }
-
-// Walker returns a walker that stops with the turn.
-func (t *Turn) Walker() reach.Walker {
-	return reach.Walker{Store: t.Table.Store, Shelf: t.Shelf, Spent: t.Spent}
-}
-
-// Overtime returns a walker that may go on a little after the turn. It is for catching
-// up with a busy table, which would never happen if loading it took all of each turn.
-func (t *Turn) Overtime(ctx context.Context) reach.Walker {
-	extra := maxOvertime
-	if deadline, ok := ctx.Deadline(); ok {
-		extra = min(extra, time.Until(deadline)/2)
-	}
-	walker, end := t.Walker(), time.Now().Add(extra)
-	walker.Spent = func() bool { return t.Spent() && time.Now().After(end) }
-	return walker
-}
-
-// Reload loads the table and its policy, and refuses to go on if they no longer allow the job.
-func (t *Turn) Reload(ctx context.Context) (err error) {
-	t.Table = nil // its metadata may be too large to hold twice
-	t.Table, err = t.Catalog.Load(ctx, t.Job.Table)
-	if errors.Is(err, catalog.ErrNotFound) {
-		return job.Refusal("the table was dropped or renamed")
-	} else if err != nil {
-		return err
-	}
-	return t.Admit(ctx, t.Table)
+	return func(j *job.Job) {
+		chunk := &j.Chunks[index]
+		*chunk = t.Chunk
+		chunk.Continue()
+		if next != nil {
+			chunk.State = job.Done
+			next(j)
+		}
+	}, nil
 }

@@ -12,12 +12,13 @@ import (
 	"sinter/shared/objects"
 )
 
-// strangerSample is how many untracked metadata files a survey reads, besides the recent ones.
+// untrackedSample is how many untracked metadata files a survey reads, besides the recent ones.
 // A neglected table has one for every commit.
-const strangerSample = 200
+const untrackedSample = 200
 
+// survey is how far the check for a shared location has come.
 type survey struct {
-	Neighbours custody.Progress `json:"neighbours"`
+	OtherTables custody.Progress `json:"neighbours"`
 	// After is how far the metadata folder has been listed, and Read how many files of it were read.
 	After string `json:"after,omitempty"`
 	Read  int    `json:"read,omitempty"`
@@ -25,16 +26,17 @@ type survey struct {
 	Folders int `json:"folders,omitempty"`
 }
 
-// Survey returns the stage that refuses a shared location, and then calls then.
+// Survey returns the stage that checks for a shared location. It refuses one, and otherwise calls then.
 // It asks the catalog, and looks in the metadata folder too if inStorage says so.
 func Survey(inStorage func(job.Job) bool, then Stage) Stage {
 	return Resumable(func(ctx context.Context, t *Turn, s *survey) (Next, error) {
-		if !s.Neighbours.Done {
-			neighbours := custody.Neighbours{Catalog: t.Catalog, Ledger: t.Ledger, TrustSince: t.trustRecordsSince(), Spent: t.Spent}
-			if err := neighbours.Check(ctx, t.Table, t.Settings.OwnedPrefixes, &s.Neighbours); err != nil || !s.Neighbours.Done {
+		if !s.OtherTables.Done {
+			others := custody.Neighbours{Catalog: t.Catalog, Ledger: t.Ledger, TrustSince: t.trustRecordsSince(), Spent: t.Spent}
+			err := others.Check(ctx, t.Table, t.Settings.OwnedPrefixes, &s.OtherTables)
+			if err != nil || !s.OtherTables.Done {
 				return nil, err
 			}
-			t.Chunk.LeftNote = s.Neighbours.Unknown
+			t.Chunk.LeftNote = s.OtherTables.Unknown
 		}
 		if inStorage(t.Job) {
 			if done, err := s.listMetadata(ctx, t); err != nil || !done {
@@ -81,11 +83,15 @@ func (t *Turn) metadataFolders(ctx context.Context) ([]string, error) {
 		}
 	}
 	inUse, err := t.Folders(ctx)
-	return slices.DeleteFunc(folders, func(folder string) bool { return !inUse.Hold(folder) }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool { return !inUse.Hold(folder) }), nil
 }
 
 func (s *survey) listFolder(ctx context.Context, t *Turn, folder string) (done bool, _ error) {
-	strangers, from := custody.NewStrangers(t.Catalog, t.Table), s.After
+	foreign := custody.NewStrangers(t.Catalog, t.Table)
+	from := s.After
 	for page, err := range t.List(ctx, folder, from) {
 		if err != nil {
 			return false, err
@@ -93,14 +99,20 @@ func (s *survey) listFolder(ctx context.Context, t *Turn, folder string) (done b
 		var suspects []objects.Object
 		for _, file := range page {
 			s.After = file.Location
-			if strangers.Untracked(file) && (s.Read < strangerSample || strangers.Recent(file)) {
+			if !foreign.Untracked(file) {
+				continue
+			}
+			if s.Read < untrackedSample || foreign.Recent(file) {
 				suspects = append(suspects, file)
 				s.Read++
 			}
 		}
 		t.Chunk.Seen += int64(len(page))
-		if err := strangers.Check(ctx, suspects); err != nil || s.After != from && t.Spent() {
+		if err := foreign.Check(ctx, suspects); err != nil {
 			return false, err
+		}
+		if s.After != from && t.Spent() {
+			return false, nil
 		}
 	}
 	return true, nil

@@ -26,15 +26,18 @@ type auditing struct {
 // an orphan may then be a live file under another name, or the way to repair it.
 func audit(ctx context.Context, t *stages.Turn, a *auditing) (stages.Next, error) {
 	done, err := a.compare(ctx, t)
-	if err == nil && done && len(a.Suspects) > 0 {
-		done, err = a.confirm(ctx, t)
-	}
 	if err != nil || !done {
 		return nil, err
+	}
+	if len(a.Suspects) > 0 {
+		if done, err := a.confirm(ctx, t); err != nil || !done {
+			return nil, err
+		}
 	}
 	return func(j *job.Job) { j.Then(job.HandOver) }, nil
 }
 
+// compare looks for needed files that no scan listed.
 func (a *auditing) compare(ctx context.Context, t *stages.Turn) (done bool, _ error) {
 	marks, err := t.Marks(ctx)
 	if err != nil {
@@ -43,10 +46,10 @@ func (a *auditing) compare(ctx context.Context, t *stages.Turn) (done bool, _ er
 	var listed []*reach.Set
 	for _, cursor := range t.Job.Cursors(job.Scan) {
 		s, err := work.Load[scanning](ctx, t.Shelf, cursor)
-		listed = append(listed, &s.Listed)
 		if err != nil {
 			return false, err
 		}
+		listed = append(listed, &s.Listed)
 	}
 	for first := a.Runs; a.Runs < len(marks.Needed.Runs) && len(a.Suspects) < maxSuspects; a.Runs++ {
 		if a.Runs > first && t.Spent() {
@@ -73,19 +76,23 @@ func (a *auditing) compare(ctx context.Context, t *stages.Turn) (done bool, _ er
 // confirm asks the store for each suspect that the current snapshot still has.
 func (a *auditing) confirm(ctx context.Context, t *stages.Turn) (done bool, err error) {
 	slices.Sort(a.Suspects)
-	done, err = t.Walker().Walk(ctx, reach.Live(t.Table, nil).Current(), &a.Visited, func(f reach.File) error {
-		if _, suspect := slices.BinarySearch(a.Suspects, reach.Fingerprint(f.Location)); !suspect || !t.Own.Hold(f.Location) {
+	current := reach.Live(t.Table, nil).Current()
+	done, err = t.Walker().Walk(ctx, current, &a.Visited, func(f reach.File) error {
+		_, suspect := slices.BinarySearch(a.Suspects, reach.Fingerprint(f.Location))
+		if !suspect || !t.Own.Hold(f.Location) {
 			return nil
 		}
-		return t.Pacer.Do(ctx, func() error {
-			if exists, err := objects.Exists(ctx, t.Table.Store, f.Location); exists || err != nil {
-				return err
-			}
-			return job.Refusef("the current snapshot needs %s, which is missing; restore it or repair the table before removing orphans", f.Location)
-		})
+		return t.Pacer.Do(ctx, func() error { return mustExist(ctx, t.Table.Store, f.Location) })
 	})
 	if err != nil {
 		return false, err
 	}
 	return done, a.Visited.Flush(ctx, t.Shelf)
+}
+
+func mustExist(ctx context.Context, store objects.Store, location string) error {
+	if exists, err := objects.Exists(ctx, store, location); exists || err != nil {
+		return err
+	}
+	return job.Refusef("the current snapshot needs %s, which is missing; restore it or repair the table before removing orphans", location)
 }

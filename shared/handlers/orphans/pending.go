@@ -24,10 +24,14 @@ type excluding struct {
 
 func pendingPurges(ctx context.Context, t *stages.Turn) ([]ledger.PendingPurge, error) {
 	pending, err := t.Ledger.Real().PendingPurges(ctx)
-	return slices.DeleteFunc(pending, func(p ledger.PendingPurge) bool { return p.Table != t.Job.Table }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(pending, func(p ledger.PendingPurge) bool { return p.Table != t.Job.Table }), nil
 }
 
-// exclude marks the files that other purges hold. Taken for orphans, they would be counted twice, and could go before their grace period ends.
+// exclude marks the files that other purges hold. Taken for orphans,
+// they would be counted twice, and could go before their grace period ends.
 func exclude(ctx context.Context, t *stages.Turn, e *excluding) (stages.Next, error) {
 	pending, err := pendingPurges(ctx, t)
 	if err != nil {
@@ -51,9 +55,9 @@ func exclude(ctx context.Context, t *stages.Turn, e *excluding) (stages.Next, er
 	return e.finish(ctx, t)
 }
 
+// add takes in the files of one purge, unless it has no more claim to them.
 func (e *excluding) add(ctx context.Context, t *stages.Turn, p ledger.PendingPurge) (done bool, _ error) {
-	record := t.Ledger.Real().Job(p.Table, p.ID)
-	purge, err := record.Get(ctx)
+	purge, err := t.Ledger.Real().Job(p.Table, p.ID).Get(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -78,13 +82,13 @@ func (e *excluding) add(ctx context.Context, t *stages.Turn, p ledger.PendingPur
 }
 
 func (e *excluding) read(ctx context.Context, t *stages.Turn, purge job.Job) (done bool, _ error) {
-	shelf := t.Work.Shelf(purge.Cleanup.Shelf)
-	all, err := work.Load[batches.All](ctx, shelf, purge.Cleanup.Batches)
+	folder := t.Work.Shelf(purge.Cleanup.Shelf)
+	all, err := work.Load[batches.All](ctx, folder, purge.Cleanup.Batches)
 	if err != nil {
 		return false, err
 	}
 	for e.Batches[purge.ID] < all.Len() {
-		files, err := all.Read(ctx, shelf, e.Batches[purge.ID])
+		files, err := all.Read(ctx, folder, e.Batches[purge.ID])
 		if err != nil {
 			return false, err
 		}
@@ -102,6 +106,7 @@ func (e *excluding) read(ctx context.Context, t *stages.Turn, purge job.Job) (do
 	return true, nil
 }
 
+// finish adds the files to the marks, so that the scans pass over them.
 func (e *excluding) finish(ctx context.Context, t *stages.Turn) (stages.Next, error) {
 	marks, err := t.Marks(ctx)
 	if err != nil {
@@ -112,9 +117,12 @@ func (e *excluding) finish(ctx context.Context, t *stages.Turn) (stages.Next, er
 	if err != nil {
 		return nil, err
 	}
-	next, err := shareOut(ctx, t, marks)
+	next, err := planScans(ctx, t, marks)
+	if err != nil {
+		return nil, err
+	}
 	return func(j *job.Job) {
 		j.Cleanup.Marks = name
 		next(j)
-	}, err
+	}, nil
 }

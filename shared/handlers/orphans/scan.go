@@ -27,32 +27,34 @@ type scanning struct {
 	Listed reach.Set `json:"listed"`
 }
 
+// scanner does one turn of a scan.
 type scanner struct {
-	*stages.Turn
-	*scanning
-	rules     orphans.Rules
-	strangers *custody.Strangers
-	sieve     *batches.Sieve
-	out       *batches.Writer
+	turn  *stages.Turn
+	state *scanning
+	rules orphans.Rules
+	// foreign notices metadata files of another table or another catalog.
+	foreign *custody.Strangers
+	// filter takes candidates, and passes the unreachable ones to out.
+	filter *batches.Sieve
+	out    *batches.Writer
 }
 
+// scan puts the orphans of one part of the table's storage in batches.
 func scan(ctx context.Context, t *stages.Turn, state *scanning) (stages.Next, error) {
 	marks, err := t.Marks(ctx)
 	if err != nil {
 		return nil, err
 	}
+	out := batches.NewWriter(t.Shelf)
 	s := scanner{
-		Turn: t, scanning: state, out: batches.NewWriter(t.Shelf),
-		rules: orphans.NewRules(t.Table, t.Own, t.Job.Cleanup.OlderThan), strangers: custody.NewStrangers(t.Catalog, t.Table),
+		turn:    t,
+		state:   state,
+		rules:   orphans.NewRules(t.Table, t.Own, t.Job.Cleanup.OlderThan),
+		foreign: custody.NewStrangers(t.Catalog, t.Table),
+		filter:  t.Sieve(marks, func(ctx context.Context, files []job.Dead) error { return out.Add(ctx, files...) }),
+		out:     out,
 	}
-	s.sieve = t.Sieve(marks, func(ctx context.Context, files []job.Dead) error { return s.out.Add(ctx, files...) })
-	source := s.uploads
-	if s.Shard != nil {
-		source = s.listing
-	} else if len(s.Parts) > 0 {
-		source = s.report
-	}
-	complete, err := source(ctx)
+	complete, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -60,27 +62,39 @@ func scan(ctx context.Context, t *stages.Turn, state *scanning) (stages.Next, er
 		return nil, err
 	}
 	return func(j *job.Job) {
-		if j.Count(job.Done) == len(j.Chunks) && j.Found().Total().Count > 0 {
+		lastScan := j.Count(job.Done) == len(j.Chunks)
+		if lastScan && j.Found().Total().Count > 0 {
 			j.Then(job.Audit)
 		}
 	}, nil
 }
 
-func (s scanner) listing(ctx context.Context) (complete bool, _ error) {
-	for page, err := range s.List(ctx, s.Shard.Prefix, s.Shard.After) {
+func (s scanner) read(ctx context.Context) (complete bool, _ error) {
+	switch {
+	case s.state.Shard != nil:
+		return s.readListing(ctx)
+	case len(s.state.Parts) > 0:
+		return s.readReport(ctx)
+	}
+	return s.readUploads(ctx)
+}
+
+func (s scanner) readListing(ctx context.Context) (complete bool, _ error) {
+	shard := s.state.Shard
+	pastShard := func(file objects.Object) bool { return shard.Until != "" && file.Location > shard.Until }
+	for page, err := range s.turn.List(ctx, shard.Prefix, shard.After) {
 		if err != nil {
 			return false, err
 		}
-		end := slices.IndexFunc(page, func(file objects.Object) bool { return s.Shard.Until != "" && file.Location > s.Shard.Until })
-		if end >= 0 {
+		if end := slices.IndexFunc(page, pastShard); end >= 0 {
 			return true, s.take(ctx, page[:end])
 		}
 		if err := s.take(ctx, page); err != nil {
 			return false, err
 		}
 		if len(page) > 0 {
-			s.Shard.After = page[len(page)-1].Location
-			if s.Spent() {
+			shard.After = page[len(page)-1].Location
+			if s.turn.Spent() {
 				return false, nil
 			}
 		}
@@ -88,65 +102,93 @@ func (s scanner) listing(ctx context.Context) (complete bool, _ error) {
 	return true, nil
 }
 
-func (s scanner) report(ctx context.Context) (complete bool, failure error) {
-	for ; len(s.Parts) > 0; s.Parts, s.Row = s.Parts[1:], 0 {
-		stopped := false
-		err := s.Parts[0].Read(ctx, s.Table.Store, s.Row, func(page []objects.Object, next int64) bool {
-			failure = s.take(ctx, slices.DeleteFunc(page, func(file objects.Object) bool { return !s.Own.Hold(file.Location) }))
-			s.Row, stopped = next, failure != nil || next > s.Row && s.Spent()
-			return !stopped
-		})
-		if err != nil || stopped {
-			return false, errors.Join(err, failure)
+func (s scanner) readReport(ctx context.Context) (complete bool, _ error) {
+	for len(s.state.Parts) > 0 {
+		if complete, err := s.readPart(ctx, s.state.Parts[0]); err != nil || !complete {
+			return false, err
 		}
+		s.state.Parts = s.state.Parts[1:]
+		s.state.Row = 0
 	}
 	return true, nil
 }
 
-// uploads needs no marks: what was never finished is part of no snapshot.
-func (s scanner) uploads(ctx context.Context) (complete bool, _ error) {
-	for _, prefix := range s.Uploads {
-		for page, err := range s.Pacer.List(ctx, func(string) objects.Pages { return s.Table.Store.Uploads(ctx, prefix) }) {
+func (s scanner) readPart(ctx context.Context, part inventory.Part) (complete bool, _ error) {
+	notOwned := func(file objects.Object) bool { return !s.turn.Own.Hold(file.Location) }
+	var takeErr error
+	var stopped bool
+	readErr := part.Read(ctx, s.turn.Table.Store, s.state.Row, func(page []objects.Object, next int64) bool {
+		takeErr = s.take(ctx, slices.DeleteFunc(page, notOwned))
+		outOfTime := next > s.state.Row && s.turn.Spent()
+		s.state.Row = next
+		stopped = takeErr != nil || outOfTime
+		return !stopped
+	})
+	if readErr != nil || stopped {
+		return false, errors.Join(readErr, takeErr)
+	}
+	return true, nil
+}
+
+// readUploads needs no marks: what was never finished is part of no snapshot.
+func (s scanner) readUploads(ctx context.Context) (complete bool, _ error) {
+	for _, prefix := range s.state.Uploads {
+		list := func(string) objects.Pages { return s.turn.Table.Store.Uploads(ctx, prefix) }
+		for page, err := range s.turn.Pacer.List(ctx, list) {
 			if err != nil { // vended credentials seldom allow it, and that must not keep the orphans
-				s.Chunk.LeftNote = job.Shorten("abandoned uploads were not collected: " + err.Error())
+				s.turn.Chunk.LeftNote = job.Shorten("abandoned uploads were not collected: " + err.Error())
 				return true, ctx.Err()
 			}
-			for _, upload := range slices.DeleteFunc(page, func(u objects.Object) bool { return !s.rules.Candidate(u) }) {
-				if err := s.out.Add(ctx, job.Dead{Location: upload.Location, Size: upload.Size, Reason: job.AbandonedUpload, Upload: upload.Upload}); err != nil {
-					return false, err
-				}
+			if err := s.takeUploads(ctx, page); err != nil {
+				return false, err
 			}
 		}
 	}
 	return true, nil
 }
 
-func (s scanner) take(ctx context.Context, page []objects.Object) error {
-	var untracked []objects.Object
-	for _, file := range page {
-		if s.strangers.Untracked(file) {
-			untracked = append(untracked, file)
+func (s scanner) takeUploads(ctx context.Context, page []objects.Object) error {
+	for _, upload := range page {
+		if !s.rules.Candidate(upload) {
+			continue
 		}
-		err := s.Listed.Add(ctx, s.Shelf, reach.Fingerprint(file.Location))
-		if err == nil && s.rules.Candidate(file) {
-			err = s.sieve.Add(ctx, job.Dead{Location: file.Location, Size: file.Size, Reason: job.Orphan})
-		}
-		if err != nil {
+		dead := job.Dead{Location: upload.Location, Size: upload.Size, Reason: job.AbandonedUpload, Upload: upload.Upload}
+		if err := s.out.Add(ctx, dead); err != nil {
 			return err
 		}
 	}
-	s.Chunk.Seen += int64(len(page))
-	return s.strangers.Check(ctx, untracked)
+	return nil
+}
+
+// take notes each file as listed, passes the candidates to the filter, and checks untracked metadata files.
+func (s scanner) take(ctx context.Context, page []objects.Object) error {
+	var untracked []objects.Object
+	for _, file := range page {
+		if s.foreign.Untracked(file) {
+			untracked = append(untracked, file)
+		}
+		if err := s.state.Listed.Add(ctx, s.turn.Shelf, reach.Fingerprint(file.Location)); err != nil {
+			return err
+		}
+		if !s.rules.Candidate(file) {
+			continue
+		}
+		if err := s.filter.Add(ctx, job.Dead{Location: file.Location, Size: file.Size, Reason: job.Orphan}); err != nil {
+			return err
+		}
+	}
+	s.turn.Chunk.Seen += int64(len(page))
+	return s.foreign.Check(ctx, untracked)
 }
 
 func (s scanner) save(ctx context.Context) error {
-	if err := s.sieve.Flush(ctx); err != nil {
+	if err := s.filter.Flush(ctx); err != nil {
 		return err
 	}
-	found, err := s.out.Finish(ctx, &s.Batches)
-	s.Chunk.Found = s.Chunk.Found.Plus(found)
+	found, err := s.out.Finish(ctx, &s.state.Batches)
 	if err != nil {
 		return err
 	}
-	return s.Listed.Flush(ctx, s.Shelf)
+	s.turn.Chunk.Found = s.turn.Chunk.Found.Plus(found)
+	return s.state.Listed.Flush(ctx, s.turn.Shelf)
 }

@@ -38,15 +38,26 @@ func New() Host {
 		Name:       cmp.Or(os.Getenv("SINTER_CATALOG_NAME"), "default"),
 		Properties: lambdahost.Must(icecatalog.ParseProperties(os.Getenv("SINTER_CATALOG_PROP"))),
 	}
-	secret, folder := os.Getenv("SINTER_CATALOG_SECRET"), lambdahost.Require("SINTER_WORK")
+	secret := os.Getenv("SINTER_CATALOG_SECRET")
+	folder := lambdahost.Require("SINTER_WORK")
+	deployment := ledger.Deployment{
+		Catalog:     config.String(),
+		CatalogName: config.Name,
+		Properties:  config.PublicProperties(),
+		Secret:      secret,
+		Buckets:     strings.Split(lambdahost.Require("SINTER_BUCKETS"), ","),
+		Work:        folder,
+		Queues:      host.QueueURLs,
+	}
+	// The work bucket is reached with the function's own role, whatever the catalog's properties say.
+	area := work.Area{Store: anystore.New(nil), Folder: folder}
+
+	ctx := context.Background()
+	withSecret := lambdahost.Must(config.WithSecret(ctx, secret))
 	return Host{
-		Host: host,
-		Deployment: ledger.Deployment{
-			Catalog: config.String(), CatalogName: config.Name, Properties: config.PublicProperties(), Secret: secret,
-			Buckets: strings.Split(lambdahost.Require("SINTER_BUCKETS"), ","), Work: folder, Queues: host.QueueURLs,
-		},
-		// The work bucket is reached with the function's own role, whatever the catalog's properties say.
-		Runner:  jobs.Runner{Flow: host.Flow, Work: work.Area{Store: anystore.New(nil), Folder: folder}},
-		Catalog: lambdahost.Must(icecatalog.Open(context.Background(), lambdahost.Must(config.WithSecret(context.Background(), secret)))),
+		Host:       host,
+		Runner:     jobs.Runner{Flow: host.Flow, Work: area},
+		Catalog:    lambdahost.Must(icecatalog.Open(ctx, withSecret)),
+		Deployment: deployment,
 	}
 }
