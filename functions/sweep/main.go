@@ -14,6 +14,11 @@ import (
 
 func main() {
 	host := lake.New()
-	handler := sweep.Handler{Runner: host.Runner, Catalog: host.Catalog, Deployment: host.Deployment, Recheck: lambdahost.Seconds("SINTER_RECHECK_SECONDS", time.Hour)}
+	handler := sweep.Handler{
+		Runner:     host.Runner,
+		Catalog:    host.Catalog,
+		Deployment: host.Deployment,
+		Recheck:    lambdahost.Seconds("SINTER_RECHECK_SECONDS", time.Hour),
+	}
 	lambda.Start(host.Consume(queue.Sweep, handler.Handle))
 }

@@ -83,14 +83,18 @@ func MergedSuffix(since int64) string { return fmt.Sprintf("-since-%d-deletes.pa
 
 // Since returns the sequence number of the oldest delete in the file, as far as that is known.
 func (f *File) Since() int64 {
-	if strings.Contains(f.Path, "-since-") {
-		if m := mergedName.FindStringSubmatch(f.Path); m != nil {
-			if since, err := strconv.ParseInt(m[1], 10, 64); err == nil {
-				return min(since, f.Sequence)
-			}
-		}
+	if !strings.Contains(f.Path, "-since-") { // far cheaper than the pattern
+		return f.Sequence
 	}
-	return f.Sequence
+	m := mergedName.FindStringSubmatch(f.Path)
+	if m == nil {
+		return f.Sequence
+	}
+	since, err := strconv.ParseInt(m[1], 10, 64)
+	if err != nil {
+		return f.Sequence
+	}
+	return min(since, f.Sequence)
 }
 
 // IDOf returns the id of a delete file's entry.
@@ -115,21 +119,25 @@ func (t Table) Parse(entry iceberg.ManifestEntry) (_ *File, err error) {
 	}
 	format := iceberg.FileFormat(strings.ToUpper(string(file.FileFormat())))
 	if file.ContentType() == iceberg.EntryContentEqDeletes {
-		f.Kind, f.Global = Equality, t.Specs[f.Partition.Spec].IsUnpartitioned()
+		f.Kind = Equality
+		f.Global = t.Specs[f.Partition.Spec].IsUnpartitioned()
 		f.Keys = slices.Compact(slices.Sorted(slices.Values(file.EqualityFieldIDs())))
 		f.ranges = t.ranges(file, f.Keys)
 	} else {
 		f.scope(file)
 	}
-	if length := file.ContentSizeInBytes(); format == iceberg.PuffinFile && f.Kind == Positions && f.Target != "" && length != nil {
-		f.Kind, f.Length = Vector, *length
+	length := file.ContentSizeInBytes()
+	if format == iceberg.PuffinFile && f.Kind == Positions && f.Target != "" && length != nil {
+		f.Kind = Vector
+		f.Length = *length
 	}
+	usableKeys := len(f.Keys) > 0 && len(f.ranges) >= len(f.Keys)
 	switch {
 	case len(file.KeyMetadata()) > 0:
 		f.Unreadable = "with encrypted deletes"
 	case format != iceberg.ParquetFile && f.Kind != Vector:
 		f.Unreadable = "with deletes in the format " + string(format) + "; only Parquet and deletion vectors are applied"
-	case f.Kind == Equality && (len(f.Keys) == 0 || len(f.ranges) < len(f.Keys)):
+	case f.Kind == Equality && !usableKeys:
 		f.Unreadable = "with equality deletes whose keys are not primitive columns of any of the table's schemas"
 	}
 	return f, nil
@@ -143,12 +151,17 @@ func (f *File) scope(file iceberg.DataFile) {
 	}
 	low, high := string(file.LowerBoundValues()[PathField]), string(file.UpperBoundValues()[PathField])
 	switch {
-	// Without an extension, another writer's equal bounds may have been truncated without rounding up.
-	case low == high && (slices.Contains([]string{".parquet", ".orc", ".avro"}, path.Ext(low)) || mergedName.MatchString(f.Path)):
+	case low == high && f.isWholePath(low):
 		f.Target = low
 	case low != "" && low <= high:
 		f.low, f.high = low, high
 	}
+}
+
+// isWholePath reports whether a bound is a data file's path. Without an extension, another writer's equal
+// bounds may have been truncated without rounding up.
+func (f *File) isWholePath(bound string) bool {
+	return slices.Contains([]string{".parquet", ".orc", ".avro"}, path.Ext(bound)) || mergedName.MatchString(f.Path)
 }
 
 // Reaches reports whether the file can remove rows of a data file in its scope.
@@ -156,6 +169,11 @@ func (f *File) Reaches(d Data) bool {
 	if f.Kind == Equality {
 		return d.Sequence < f.Sequence && f.ranges.overlap(d.ranges)
 	}
-	return d.Sequence <= f.Sequence && d.Path >= f.low && (d.Path <= f.high || strings.HasPrefix(d.Path, f.high)) &&
-		(f.Names == nil || slices.Contains(f.Names, Fingerprint(d.Path)))
+	if d.Sequence > f.Sequence || d.Path < f.low {
+		return false
+	}
+	if d.Path > f.high && !strings.HasPrefix(d.Path, f.high) { // the bound may be truncated
+		return false
+	}
+	return f.Names == nil || slices.Contains(f.Names, Fingerprint(d.Path))
 }

@@ -23,7 +23,12 @@ type Index struct {
 
 // NewIndex returns an empty index.
 func NewIndex(t Table) *Index {
-	return &Index{Table: t, byPath: map[string][]*File{}, byPartition: map[partition.Key][]*File{}, equality: map[partition.Key][]*File{}}
+	return &Index{
+		Table:       t,
+		byPath:      map[string][]*File{},
+		byPartition: map[partition.Key][]*File{},
+		equality:    map[partition.Key][]*File{},
+	}
 }
 
 // Add takes in a live delete file.
@@ -63,18 +68,22 @@ type Data struct {
 
 // Describe keeps of a data file's entry the bounds of the keys that the index has so far.
 func (x *Index) Describe(entry iceberg.ManifestEntry, in partition.Key) Data {
-	return Data{strings.Clone(entry.DataFile().FilePath()), in, entry.SequenceNum(), x.ranges(entry.DataFile(), x.keys)}
+	file := entry.DataFile()
+	return Data{Path: strings.Clone(file.FilePath()), Partition: in, Sequence: entry.SequenceNum(), ranges: x.ranges(file, x.keys)}
 }
 
 // Reaching returns the delete files that can name rows of a data file.
 func (x *Index) Reaching(d Data) []*File {
-	return appendReaching(appendReaching(x.Positional(d), x.equality[d.Partition], d), x.global, d)
+	found := x.Positional(d)
+	found = appendReaching(found, x.equality[d.Partition], d)
+	return appendReaching(found, x.global, d)
 }
 
 // Positional returns the position deletes and vectors among those.
 func (x *Index) Positional(d Data) (found []*File) {
 	for _, f := range x.byPath[d.Path] {
-		if (f.Target != "" || f.Partition.Key() != d.Partition) && f.Reaches(d) {
+		foundByPartition := f.Target == "" && f.Partition.Key() == d.Partition
+		if !foundByPartition && f.Reaches(d) {
 			found = append(found, f)
 		}
 	}

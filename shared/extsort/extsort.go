@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
-	"sinter/shared/buffers"
-
 	"github.com/zeebo/xxh3"
+
+	"sinter/shared/buffers"
 )
 
 const blockBytes = 1 << 20
@@ -63,15 +63,22 @@ func (s *Sorter) Add(key, row []byte) error {
 	if n := len(s.blocks); n == 0 || len(s.blocks[n-1])+size > cap(s.blocks[n-1]) {
 		s.blocks = append(s.blocks, buffers.Get(max(size, blockBytes))[:0])
 	}
-	block, le := &s.blocks[len(s.blocks)-1], binary.LittleEndian
+	block := &s.blocks[len(s.blocks)-1]
 	var prefix [prefixBytes]byte
 	copy(prefix[:], key)
 	e := entry{
-		prefix: [2]uint64{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:])},
-		offset: uint32(len(*block)), block: uint16(len(s.blocks) - 1), keyLength: uint8(min(len(key), prefixBytes+1)),
+		prefix:    [2]uint64{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:])},
+		offset:    uint32(len(*block)),
+		block:     uint16(len(s.blocks) - 1),
+		keyLength: uint8(min(len(key), prefixBytes+1)),
 	}
-	*block = append(append(le.AppendUint32(le.AppendUint32(*block, uint32(len(key))), uint32(len(row))), key...), row...)
-	s.entries, s.held, s.balance = append(s.entries, e), s.held+size+entryBytes, s.balance+xxh3.Hash(s.record(e))
+	data := binary.LittleEndian.AppendUint32(*block, uint32(len(key)))
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(row)))
+	data = append(data, key...)
+	*block = append(data, row...)
+	s.entries = append(s.entries, e)
+	s.held += size + entryBytes
+	s.balance += xxh3.Hash(s.record(e))
 	if s.held < s.Budget && len(s.blocks) <= math.MaxUint16 {
 		return nil
 	}
@@ -108,21 +115,30 @@ func (s *Sorter) drain(emit func(record) error) error {
 }
 
 // Each passes every record to emit, in order. It fails, at the end, unless they are exactly those that were added.
-func (s *Sorter) Each(emit func(key, row []byte) error) (err error) {
-	pass := func(r record) error {
+func (s *Sorter) Each(emit func(key, row []byte) error) error {
+	err := s.inOrder(func(r record) error {
 		s.balance -= xxh3.Hash(r)
 		return emit(r.key(), r[headerBytes+len(r.key()):])
+	})
+	if err != nil {
+		return err
 	}
+	if s.balance != 0 {
+		return errors.New("verification failed: the sorted rows differ from those that were read")
+	}
+	return nil
+}
+
+// inOrder passes on the records from memory, or by merging the runs if any went to disk.
+func (s *Sorter) inOrder(emit func(record) error) error {
 	if s.runs.file == nil {
-		err = s.drain(pass)
-	} else if err = s.runs.add(s.drain); err == nil {
-		s.entries, s.spare = nil, nil
-		err = s.runs.merge(pass)
+		return s.drain(emit)
 	}
-	if err == nil && s.balance != 0 {
-		err = errors.New("verification failed: the sorted rows differ from those that were read")
+	if err := s.runs.add(s.drain); err != nil {
+		return err
 	}
-	return err
+	s.entries, s.spare = nil, nil
+	return s.runs.merge(emit)
 }
 
 // Close removes the temporary file.

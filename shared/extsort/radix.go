@@ -30,7 +30,8 @@ func (s *Sorter) sort(entries, spare []entry) {
 	}
 	var start int32
 	for digit, count := range next {
-		next[digit], start = start, start+count
+		next[digit] = start
+		start += count
 	}
 	copy(spare, entries)
 	for i := range spare {

@@ -66,7 +66,8 @@ func (r *runs) merge(emit func(record) error) error {
 	var open cursors
 	var start int64
 	for _, end := range r.ends {
-		c := &cursor{Reader: s2.NewReader(io.NewSectionReader(r.file, start, end-start), s2.ReaderMaxBlockSize(frameBytes))}
+		run := io.NewSectionReader(r.file, start, end-start)
+		c := &cursor{Reader: s2.NewReader(run, s2.ReaderMaxBlockSize(frameBytes))}
 		more, err := c.next()
 		if err != nil {
 			return err
@@ -76,7 +77,8 @@ func (r *runs) merge(emit func(record) error) error {
 			open = append(open, c)
 		}
 	}
-	for heap.Init(&open); len(open) > 0; {
+	heap.Init(&open)
+	for len(open) > 0 {
 		if err := emit(open[0].record); err != nil {
 			return err
 		}
@@ -104,12 +106,15 @@ func (c *cursor) next() (more bool, err error) {
 	if errors.Is(err, io.EOF) {
 		return false, nil
 	}
-	if err == nil {
-		size := c.record.size()
-		c.record = slices.Grow(c.record, size-headerBytes)[:size]
-		_, err = io.ReadFull(c, c.record[headerBytes:])
+	if err != nil {
+		return false, diskError(err)
 	}
-	return err == nil, diskError(err)
+	size := c.record.size()
+	c.record = slices.Grow(c.record, size-headerBytes)[:size]
+	if _, err := io.ReadFull(c, c.record[headerBytes:]); err != nil {
+		return false, diskError(err)
+	}
+	return true, nil
 }
 
 // cursors is a heap.

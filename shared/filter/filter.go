@@ -36,7 +36,8 @@ func (f *Filter) MayMatchManifest(manifest iceberg.ManifestFile) bool {
 	if f == nil {
 		return true
 	}
-	spec, ranges := f.specs[int(manifest.PartitionSpecID())], f.specs.Ranges(manifest)
+	spec := f.specs[int(manifest.PartitionSpecID())]
+	ranges := f.specs.Ranges(manifest)
 	return ranges == nil || f.root.mayMatch(func(p predicate) bool { return p.mayMatchPartitions(spec, ranges) })
 }
 
@@ -76,7 +77,10 @@ func (j junction) negate() node {
 }
 
 func (j junction) mayMatch(judge func(predicate) bool) bool {
-	return slices.ContainsFunc(j.operands, func(n node) bool { return n.mayMatch(judge) != j.all }) != j.all
+	if j.all {
+		return !slices.ContainsFunc(j.operands, func(n node) bool { return !n.mayMatch(judge) })
+	}
+	return slices.ContainsFunc(j.operands, func(n node) bool { return n.mayMatch(judge) })
 }
 
 type predicate struct {
@@ -122,7 +126,7 @@ func (p predicate) project(transform iceberg.Transform) (iceberg.Operation, iceb
 		op, literal = iceberg.OpLTEQ, step(literal, -1)
 	case op == iceberg.OpGT && ordered:
 		op, literal = iceberg.OpGTEQ, step(literal, 1)
-	case op == iceberg.OpEQ, ordered && (op == iceberg.OpLTEQ || op == iceberg.OpGTEQ):
+	case op == iceberg.OpEQ, op == iceberg.OpLTEQ && ordered, op == iceberg.OpGTEQ && ordered:
 	default:
 		return op, nil, false
 	}
@@ -167,7 +171,8 @@ func mayMatch(op iceberg.Operation, literal iceberg.Literal, r partition.Range) 
 	case iceberg.OpNEQ:
 		return low != 0 || high != 0
 	case iceberg.OpStartsWith:
-		return high >= 0 && (low <= 0 || bytes.HasPrefix(r.Low, v))
+		startsByPrefix := low <= 0 || bytes.HasPrefix(r.Low, v)
+		return high >= 0 && startsByPrefix
 	}
 	return true
 }

@@ -36,12 +36,14 @@ func parse(text string, schema *iceberg.Schema) (node, error) {
 		return nil, err
 	}
 	p := parser{schema: schema}
-	for text = strings.TrimSpace(text); text != ""; {
+	text = strings.TrimSpace(text)
+	for text != "" {
 		token := tokenPattern.FindString(text)
 		if token == "" {
 			return nil, fmt.Errorf("cannot read it from %.30q on; check the quotes", text)
 		}
-		p.tokens, text = append(p.tokens, token), strings.TrimSpace(text[len(token):])
+		p.tokens = append(p.tokens, token)
+		text = strings.TrimSpace(text[len(token):])
 	}
 	root := p.or()
 	if len(p.tokens) > 0 {
@@ -147,11 +149,13 @@ func (p *parser) column() iceberg.NestedField {
 	if !found {
 		field, found = p.schema.FindFieldByNameCaseInsensitive(name)
 	}
-	if _, primitive := field.Type.(iceberg.PrimitiveType); p.accept("(") {
+	_, primitive := field.Type.(iceberg.PrimitiveType)
+	switch {
+	case p.accept("("):
 		p.fail(fmt.Errorf("functions such as %s() are not supported; compare the column itself", name))
-	} else if !found {
+	case !found:
 		p.fail(fmt.Errorf("the table has no column %s", name))
-	} else if !primitive {
+	case !primitive:
 		p.fail(fmt.Errorf("%s is a nested column; name one of its fields", name))
 	}
 	return field

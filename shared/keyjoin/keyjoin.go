@@ -72,26 +72,33 @@ func (j *Join) write(s side, hash uint64, key []byte, numbers ...int64) error {
 
 // Finish joins what was spilled. It asks interrupted between parts.
 func (j *Join) Finish(interrupted func() error) error {
-	for part := 0; j.spill != nil && part < parts; part++ {
+	if j.spill == nil {
+		return nil
+	}
+	for part := range parts {
 		if err := interrupted(); err != nil {
 			return err
 		}
-		err := j.spill.each(deletedKeys, part, func(b *block) error {
-			key := b.key()
-			j.table.put(xxh3.Hash(key), key, b.number())
-			if j.table.bytes() > j.Budget {
-				return j.drain(part) // a part that is still too large takes several passes over its rows
-			}
-			return nil
-		})
-		if err == nil {
-			err = j.drain(part)
-		}
-		if err != nil {
+		if err := j.joinPart(part); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (j *Join) joinPart(part int) error {
+	err := j.spill.each(deletedKeys, part, func(b *block) error {
+		key := b.key()
+		j.table.put(xxh3.Hash(key), key, b.number())
+		if j.table.bytes() > j.Budget {
+			return j.drain(part) // a part that is still too large takes several passes over its rows
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return j.drain(part)
 }
 
 // drain looks up all rows of a part, and empties the table.
@@ -101,7 +108,10 @@ func (j *Join) drain(part int) error {
 	}
 	defer j.table.clear(j.Budget)
 	return j.spill.each(rows, part, func(b *block) error {
-		j.probe(b.key(), int(b.number()), b.number())
+		key := b.key()
+		file := int(b.number())
+		position := b.number()
+		j.probe(key, file, position)
 		return nil
 	})
 }

@@ -66,7 +66,8 @@ func (s *spill) add(of side, part int, record []byte) error {
 			return spillError(err)
 		}
 		to.stored = append(to.stored, extent{s.size, len(to.open), xxh3.Hash(to.open)})
-		s.size, to.open = s.size+int64(len(to.open)), to.open[:0]
+		s.size += int64(len(to.open))
+		to.open = to.open[:0]
 	}
 	to.open = append(to.open, record...)
 	return nil

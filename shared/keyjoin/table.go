@@ -42,12 +42,14 @@ func (t *table) find(hash uint64, key []byte) (header []byte, free int) {
 }
 
 func (t *table) get(hash uint64, key []byte) (sequence int64, found bool) {
-	if t.count > 0 {
-		if header, _ := t.find(hash, key); header != nil {
-			return int64(binary.LittleEndian.Uint64(header)), true
-		}
+	if t.count == 0 {
+		return 0, false
 	}
-	return 0, false
+	header, _ := t.find(hash, key)
+	if header == nil {
+		return 0, false
+	}
+	return int64(binary.LittleEndian.Uint64(header)), true
 }
 
 func (t *table) put(hash uint64, key []byte, sequence int64) {
@@ -60,8 +62,11 @@ func (t *table) put(hash uint64, key []byte, sequence int64) {
 		le.PutUint64(header, max(le.Uint64(header), uint64(sequence)))
 		return
 	}
-	t.slots[free], t.count = hash<<32|uint64(len(t.entries)+1), t.count+1
-	t.entries = append(le.AppendUint32(le.AppendUint64(t.entries, uint64(sequence)), uint32(len(key))), key...)
+	t.slots[free] = hash<<32 | uint64(len(t.entries)+1)
+	t.count++
+	entries := le.AppendUint64(t.entries, uint64(sequence))
+	entries = le.AppendUint32(entries, uint32(len(key)))
+	t.entries = append(entries, key...)
 }
 
 func (t *table) grow() {
@@ -69,19 +74,21 @@ func (t *table) grow() {
 	t.slots = make([]uint64, max(2*len(old), 4))
 	mask := len(t.slots) - 1
 	for _, slot := range old {
+		if slot == 0 {
+			continue
+		}
 		i := int(slot>>32) & mask
-		for slot != 0 && t.slots[i] != 0 {
+		for t.slots[i] != 0 {
 			i = (i + 1) & mask
 		}
-		if slot != 0 {
-			t.slots[i] = slot
-		}
+		t.slots[i] = slot
 	}
 }
 
 // clear keeps the buffers, unless the slots alone would fill half of a budget.
 func (t *table) clear(budget int) {
-	t.entries, t.count = t.entries[:0], 0
+	t.entries = t.entries[:0]
+	t.count = 0
 	if t.bytes() > budget/2 {
 		t.slots = nil
 	}

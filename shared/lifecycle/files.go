@@ -28,39 +28,64 @@ const (
 // Judge looks at a file's partition, and then at its metrics. t is the column's type.
 // It also counts the rows of a file that stays which are known to have no time.
 func (r Rule) Judge(t iceberg.Type, spec *partition.Spec, in partition.Partition, file iceberg.DataFile) (Verdict, job.Aged) {
-	// Importers record milliseconds and days as if they were the column's units, which puts any time near 1970.
-	nearEpoch := func(at int64) bool { return at > -doubtfulSeconds*r.PerSecond && at < doubtfulSeconds*r.PerSecond }
 	for i, field := range spec.Fields() {
 		if field.SourceID() != r.Field {
 			continue
 		}
 		if _, identity := field.Transform.(iceberg.IdentityTransform); identity {
-			if value := in.Values[i].Binary(t); value == nil || r.PerSecond == 0 || !nearEpoch(integer(value)) {
+			if value := in.Values[i].Binary(t); !r.isDoubtful(value) {
 				return r.judgeAll(value, file.Count())
 			}
 		}
-		switch first, next, known := r.period(field.Transform, in.Values[i]); {
-		case known && next <= r.Below && !nearEpoch(first):
+		first, next, known := r.period(field.Transform, in.Values[i])
+		switch {
+		case known && next <= r.Below && !r.nearEpoch(first):
 			return AllExpired, job.Aged{}
 		case known && first >= r.Below:
 			return NoneExpired, job.Aged{}
 		}
 	}
+	return r.judgeMetrics(t, file)
+}
+
+// judgeMetrics looks at the column's count of nulls and its bounds.
+func (r Rule) judgeMetrics(t iceberg.Type, file iceberg.DataFile) (Verdict, job.Aged) {
 	nulls, counted := file.NullValueCounts()[r.Field]
-	low, high := partition.Bound(t, file.LowerBoundValues()[r.Field]), partition.Bound(t, file.UpperBoundValues()[r.Field])
-	switch noNulls := counted && nulls == 0; {
-	case counted && nulls == file.Count() && low == nil: // the count of rows may be wrong
+	low, high := r.bounds(t, file)
+	if counted && nulls == file.Count() && low == nil { // the count of rows may be wrong
 		return r.judgeAll(nil, nulls)
-	case low == nil || high == nil || bytes.Compare(low, high) > 0 || r.PerSecond > 0 && nearEpoch(integer(high.Binary(t))):
-	case r.Of(low.Binary(t)) == Current && r.Of(high.Binary(t)) == Current:
+	}
+	if low == nil || high == nil || bytes.Compare(low, high) > 0 || r.isDoubtful(high.Binary(t)) {
+		return Mixed, job.Aged{}
+	}
+	if r.Of(low.Binary(t)) == Current && r.Of(high.Binary(t)) == Current {
 		return NoneExpired, job.Aged{Null: nulls}
+	}
+	noNulls := counted && nulls == 0
 	// Between two strings or integers that parse there are others that do not.
-	case noNulls && r.Of(high.Binary(t)) == Expired && (r.Layout == "" || bytes.Equal(low, high)):
+	allParse := r.Layout == "" || bytes.Equal(low, high)
+	if noNulls && allParse && r.Of(high.Binary(t)) == Expired {
 		return AllExpired, job.Aged{}
 	}
 	return Mixed, job.Aged{}
 }
 
+func (r Rule) bounds(t iceberg.Type, file iceberg.DataFile) (low, high partition.Value) {
+	return partition.Bound(t, file.LowerBoundValues()[r.Field]), partition.Bound(t, file.UpperBoundValues()[r.Field])
+}
+
+// isDoubtful reports whether a value from metadata is a timestamp that may have been recorded in the wrong unit.
+func (r Rule) isDoubtful(value []byte) bool {
+	return value != nil && r.PerSecond > 0 && r.nearEpoch(integer(value))
+}
+
+// nearEpoch reports whether a time is near 1970. Importers record milliseconds and days as if they were the
+// column's units, which puts any time there.
+func (r Rule) nearEpoch(at int64) bool {
+	return at > -doubtfulSeconds*r.PerSecond && at < doubtfulSeconds*r.PerSecond
+}
+
+// judgeAll judges rows that all have one value.
 func (r Rule) judgeAll(value []byte, rows int64) (Verdict, job.Aged) {
 	switch r.Of(value) {
 	case Expired:
@@ -101,34 +126,4 @@ func (r Rule) period(transform iceberg.Transform, value partition.Value) (first,
 	}
 	limit := math.MaxInt64 / r.PerSecond
 	return from * r.PerSecond, to * r.PerSecond, from > -limit && to < limit
-}
-
-// Evidence is what the values in a table's metadata say of the format.
-type Evidence struct {
-	fits   bool
-	misfit string
-}
-
-// Add looks at a file's bounds and identity partition value.
-func (e *Evidence) Add(r Rule, t iceberg.Type, spec *partition.Spec, in partition.Partition, file iceberg.DataFile) {
-	if e.fits || r.Layout == "" {
-		return
-	}
-	lower, upper := partition.Bound(t, file.LowerBoundValues()[r.Field]), partition.Bound(t, file.UpperBoundValues()[r.Field])
-	for _, value := range [][]byte{lower.Binary(t), upper.Binary(t), spec.Constants(in)[r.Field]} {
-		switch r.Of(value) {
-		case Current, Expired:
-			e.fits = true
-		case Unparseable:
-			e.misfit = max(e.misfit, r.spell(value))
-		}
-	}
-}
-
-// Misfit returns a value that suggests a wrong format, because none that was seen parses. It is otherwise empty.
-func (e *Evidence) Misfit() string {
-	if e.fits {
-		return ""
-	}
-	return e.misfit
 }

@@ -39,28 +39,38 @@ func NewRule(l policy.Lifecycle, schema *iceberg.Schema, now time.Time) (Rule, e
 	}
 	cutoff := now.In(l.Zone).AddDate(0, 0, -l.Days).Truncate(time.Second)
 	_, offset := cutoff.Zone()
-	r, seconds := Rule{Cutoff: cutoff, Field: field.ID}, cutoff.Unix()+int64(offset)
+	seconds := cutoff.Unix() + int64(offset) // on the zone's clock, for the types that have no zone
+	r := Rule{Cutoff: cutoff, Field: field.ID}
 	switch field.Type.(type) {
 	case iceberg.DateType:
-		r.Below = seconds/secondsInADay - min(max(-(seconds%secondsInADay), 0), 1)
+		r.Below = seconds / secondsInADay
+		if seconds%secondsInADay < 0 { // round down before 1970 too
+			r.Below--
+		}
 		return r, nil
 	case iceberg.TimestampType:
 		r.PerSecond = 1e6
 	case iceberg.TimestampNsType:
 		r.PerSecond = 1e9
 	case iceberg.TimestampTzType:
-		r.PerSecond, seconds = 1e6, cutoff.Unix()
+		r.PerSecond = 1e6
+		seconds = cutoff.Unix()
 	case iceberg.TimestampTzNsType:
-		r.PerSecond, seconds = 1e9, cutoff.Unix()
+		r.PerSecond = 1e9
+		seconds = cutoff.Unix()
 	case iceberg.StringType, iceberg.Int32Type, iceberg.Int64Type:
-		r.Text, r.Layout = field.Type.Equals(iceberg.StringType{}), layouts[l.Format]
+		r.Text = field.Type.Equals(iceberg.StringType{})
+		r.Layout = layouts[l.Format]
 		r.Period = cutoff.Format(r.Layout)
-		if r.Layout == "" || !r.Text && l.Format == "yyyy-MM-dd" {
-			return r, fmt.Errorf("column %s has the type %s, so set %s to yyyyMMdd, yyyyMMddHH, yyyyMM or, for a string, yyyy-MM-dd", field.Name, field.Type, policy.LifecycleFormat)
+		dashesInInteger := !r.Text && l.Format == "yyyy-MM-dd"
+		if r.Layout == "" || dashesInInteger {
+			return r, fmt.Errorf("column %s has the type %s, so set %s to yyyyMMdd, yyyyMMddHH, yyyyMM or, for a string, yyyy-MM-dd",
+				field.Name, field.Type, policy.LifecycleFormat)
 		}
 		return r, nil
 	default:
-		return r, fmt.Errorf("column %s has the type %s; set %s to a date, timestamp, string or integer column", field.Name, field.Type, policy.LifecycleField)
+		return r, fmt.Errorf("column %s has the type %s; set %s to a date, timestamp, string or integer column",
+			field.Name, field.Type, policy.LifecycleField)
 	}
 	// An age of centuries must not wrap around.
 	r.Below = max(seconds, math.MinInt64/r.PerSecond) * r.PerSecond
@@ -89,13 +99,25 @@ func (r Rule) Of(value []byte) State {
 		return Current
 	}
 	text := r.spell(value)
-	if _, err := time.Parse(r.Layout, text); err != nil || len(text) != len(r.Layout) || text[0] == '0' || r.Layout == layouts["yyyyMMddHH"] && text < "1970" { // as some epoch seconds would
+	if !r.parses(text) {
 		return Unparseable
 	}
 	if text < r.Period {
 		return Expired
 	}
 	return Current
+}
+
+// parses reports whether text is a time in exactly the rule's layout.
+func (r Rule) parses(text string) bool {
+	if len(text) != len(r.Layout) || text[0] == '0' {
+		return false
+	}
+	if r.Layout == layouts["yyyyMMddHH"] && text < "1970" { // some epoch seconds would pass for such an hour
+		return false
+	}
+	_, err := time.Parse(r.Layout, text)
+	return err == nil
 }
 
 func (r Rule) spell(value []byte) string {

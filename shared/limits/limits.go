@@ -90,8 +90,11 @@ const freeExpansion = 32 << 20
 
 // CheckPage refuses a Parquet page that would decode from stored bytes into too many.
 func CheckPage(stored, decoded int64) error {
-	if err := Check(Page, decoded); err != nil || decoded <= freeExpansion {
+	if err := Check(Page, decoded); err != nil {
 		return err
+	}
+	if decoded <= freeExpansion {
+		return nil
 	}
 	return Check(Expansion, decoded/max(stored, 1))
 }

@@ -36,11 +36,14 @@ func (s *settings) adoptDecimals(ctx context.Context, r Request) error {
 		if i < 0 || have.t.Physical != format.FixedLenByteArray {
 			continue
 		}
-		if want := s.schema.leaves[i]; have.t.Width == decimalWidth(int(want.Precision.V)) {
-			want.Type, want.TypeLength = thrift.New(format.FixedLenByteArray), have.TypeLength
-			if err := want.describeValues(); err != nil {
-				return err
-			}
+		want := s.schema.leaves[i]
+		if have.t.Width != decimalWidth(int(want.Precision.V)) {
+			continue
+		}
+		want.Type = thrift.New(format.FixedLenByteArray)
+		want.TypeLength = have.TypeLength
+		if err := want.describeValues(); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -73,7 +73,8 @@ func defaultsToItsFields(field iceberg.NestedField) bool {
 // initialDefault turns a default from Iceberg's JSON form into its binary one. stored is nil if only the field has it.
 func initialDefault(field iceberg.NestedField, stored json.RawMessage) (_ []byte, err error) {
 	if stored == nil {
-		if n, isNumber := field.InitialDefault.(float64); isNumber && math.Abs(n) >= 1<<53 && field.Type.Equals(iceberg.Int64Type{}) {
+		n, isNumber := field.InitialDefault.(float64)
+		if isNumber && math.Abs(n) >= 1<<53 && field.Type.Equals(iceberg.Int64Type{}) {
 			return nil, errors.New("iceberg-go rounds longs from 2^53")
 		}
 		stored, err = json.Marshal(field.InitialDefault)

@@ -6,11 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"sinter/shared/buffers"
 	"sinter/shared/limits"
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
@@ -18,11 +16,8 @@ import (
 )
 
 const (
-	// A file or row group up to residentBytes is fetched in one request; a larger one in windows.
-	residentBytes = 32 << 20
-	windowBytes   = 8 << 20
-	tailBytes     = 512 << 10
-
+	// tailBytes are fetched in the hope that they hold the footer.
+	tailBytes = 512 << 10
 	// maxBloomBytes is twice what Parquet's writers allow.
 	maxBloomBytes = 256 << 20
 	trailerBytes  = 8 // the footer's length and the magic
@@ -36,11 +31,6 @@ var (
 	errEncrypted = fmt.Errorf("encryption is %w", column.ErrUnsupported)
 )
 
-// storageError is a failure that says nothing about the file, so a retry may succeed.
-type storageError struct{ error }
-
-func (e storageError) Unwrap() error { return e.error }
-
 // file is a stored Parquet file, some of whose bytes are in memory.
 type file struct {
 	ctx   context.Context
@@ -48,7 +38,8 @@ type file struct {
 	path  string
 	size  int64
 	// rows counts by row groups, as Java does: the footer's own total is wrong in some writers' files.
-	rows  int64
+	rows int64
+	// spans are the ranges that are in memory.
 	spans []span
 	// borrowed are the spans that are its own, and not those of the file that it is a view of.
 	borrowed [][]byte
@@ -56,24 +47,10 @@ type file struct {
 	schema   *schema
 }
 
-type span struct {
-	offset int64
-	data   []byte
-}
-
-// slice returns up to limit bytes from offset, if it has at least need of them.
-func (s span) slice(offset, need, limit int64) ([]byte, bool) {
-	start, size := offset-s.offset, int64(len(s.data))
-	if start < 0 || start+need > size {
-		return nil, false
-	}
-	return s.data[start:min(start+limit, size)], true
-}
-
 // openInput is openFile for a size that a manifest gives, which may be wrong. Only if it leads to no footer is the store asked.
 func openInput(ctx context.Context, store objects.Store, input Input, whole bool) (*file, error) {
 	f, err := openFile(ctx, store, input.Path, input.Size, whole)
-	if _, transient := errors.AsType[storageError](err); err == nil || transient || errors.Is(err, objects.ErrNotFound) {
+	if err == nil || isStorageError(err) || errors.Is(err, objects.ErrNotFound) {
 		return f, err
 	}
 	size, sizeErr := store.Size(ctx, input.Path)
@@ -114,21 +91,7 @@ func openTail(ctx context.Context, store objects.Store, path string, size, ahead
 	if err := f.hold(max(size-ahead, 0), size); err != nil {
 		return nil, err
 	}
-	trailer, err := f.read(size-trailerBytes, trailerBytes)
-	if err != nil {
-		return nil, err
-	}
-	length := int64(binary.LittleEndian.Uint32(trailer))
-	if string(trailer[4:]) == encryptedMagic {
-		return nil, errEncrypted
-	}
-	if string(trailer[4:]) != footer.Magic || length > size-trailerBytes {
-		return nil, errors.New("it does not end with a Parquet footer")
-	}
-	if err := limits.Check(limits.Footer, length); err != nil {
-		return nil, err
-	}
-	raw, err := f.read(size-trailerBytes-length, length)
+	raw, err := f.readFooter()
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +109,26 @@ func openTail(ctx context.Context, store objects.Store, path string, size, ahead
 	return f, f.checkRowGroups()
 }
 
+// readFooter returns the bytes that the trailer points to.
+func (f *file) readFooter() ([]byte, error) {
+	trailer, err := f.read(f.size-trailerBytes, trailerBytes)
+	if err != nil {
+		return nil, err
+	}
+	length := int64(binary.LittleEndian.Uint32(trailer))
+	magic := string(trailer[4:])
+	if magic == encryptedMagic {
+		return nil, errEncrypted
+	}
+	if magic != footer.Magic || length > f.size-trailerBytes {
+		return nil, errors.New("it does not end with a Parquet footer")
+	}
+	if err := limits.Check(limits.Footer, length); err != nil {
+		return nil, err
+	}
+	return f.read(f.size-trailerBytes-length, length)
+}
+
 func (f *file) checkRowGroups() error {
 	for g := range f.footer.RowGroups {
 		group := &f.footer.RowGroups[g]
@@ -157,8 +140,10 @@ func (f *file) checkRowGroups() error {
 		group.CompressedSize, group.UncompressedSize = 0, 0
 		for i, leaf := range f.schema.leaves {
 			meta := &group.Columns[i].Meta
-			entriesFit := meta.NumValues == group.NumRows || leaf.t.MaxRep > 0 && meta.NumValues > group.NumRows
-			if !entriesFit || meta.Type != leaf.t.Physical || group.Columns[i].FilePath != "" || !f.contains(meta.Start(), meta.CompressedSize) {
+			repeats := leaf.t.MaxRep > 0 && meta.NumValues > group.NumRows
+			entriesFit := meta.NumValues == group.NumRows || repeats
+			inThisFile := group.Columns[i].FilePath == "" && f.contains(meta.Start(), meta.CompressedSize)
+			if !entriesFit || !inThisFile || meta.Type != leaf.t.Physical {
 				return fmt.Errorf("its footer misdescribes column %s", leaf.Name)
 			}
 			group.CompressedSize += meta.CompressedSize
@@ -170,91 +155,6 @@ func (f *file) checkRowGroups() error {
 
 func (f *file) contains(offset, length int64) bool {
 	return offset >= 0 && length >= 0 && offset <= f.size && length <= f.size-offset
-}
-
-// hold keeps a range in memory, until release.
-func (f *file) hold(from, to int64) error {
-	if _, ok := f.inMemory(from, to-from, to-from); ok {
-		return nil
-	}
-	s, err := f.borrow(from, to-from)
-	if err == nil {
-		f.spans, f.borrowed = append(slices.Clip(f.spans), s), append(f.borrowed, s.data)
-	}
-	return err
-}
-
-// release recycles what the file holds. Nothing that was read from it may be used afterwards.
-func (f *file) release() {
-	for _, buffer := range f.borrowed {
-		buffers.Put(buffer)
-	}
-	f.spans, f.borrowed = nil, nil
-}
-
-// borrow reads a range into a recycled buffer.
-func (f *file) borrow(offset, length int64) (span, error) {
-	if !f.contains(offset, length) {
-		return span{}, errOutside
-	}
-	s := span{offset, buffers.Get(int(length))}
-	return s, f.fill(s)
-}
-
-func (f *file) fill(s span) error {
-	err := f.store.ReadAt(f.ctx, f.path, s.offset, s.data)
-	if err != nil && !errors.Is(err, objects.ErrNotFound) && !errors.Is(err, objects.ErrTooShort) {
-		return storageError{err}
-	}
-	return err
-}
-
-func (f *file) inMemory(offset, need, limit int64) ([]byte, bool) {
-	for _, s := range f.spans {
-		if data, ok := s.slice(offset, need, limit); ok {
-			return data, true
-		}
-	}
-	return nil, false
-}
-
-// withGroup returns a view that holds the row group in memory, if it is small enough. Release it before f.
-func (f *file) withGroup(group *footer.RowGroup) (_ *file, err error) {
-	defer recoverInto(&err)
-	from, to := f.size, int64(0)
-	for i := range group.Columns {
-		meta := &group.Columns[i].Meta
-		from, to = min(from, meta.Start()), max(to, meta.Start()+meta.CompressedSize)
-	}
-	view := *f
-	view.borrowed = nil
-	if to <= from || to-from > residentBytes {
-		return &view, nil
-	}
-	return &view, view.hold(from, to)
-}
-
-func (f *file) read(offset, length int64) ([]byte, error) {
-	return f.fetcher(0)(offset, length, length)
-}
-
-// fetcher serves bytes from memory where it can, and otherwise reads up to window bytes ahead.
-func (f *file) fetcher(window int64) column.Fetch {
-	var last span
-	return func(offset, need, limit int64) (_ []byte, err error) {
-		if !f.contains(offset, limit) {
-			return nil, errOutside
-		}
-		if data, ok := f.inMemory(offset, need, limit); ok {
-			return data, nil
-		}
-		buffers.Put(last.data)
-		last, err = f.borrow(offset, min(max(need, window), limit))
-		if err != nil {
-			return nil, err
-		}
-		return last.data, nil
-	}
 }
 
 // ordered reports whether the file declares the order of a column's bounds.

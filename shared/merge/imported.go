@@ -7,9 +7,7 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
-	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
 
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
@@ -42,7 +40,8 @@ func (n *node) numberColumns(table Table) error {
 	for i, child := range n.children {
 		id := i + 1
 		if problem := misnumbered(child, id, fields); problem != "" {
-			return fmt.Errorf("it has no field ids and its column %s %s, so %w; set the table's %s", child.Name, problem, column.ErrAmbiguous, NameMappingKey)
+			return fmt.Errorf("it has no field ids and its column %s %s, so %w; set the table's %s",
+				child.Name, problem, column.ErrAmbiguous, NameMappingKey)
 		}
 		if slices.ContainsFunc(n.children[:i], func(earlier *node) bool { return earlier.Name == child.Name }) {
 			return fmt.Errorf("its schema has the column %s twice", child.Name)
@@ -72,12 +71,15 @@ func misnumbered(stored *node, id int, fields []iceberg.NestedField) string {
 
 // mapNames hides the columns that engines do not read: those without a mapping, and those that a partition value comes before.
 func (n *node) mapNames(mapping []iceberg.MappedField, constants map[int][]byte) {
-	parent, names := n, []string(nil)
-	if n.isList() || n.isMap() {
-		parent, names = n.children[0], []string{"element"}
-		if n.isMap() {
-			names = []string{"key", "value"}
-		}
+	parent := n
+	var names []string // the mapping's names for the children, where they are fixed
+	switch {
+	case n.isMap():
+		parent = n.children[0]
+		names = []string{"key", "value"}
+	case n.isList():
+		parent = n.children[0]
+		names = []string{"element"}
 	}
 	var mapped []*node
 	for i, child := range parent.children {
@@ -85,44 +87,19 @@ func (n *node) mapNames(mapping []iceberg.MappedField, constants map[int][]byte)
 		if i < len(names) {
 			name = names[i]
 		}
-		found := slices.IndexFunc(mapping, func(f iceberg.MappedField) bool { return f.FieldID != nil && slices.Contains(f.Names, name) })
+		found := slices.IndexFunc(mapping, func(f iceberg.MappedField) bool {
+			return f.FieldID != nil && slices.Contains(f.Names, name)
+		})
 		if found < 0 {
 			continue
 		}
-		if _, isConstant := constants[*mapping[found].FieldID]; !isConstant {
-			child.FieldID, mapped = thrift.New(int32(*mapping[found].FieldID)), append(mapped, child)
-			child.mapNames(mapping[found].Fields, constants)
+		id := *mapping[found].FieldID
+		if _, isConstant := constants[id]; isConstant {
+			continue
 		}
+		child.FieldID = thrift.New(int32(id))
+		child.mapNames(mapping[found].Fields, constants)
+		mapped = append(mapped, child)
 	}
 	parent.children = mapped
-}
-
-func (n *node) wrapsRepeated() bool {
-	return len(n.children) == 1 && n.children[0].Repetition.V == format.Repeated
-}
-
-func (n *node) isList() bool {
-	_, logical := n.Logical.Value.(*format.ListType)
-	return n.wrapsRepeated() && (logical || n.Converted.V == deprecated.List)
-}
-
-func (n *node) isMap() bool {
-	_, logical := n.Logical.Value.(*format.MapType)
-	return n.wrapsRepeated() && (logical || n.Converted.V == deprecated.Map || n.Converted.V == deprecated.MapKeyValue)
-}
-
-// unfoldLegacyList gives a two-level list the third, by Parquet's rules of compatibility. Its levels stay the same.
-func (n *node) unfoldLegacyList() {
-	if !n.isList() {
-		return
-	}
-	element := n.children[0]
-	if len(element.children) == 1 && !element.wrapsRepeated() && element.Name != "array" && element.Name != n.Name+"_tuple" {
-		return
-	}
-	n.children[0] = &node{
-		Element:  &footer.Element{Name: "list", Repetition: thrift.New(format.Repeated)},
-		children: []*node{element}, path: element.path, t: column.Type{MaxDef: element.t.MaxDef, MaxRep: element.t.MaxRep},
-	}
-	element.Repetition = thrift.New(format.Required)
 }

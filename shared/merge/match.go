@@ -58,13 +58,15 @@ func (m *matcher) fields(out, in *node, levels []uint8) error {
 	}
 	var sibling *node
 	for _, want := range out.children {
-		if have := byID[want.id()]; have != nil {
-			if err := m.field(want, have, levels); err != nil {
-				return err
-			}
-			if len(out.path) > 0 {
-				sibling = m.origins[want.firstLeaf().leaf].node
-			}
+		have := byID[want.id()]
+		if have == nil {
+			continue
+		}
+		if err := m.field(want, have, levels); err != nil {
+			return err
+		}
+		if len(out.path) > 0 {
+			sibling = m.origins[want.firstLeaf().leaf].node
 		}
 	}
 	for _, want := range out.children {
@@ -93,7 +95,8 @@ func (m *matcher) field(out, in *node, levels []uint8) error {
 		if !exact {
 			return unsupported(out, "is stored as %v%s in place of %v%s", in.Type.V, in.meaning(), out.Type.V, out.meaning())
 		}
-		m.origins[out.leaf] = origin{node: in, conversion: column.Conversion{From: in.t, To: out.t, Levels: levels, Factor: factor, UnsignedBits: in.meaning().bits}}
+		conversion := column.Conversion{From: in.t, To: out.t, Levels: levels, Factor: factor, UnsignedBits: in.meaning().bits}
+		m.origins[out.leaf] = origin{node: in, conversion: conversion}
 		return nil
 	case out.field.Type == iceberg.Type(iceberg.VariantType{}):
 		return m.variant(out, in, levels)

@@ -88,23 +88,26 @@ func scaleOf(unit format.TimeUnit) int32 {
 
 // convertible reports whether every value of in has an equal in out, and returns the conversion's factor.
 func convertible(in, out *node) (factor int64, exact bool) {
-	from := in.t.Physical
-	to := out.t.Physical
-	was := in.meaning()
-	is := out.meaning()
+	from, to := in.t.Physical, out.t.Physical
+	was, is := in.meaning(), out.meaning()
 	integer := from == format.Int32 || from == format.Int64
+	countsDays := from == format.Int96 || was.kind == date && integer
+	isTime := is.kind == timestamp || is.kind == timeOfDay
 	switch {
-	case is.kind == timestamp && (from == format.Int96 || was.kind == date && integer):
+	case is.kind == timestamp && countsDays:
 		return secondsInADay * int64(math.Pow10(int(is.scale))), true
-	case (is.kind == timestamp || is.kind == timeOfDay) && was.kind == is.kind && was.scale < is.scale:
+	case isTime && was.kind == is.kind && was.scale < is.scale:
 		return int64(math.Pow10(int(is.scale - was.scale))), integer
 	case was.kind == unsigned && is.kind == plainBits: // each value is checked as it is read
-		return 0, integer && (to == from || to == format.Int64)
+		wideEnough := to == from || to == format.Int64
+		return 0, integer && wideEnough
 	case was != is:
 		return 0, false
 	case out.t.Decimal:
 		return 0, integer || from == format.ByteArray || from == format.FixedLenByteArray
 	}
-	return 0, from == to && in.t.Width == out.t.Width ||
-		from == format.Int32 && to == format.Int64 || from == format.Float && to == format.Double
+	same := from == to && in.t.Width == out.t.Width
+	intToLong := from == format.Int32 && to == format.Int64
+	floatToDouble := from == format.Float && to == format.Double
+	return 0, same || intToLong || floatToDouble
 }

@@ -4,6 +4,9 @@
 // A large row group is spliced: its pages are copied without decoding. Small
 // ones, and those with deleted rows, are re-encoded a column at a time into
 // large row groups. Each output is read back from storage and verified before it is returned.
+//
+// Start at Merge. merger.go sends each row group to splice.go, reencode.go or sort.go, boundaries.go decides
+// where row groups and files end, output.go writes them, and verify.go reads them back.
 package merge
 
 import (
@@ -77,7 +80,7 @@ type Result struct {
 	Merged  []Input
 	Outputs []Output
 	Moves   Moves
-	// Left are the inputs that could not be merged.
+	// Left are the skipped inputs, which could not be merged.
 	Left []*InputError
 	// SplicedRows is how many rows were in spliced row groups.
 	SplicedRows int64
@@ -88,7 +91,7 @@ type Result struct {
 	Uncounted int64
 }
 
-// add records an input whose living rows have all been taken.
+// add records an input whose live rows have all been taken.
 func (r *Result) add(s *source, deleted Positions) {
 	r.Merged = append(r.Merged, s.Input)
 	r.Dropped += deleted.within(s.actual())
@@ -106,29 +109,29 @@ func (r *Result) add(s *source, deleted Positions) {
 // and reported; an error means that the whole request may be tried again.
 func Merge(ctx context.Context, request Request) (Result, error) {
 	settings, err := newSettings(request.Table)
-	if err == nil {
-		err = settings.adoptDecimals(ctx, request)
-	}
 	if err != nil {
 		return Result{}, err
 	}
-	request.Inputs = slices.Clone(request.Inputs)
-	var spoilers []*InputError
-	for len(spoilers) < maxRestarts {
-		result, err := newMerger(request, settings).run(ctx)
-		spoiler, spoiled := errors.AsType[*InputError](err)
-		if !spoiled {
-			if err != nil {
-				return Result{}, err
-			}
-			result.Left = append(result.Left, spoilers...)
-			return result, result.checkRows()
-		}
-		// Some of its rows are already in an output, so start again without it.
-		spoilers = append(spoilers, spoiler)
-		request.Inputs = slices.DeleteFunc(request.Inputs, func(input Input) bool { return input.Path == spoiler.Path })
+	if err := settings.adoptDecimals(ctx, request); err != nil {
+		return Result{}, err
 	}
-	return Result{Left: spoilers}, nil
+	request.Inputs = slices.Clone(request.Inputs)
+	var excluded []*InputError
+	for len(excluded) < maxRestarts {
+		result, err := newMerger(request, settings).run(ctx)
+		if bad, ok := errors.AsType[*InputError](err); ok {
+			// Some of its rows are already in an output, so start again without it.
+			excluded = append(excluded, bad)
+			request.Inputs = slices.DeleteFunc(request.Inputs, func(input Input) bool { return input.Path == bad.Path })
+			continue
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		result.Left = append(result.Left, excluded...)
+		return result, result.checkRows()
+	}
+	return Result{Left: excluded}, nil
 }
 
 func (r Result) checkRows() error {

@@ -9,8 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// merger is one pass over the inputs. It decides which path each row group
-// takes, and where row groups and files end.
+// merger is one pass over the inputs. It decides whether each row group is sorted, spliced or re-encoded.
 type merger struct {
 	Request
 	settings  *settings
@@ -37,7 +36,8 @@ func newMerger(request Request, s *settings) *merger {
 		m.toCome += m.liveBytes(input)
 	}
 	groupShare := min(float64(min(m.groupLimit(), m.Sizing.Target))/(m.toCome+1), 1)
-	m.group = &openGroup{columns: newTranscoders(s, min(int64(float64(rows)*groupShare), s.rowGroupRows))}
+	groupRows := min(int64(float64(rows)*groupShare), s.rowGroupRows)
+	m.group = &openGroup{columns: newTranscoders(s, groupRows)}
 	return m
 }
 
@@ -95,14 +95,16 @@ func (m *merger) mergeAll(ctx context.Context) error {
 	return m.endFile(ctx)
 }
 
+// liveBytes estimates the bytes of an input's rows that were not deleted.
 func (m *merger) liveBytes(input Input) float64 {
-	return float64(max(input.Size, 0)) * (1 - float64(m.Deleted.within(input))/float64(max(input.Rows, 1)))
+	deletedShare := float64(m.Deleted.within(input)) / float64(max(input.Rows, 1))
+	return float64(max(input.Size, 0)) * (1 - deletedShare)
 }
 
 func (m *merger) add(ctx context.Context, s *source) error {
 	if s.err != nil {
-		left, isInputs := errors.AsType[*InputError](s.err)
-		if !isInputs {
+		left, inputAtFault := errors.AsType[*InputError](s.err)
+		if !inputAtFault {
 			return s.err
 		}
 		m.result.Left = append(m.result.Left, left)
@@ -111,36 +113,48 @@ func (m *merger) add(ctx context.Context, s *source) error {
 	}
 	m.toCome += m.liveBytes(s.actual()) - m.liveBytes(s.Input)
 	for whole := range s.groups() {
-		dead := m.Deleted.between(s.Path, whole.start, whole.start+whole.rows)
-		if dead == whole.rows {
-			continue
-		}
-		var err error
-		whole.view, err = s.withGroup(whole.group)
-		if err != nil {
-			return blame(s.Path, err)
-		}
-		switch {
-		case m.sorting != nil:
-			err = m.sortIn(ctx, whole)
-		case dead == 0 && !m.Reencode && m.spliceable(whole):
-			err = m.splice(ctx, whole)
-		default:
-			err = m.reencode(ctx, whole)
-		}
-		if err != nil {
+		if err := m.addGroup(ctx, whole); err != nil {
 			return err
 		}
-		m.group.retire(whole.view)
 	}
 	m.group.retire(s.file)
 	m.result.add(s, m.Deleted)
 	return nil
 }
 
+func (m *merger) addGroup(ctx context.Context, whole piece) (err error) {
+	s := whole.source
+	dead := m.Deleted.between(s.Path, whole.start, whole.start+whole.rows)
+	if dead == whole.rows {
+		return nil
+	}
+	whole.view, err = s.withGroup(whole.group)
+	if err != nil {
+		return blame(s.Path, err)
+	}
+	switch {
+	case m.sorting != nil:
+		err = m.sortIn(ctx, whole)
+	case dead == 0 && !m.Reencode && m.spliceable(whole):
+		err = m.splice(ctx, whole)
+	default:
+		err = m.reencode(ctx, whole)
+	}
+	if err != nil {
+		return err
+	}
+	m.group.retire(whole.view)
+	return nil
+}
+
+// take counts a piece's share of its file as gone into the output.
 func (m *merger) take(p piece) {
-	bytes := float64(p.source.size) * float64(p.live()) / float64(p.source.rows)
-	m.taken, m.toCome = m.taken+bytes, m.toCome-bytes
+	m.takeBytes(float64(p.source.size) * float64(p.live()) / float64(p.source.rows))
+}
+
+func (m *merger) takeBytes(bytes float64) {
+	m.taken += bytes
+	m.toCome -= bytes
 }
 
 // Smaller row groups slow readers down by more than about 8%.
@@ -154,8 +168,9 @@ const (
 func (m *merger) spliceable(p piece) bool {
 	limit := min(m.settings.rowGroupBytes, m.Sizing.Target)
 	size := p.group.CompressedSize
-	return (p.rows >= spliceRows || size >= spliceBytes) &&
-		p.rows <= m.settings.rowGroupRows && size <= min(limit+limit/4, m.Sizing.Max) && m.splicer.worthwhile(p)
+	largeEnough := p.rows >= spliceRows || size >= spliceBytes
+	withinLimits := p.rows <= m.settings.rowGroupRows && size <= min(limit+limit/4, m.Sizing.Max)
+	return largeEnough && withinLimits && m.splicer.worthwhile(p)
 }
 
 func (m *merger) splice(ctx context.Context, p piece) error {
@@ -176,18 +191,10 @@ func (m *merger) splice(ctx context.Context, p piece) error {
 	return m.splicer.splice(m.out, p)
 }
 
-// endsBefore reports whether a file of this size should end without the next row group, which cannot be divided.
-// One under three quarters of the target goes on while it can, or the next round would rewrite it.
-func endsBefore(s Sizing, group, size, goal int64) bool {
-	overflows := size+group > s.Max
-	nearerWithout := size+group/2 > goal && size >= s.Target-s.Target/4
-	return size > 0 && (overflows || nearerWithout)
-}
-
 // reencode queues a row group in steps small enough to end row groups and files near their sizes.
 func (m *merger) reencode(ctx context.Context, whole piece) error {
-	stepBytes := min(m.groupLimit(), m.Sizing.Target)/16 + 1
-	bytesPerRow := whole.group.UncompressedSize/whole.rows + 1
+	stepBytes := m.stepBytes()
+	bytesPerRow := whole.bytesPerRow()
 	for p := whole; p.first < whole.rows; p.first += p.rows {
 		p.rows = min(whole.rows-p.first, stepBytes/bytesPerRow+1, m.settings.rowGroupRows-m.group.rows)
 		p.dead, p.dropped = m.Deleted.mask(p.source.Path, p.position(), p.rows)
@@ -202,91 +209,5 @@ func (m *merger) reencode(ctx context.Context, whole piece) error {
 			}
 		}
 	}
-	return nil
-}
-
-func (m *merger) groupLimit() int64 { return min(m.settings.rowGroupBytes, maxRowGroupBytes) }
-
-// encode takes in the queued rows, and ends the row group or the file if it is full.
-func (m *merger) encode(ctx context.Context) error {
-	if err := m.group.encode(ctx); err != nil {
-		return err
-	}
-	if m.group.rows == m.settings.rowGroupRows {
-		if err := m.endGroup(ctx); err != nil {
-			return err
-		}
-	}
-	if m.group.size() < m.groupLimit() && m.fileSize() < m.fileGoal() {
-		return nil
-	}
-	// The sizes were estimates. Look again with the open pages compressed.
-	if err := m.group.endPages(ctx); err != nil {
-		return err
-	}
-	switch nearly := func(size, limit int64) bool { return size >= limit-limit/16 }; {
-	case nearly(m.fileSize(), m.fileGoal()):
-		return m.endFile(ctx)
-	case nearly(m.group.size(), m.groupLimit()):
-		return m.endGroup(ctx)
-	}
-	return nil
-}
-
-func (m *merger) fileSize() int64 {
-	if m.out == nil {
-		return m.group.size()
-	}
-	return m.out.offset + m.group.size()
-}
-
-// fileGoal is the size at which the current file ends, chosen so that the
-// remaining files come out equal and none is a small remainder.
-func (m *merger) fileGoal() int64 {
-	size := m.fileSize()
-	remaining := size
-	if m.taken > 0 {
-		remaining += int64(max(m.toCome, 0) * float64(m.finished+size) / m.taken)
-	}
-	files := m.Sizing.Files(remaining)
-	if files == 1 {
-		return m.Sizing.Max
-	}
-	return remaining / files
-}
-
-func (m *merger) ensureFile(ctx context.Context) (err error) {
-	if m.out == nil {
-		m.out, err = createOutput(ctx, m.Store, m.NewLocation(), m.settings)
-	}
-	return err
-}
-
-func (m *merger) endGroup(ctx context.Context) error {
-	if m.group.rows == 0 {
-		return nil
-	}
-	if err := m.ensureFile(ctx); err != nil {
-		return err
-	}
-	for _, move := range m.unplaced {
-		move.Output, move.To = len(m.result.Outputs), move.To+m.out.rows
-	}
-	m.unplaced = nil
-	return m.group.writeTo(ctx, m.out)
-}
-
-func (m *merger) endFile(ctx context.Context) error {
-	if err := m.endGroup(ctx); err != nil || m.out == nil {
-		return err
-	}
-	out := m.out
-	finished, err := out.finish(m.Table.Schema, m.sorting.endFile()...)
-	if err != nil {
-		return err
-	}
-	m.out, m.finished = nil, m.finished+finished.Size
-	m.result.Outputs = append(m.result.Outputs, finished)
-	m.verifiers.Go(func() error { return out.complete(ctx, m.Store) })
 	return nil
 }

@@ -31,7 +31,8 @@ const (
 )
 
 func parseMetricsMode(text string) (metricsMode, error) {
-	switch text = strings.ToLower(text); text {
+	text = strings.ToLower(text)
+	switch text {
 	case "none":
 		return metricsNone, nil
 	case "counts":
@@ -61,9 +62,17 @@ func (p *properties) metricsMode(name string, position int, sorted bool) metrics
 
 // newMetrics turns the totals of each leaf column into a file's metrics.
 func newMetrics(s *settings, stats []column.Stats, sizes []int64) Metrics {
-	m := Metrics{map[int]int64{}, map[int]int64{}, map[int]int64{}, map[int]int64{}, map[int][]byte{}, map[int][]byte{}}
+	m := Metrics{
+		ColumnSizes: map[int]int64{},
+		ValueCounts: map[int]int64{},
+		NullCounts:  map[int]int64{},
+		NaNCounts:   map[int]int64{},
+		LowerBounds: map[int][]byte{},
+		UpperBounds: map[int][]byte{},
+	}
 	for i, leaf := range s.schema.leaves {
-		id, mode := leaf.id(), s.metrics[i]
+		id := leaf.id()
+		mode := s.metrics[i]
 		if mode == metricsNone {
 			continue
 		}
@@ -71,7 +80,8 @@ func newMetrics(s *settings, stats []column.Stats, sizes []int64) Metrics {
 		if leaf.t.MaxRep > 0 { // no filter reaches into a list or map
 			continue
 		}
-		m.ValueCounts[id], m.NullCounts[id] = stats[i].Entries, stats[i].Nulls
+		m.ValueCounts[id] = stats[i].Entries
+		m.NullCounts[id] = stats[i].Nulls
 		if leaf.t.IsFloat() {
 			m.NaNCounts[id] = stats[i].NaNs
 		}
@@ -83,8 +93,7 @@ func newMetrics(s *settings, stats []column.Stats, sizes []int64) Metrics {
 }
 
 func (m Metrics) addBounds(id int, t column.Type, stats column.Stats, length int) {
-	low := stats.Min
-	high := stats.Max
+	low, high := stats.Min, stats.Max
 	hasHigh := true
 	switch {
 	case t.Decimal:
@@ -94,10 +103,11 @@ func (m Metrics) addBounds(id int, t column.Type, stats column.Stats, length int
 		high, hasHigh = column.ShortenUpper(high, t.Text, length)
 	}
 	// Readers fail on a string bound that is not UTF-8.
-	if !t.Text || utf8.ValidString(low) {
+	readable := func(bound string) bool { return !t.Text || utf8.ValidString(bound) }
+	if readable(low) {
 		m.LowerBounds[id] = []byte(low)
 	}
-	if hasHigh && (!t.Text || utf8.ValidString(high)) {
+	if hasHigh && readable(high) {
 		m.UpperBounds[id] = []byte(high)
 	}
 }

@@ -3,12 +3,8 @@ package merge
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"slices"
 
-	"github.com/apache/iceberg-go"
-	"github.com/parquet-go/parquet-go/format"
 	"github.com/zeebo/xxh3"
 
 	"sinter/shared/buffers"
@@ -151,7 +147,7 @@ func (o *output) endGroup(rows int64) error {
 	}
 	o.groups = append(o.groups, writtenGroup{rows, o.chunks, o.copied()})
 	o.chunks = nil
-	o.rows = o.rows + rows
+	o.rows += rows
 	return nil
 }
 
@@ -162,89 +158,4 @@ func (o *output) writeOptional(data []byte) (offset int64, length int32, err err
 	}
 	offset = o.offset
 	return offset, int32(len(data)), o.write(data)
-}
-
-// finish writes the page indexes and the footer. The object is not stored until complete.
-func (o *output) finish(table *iceberg.Schema, more ...footer.KeyValue) (Output, error) {
-	schemaJSON := o.settings.schemaJSON
-	if schemaJSON == nil {
-		var err error
-		schemaJSON, err = json.Marshal(table)
-		if err != nil {
-			return Output{}, err
-		}
-	}
-	leaves := o.settings.schema.leaves
-	meta := footer.File{
-		Version: 1, CreatedBy: createdBy, Schema: o.settings.schema.elements,
-		KeyValues:    append(more, footer.KeyValue{Key: "iceberg.schema", Value: string(schemaJSON)}),
-		ColumnOrders: slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, len(leaves)),
-	}
-	result := Output{Input: Input{Path: o.path}}
-	stats, sizes := make([]column.Stats, len(leaves)), make([]int64, len(leaves))
-	for _, written := range o.groups {
-		group := footer.RowGroup{NumRows: written.rows, FileOffset: written.chunks[0].Meta.Start()}
-		for i, c := range written.chunks {
-			group.Columns = append(group.Columns, footer.Chunk{Meta: c.Meta})
-			group.CompressedSize += c.Meta.CompressedSize
-			group.UncompressedSize += c.Meta.UncompressedSize
-			stats[i].Merge(leaves[i].t, c.Stats)
-			sizes[i] += c.Meta.CompressedSize
-		}
-		meta.RowGroups, meta.NumRows = append(meta.RowGroups, group), meta.NumRows+written.rows
-		result.SplitOffsets = append(result.SplitOffsets, group.FileOffset)
-	}
-	if err := o.writeTail(&meta); err != nil {
-		return Output{}, err
-	}
-	result.Size = o.offset
-	result.Rows = meta.NumRows
-	result.Metrics = newMetrics(o.settings, stats, sizes)
-	return result, o.buffer.Flush()
-}
-
-// complete stores a finished output, and verifies it.
-func (o *output) complete(ctx context.Context, store objects.Store) (err error) {
-	defer recoverInto(&err)
-	defer o.abort()
-	if err := o.object.Finish(); err != nil {
-		return err
-	}
-	return verify(ctx, store, o)
-}
-
-func (o *output) writeTail(meta *footer.File) (err error) {
-	o.beginCopy()
-	for g, group := range o.groups {
-		for i, c := range group.chunks {
-			entry := &meta.RowGroups[g].Columns[i]
-			entry.ColumnIndexOffset, entry.ColumnIndexLength, err = o.writeOptional(c.ColumnIndex)
-			if err != nil {
-				return err
-			}
-		}
-	}
-	for g, group := range o.groups {
-		for i, c := range group.chunks {
-			if len(c.Locations) == 0 {
-				continue
-			}
-			index, err := footer.Marshal(&format.OffsetIndex{PageLocations: c.Locations})
-			if err != nil {
-				return err
-			}
-			entry := &meta.RowGroups[g].Columns[i]
-			entry.OffsetIndexOffset, entry.OffsetIndexLength, err = o.writeOptional(index)
-			if err != nil {
-				return err
-			}
-		}
-	}
-	tail, err := footer.Marshal(meta)
-	if err != nil {
-		return err
-	}
-	err = o.write(append(binary.LittleEndian.AppendUint32(tail, uint32(len(tail))), footer.Magic...))
-	o.tail = o.copied()
-	return err
 }

@@ -11,7 +11,11 @@ import (
 	"sinter/shared/merge/footer"
 )
 
-const rowIDField, lastUpdatedField = 2147483540, 2147483539
+// The field ids of row lineage, in format version 3.
+const (
+	rowIDField       = 2147483540
+	lastUpdatedField = 2147483539
+)
 
 var lineageFields = []iceberg.NestedField{
 	{ID: rowIDField, Name: "_row_id", Type: iceberg.Int64Type{}},
@@ -35,6 +39,10 @@ type piece struct {
 func (p piece) position() int64 { return p.start + p.first }
 func (p piece) live() int64     { return p.rows - p.dropped }
 
+// bytesPerRow is about the decoded size of a row in the piece's row group. It is never 0.
+func (p piece) bytesPerRow() int64 { return p.group.UncompressedSize/p.group.NumRows + 1 }
+
+// blame attributes an error to a column of the piece's file.
 func (p piece) blame(leaf *node, err error) error {
 	if err == nil {
 		return nil
@@ -66,7 +74,8 @@ type leafReader struct {
 // read passes all rows of a piece to emit. The pieces of a row group arrive in order.
 func (r *leafReader) read(p piece, emit func(column.Vector) error) (err error) {
 	defer BlamePanic(p.source.Path, &err)
-	from, position := p.source.origins[r.leaf.leaf], p.position()
+	from := p.source.origins[r.leaf.leaf]
+	position := p.position()
 	convert := func(v column.Vector) (err error) {
 		if from.filler != nil {
 			v, err = from.filler.Apply(v, &r.scratch)
@@ -88,8 +97,10 @@ func (r *leafReader) read(p piece, emit func(column.Vector) error) (err error) {
 		return p.blame(r.leaf, column.Blank(p.rows, convert))
 	}
 	if p.first == 0 {
-		window := min(max(residentBytes/int64(len(p.source.origins)), 128<<10), windowBytes)
-		r.reader.Reset(from.node.t, &p.group.Columns[from.node.leaf].Meta, p.group.NumRows, p.view.fetcher(window))
+		// Every column has a window open at once, so they share residentBytes.
+		ahead := min(max(residentBytes/int64(len(p.source.origins)), 128<<10), windowBytes)
+		meta := &p.group.Columns[from.node.leaf].Meta
+		r.reader.Reset(from.node.t, meta, p.group.NumRows, p.view.fetchChunk(meta, ahead))
 	}
 	return p.blame(r.leaf, r.reader.Read(p.rows, convert))
 }

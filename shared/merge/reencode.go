@@ -26,12 +26,13 @@ func newTranscoders(s *settings, rows int64) []*transcoder {
 	return transcoders
 }
 
-// add appends the living rows of a piece.
+// add appends the live rows of a piece.
 func (t *transcoder) add(p piece) error {
-	if from := p.source.origins[t.leaf.leaf]; from.node == nil || !from.storedAlike() || isLineage(t.leaf) {
-		return t.readLiving(p, t.writer.Write) // the values may not be the stored ones
+	from := p.source.origins[t.leaf.leaf]
+	if from.node == nil || !from.storedAlike() || isLineage(t.leaf) {
+		return t.readLive(p, t.writer.Write) // the values may not be the stored ones
 	}
-	return t.readLiving(p, func(v column.Vector) error {
+	return t.readLive(p, func(v column.Vector) error {
 		codes := t.reader.Codes()
 		if p.dropped > 0 {
 			codes = t.filter.Codes(codes)
@@ -40,7 +41,7 @@ func (t *transcoder) add(p piece) error {
 	})
 }
 
-func (t *transcoder) readLiving(p piece, emit func(column.Vector) error) error {
+func (t *transcoder) readLive(p piece, emit func(column.Vector) error) error {
 	if p.dropped == 0 {
 		return t.read(p, emit)
 	}
@@ -70,8 +71,8 @@ func (g *openGroup) retire(f *file) {
 
 func (g *openGroup) queue(p piece, bytes int64) {
 	g.queued = append(g.queued, p)
-	g.queuedBytes = g.queuedBytes + bytes
-	g.rows = g.rows + p.live()
+	g.queuedBytes += bytes
+	g.rows += p.live()
 }
 
 // encode takes each column through all queued pieces, so that its buffers stay in cache.
@@ -82,7 +83,9 @@ func (g *openGroup) encode(ctx context.Context) error {
 		return nil
 	}
 	// The largest start first, so that no core is left alone with one at the end.
-	columns := slices.SortedStableFunc(slices.Values(g.columns), func(a, b *transcoder) int { return cmp.Compare(b.writer.Size(), a.writer.Size()) })
+	columns := slices.SortedStableFunc(slices.Values(g.columns), func(a, b *transcoder) int {
+		return cmp.Compare(b.writer.Size(), a.writer.Size())
+	})
 	err := eachColumn(ctx, len(columns), func(i int) error {
 		for _, p := range queued {
 			if err := columns[i].add(p); err != nil {

@@ -39,7 +39,8 @@ func NewScanner(store objects.Store, table Table, columns ...*iceberg.Schema) (*
 		if len(out.leaves) != 1 || out.leaves[0].t.MaxRep > 0 {
 			return nil, fmt.Errorf("column %s is not one value for each row", pruned.Field(0).Name)
 		}
-		s.schemas, s.Types = append(s.schemas, out), append(s.Types, out.leaves[0].t)
+		s.schemas = append(s.schemas, out)
+		s.Types = append(s.Types, out.leaves[0].t)
 	}
 	return s, nil
 }
@@ -53,7 +54,8 @@ type Scan struct {
 // Open may be called concurrently. What is wrong with the file is an *InputError, here and in Read.
 func (s *Scanner) Open(ctx context.Context, input Input) (Scan, error) {
 	opened := &source{Input: input}
-	return Scan{s, opened}, blame(input.Path, opened.open(ctx, s.store, scanWholeBytes, s.table, s.schemas...))
+	err := opened.open(ctx, s.store, scanWholeBytes, s.table, s.schemas...)
+	return Scan{s, opened}, blame(input.Path, err)
 }
 
 // RequireStored fails if the file lacks a column, which Read would fill in.
@@ -69,27 +71,44 @@ func (s Scan) RequireStored() error {
 // Read passes batches of rows to emit, with the position of the first. If sought
 // has an entry for each column, it skips the row groups that cannot match in all.
 func (s Scan) Read(ctx context.Context, sought []column.Sought, emit func(first int64, columns []column.Vector) error) error {
-	readers, batch := make([]leafReader, len(s.schemas)), make([]column.Vector, len(s.schemas))
+	readers := make([]leafReader, len(s.schemas))
+	batch := make([]column.Vector, len(s.schemas))
 	for i := range readers {
 		leaf := *s.schemas[i].leaves[0]
-		leaf.leaf, readers[i].leaf = i, &leaf
+		leaf.leaf = i // the source has one origin for each schema
+		readers[i].leaf = &leaf
 	}
 	for whole := range s.source.groups() {
 		possible, err := s.mayHold(whole, sought)
 		if err != nil {
 			return blame(s.source.Path, err)
 		}
-		for p := whole; possible && p.first < whole.rows; p.first += p.rows {
+		if !possible {
+			continue
+		}
+		for p := whole; p.first < whole.rows; p.first += p.rows {
 			p.rows = min(whole.rows-p.first, batchRows)
-			for i := range readers {
-				batch[i].Reset()
-				if err := readers[i].read(p, func(v column.Vector) error { batch[i].Append(v); return nil }); err != nil {
-					return err
-				}
+			if err := readBatch(readers, p, batch); err != nil {
+				return err
 			}
 			if err := cmp.Or(ctx.Err(), emit(p.position(), batch)); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// readBatch replaces each vector of batch with the piece's rows of one column.
+func readBatch(readers []leafReader, p piece, batch []column.Vector) error {
+	for i := range readers {
+		batch[i].Reset()
+		err := readers[i].read(p, func(v column.Vector) error {
+			batch[i].Append(v)
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -100,11 +119,14 @@ func (s Scan) mayHold(p piece, sought []column.Sought) (_ bool, err error) {
 	defer recoverInto(&err)
 	chunks := map[int]*footer.Column{}
 	for i := range sought {
-		if from := s.source.origins[i]; from.storedAlike() {
-			chunks[i] = &p.group.Columns[from.node.leaf].Meta
-			if stats, known := column.FooterStats(s.Types[i], chunks[i]); known && s.source.ordered(from.node) && !sought[i].MayBeIn(s.Types[i], stats) {
-				return false, nil
-			}
+		from := s.source.origins[i]
+		if !from.storedAlike() {
+			continue
+		}
+		chunks[i] = &p.group.Columns[from.node.leaf].Meta
+		stats, known := column.FooterStats(s.Types[i], chunks[i])
+		if known && s.source.ordered(from.node) && !sought[i].MayBeIn(s.Types[i], stats) {
+			return false, nil
 		}
 	}
 	var decoder footer.Decoder
@@ -117,7 +139,9 @@ func (s Scan) mayHold(p piece, sought []column.Sought) (_ bool, err error) {
 			return false, err
 		}
 		var header format.BloomFilterHeader
-		if n, err := decoder.Decode(raw, &header); err == nil && int(header.NumBytes) == len(raw)-n && !sought[i].MayPass(raw[n:]) {
+		n, err := decoder.Decode(raw, &header)
+		usable := err == nil && int(header.NumBytes) == len(raw)-n
+		if usable && !sought[i].MayPass(raw[n:]) {
 			return false, nil
 		}
 	}

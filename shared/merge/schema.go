@@ -22,6 +22,7 @@ type schema struct {
 	leaves   []*node
 }
 
+// node is a column, or a group of them.
 type node struct {
 	*footer.Element
 	children []*node
@@ -37,7 +38,8 @@ func (n *node) isLeaf() bool { return n.Type.Valid }
 func (n *node) id() int      { return int(n.FieldID.V) }
 
 func parseSchema(elements []footer.Element) (*schema, error) {
-	s, next := &schema{elements: elements}, 0
+	s := &schema{elements: elements}
+	next := 0
 	var parse func(parent *node) (*node, error)
 	parse = func(parent *node) (*node, error) {
 		if next == len(elements) {
@@ -52,7 +54,8 @@ func parseSchema(elements []footer.Element) (*schema, error) {
 			return nil, err
 		}
 		if n.NumChildren.V <= 0 && n.isLeaf() {
-			n.leaf, s.leaves = len(s.leaves), append(s.leaves, n)
+			n.leaf = len(s.leaves)
+			s.leaves = append(s.leaves, n)
 			return n, n.describeValues()
 		}
 		n.Type.Reset()
@@ -123,4 +126,38 @@ func (n *node) firstLeaf() *node {
 		n = n.children[0]
 	}
 	return n
+}
+
+func (n *node) wrapsRepeated() bool {
+	return len(n.children) == 1 && n.children[0].Repetition.V == format.Repeated
+}
+
+func (n *node) isList() bool {
+	_, logical := n.Logical.Value.(*format.ListType)
+	annotated := logical || n.Converted.V == deprecated.List
+	return annotated && n.wrapsRepeated()
+}
+
+func (n *node) isMap() bool {
+	_, logical := n.Logical.Value.(*format.MapType)
+	annotated := logical || n.Converted.V == deprecated.Map || n.Converted.V == deprecated.MapKeyValue
+	return annotated && n.wrapsRepeated()
+}
+
+// unfoldLegacyList gives a two-level list the third, by Parquet's rules of compatibility. Its levels stay the same.
+func (n *node) unfoldLegacyList() {
+	if !n.isList() {
+		return
+	}
+	element := n.children[0]
+	if len(element.children) == 1 && !element.wrapsRepeated() && element.Name != "array" && element.Name != n.Name+"_tuple" {
+		return
+	}
+	n.children[0] = &node{
+		Element:  &footer.Element{Name: "list", Repetition: thrift.New(format.Repeated)},
+		children: []*node{element},
+		path:     element.path,
+		t:        column.Type{MaxDef: element.t.MaxDef, MaxRep: element.t.MaxRep},
+	}
+	element.Repetition = thrift.New(format.Required)
 }

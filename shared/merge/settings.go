@@ -2,8 +2,6 @@ package merge
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -11,7 +9,6 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"sinter/shared/bytesize"
 	"sinter/shared/merge/column"
 )
 
@@ -76,60 +73,27 @@ func newSettings(table Table) (*settings, error) {
 		DictionaryMemory: max(dictionaryMemory/len(out.leaves), 32<<10),
 	}
 	for i, leaf := range out.leaves {
-		name, _ := table.Schema.FindColumnName(leaf.id())
 		options.Bloom = nil
-		if !leaf.FieldID.Valid || isLineage(leaf) { // no field of the table's has these values
-			s.options, s.metrics = append(s.options, options), append(s.metrics, metricsNone)
-			continue
-		}
-		if leaf.t.Physical != format.Boolean && strings.EqualFold(p.text("write.parquet.bloom-filter-enabled.column."+name), "true") {
-			options.Bloom = &column.Bloom{
-				MaxBytes:       int(min(p.size("write.parquet.bloom-filter-max-bytes", 1<<20), mostFilterBytes)),
-				FalsePositives: parseProperty(&p, "write.parquet.bloom-filter-fpp.column."+name, 0.01, parseShare),
-			}
+		mode := metricsNone
+		if leaf.FieldID.Valid && !isLineage(leaf) { // properties apply only to the table's own fields
+			name, _ := table.Schema.FindColumnName(leaf.id())
+			options.Bloom = p.bloom(name, leaf.t)
+			mode = p.metricsMode(name, i, slices.Contains(table.SortColumns, leaf.id()))
 		}
 		s.options = append(s.options, options)
-		s.metrics = append(s.metrics, p.metricsMode(name, i, slices.Contains(table.SortColumns, leaf.id())))
+		s.metrics = append(s.metrics, mode)
 	}
 	return s, p.err
 }
 
-// properties reads table properties, and remembers the first invalid one.
-type properties struct {
-	values map[string]string
-	err    error
-}
-
-func (p *properties) text(key string) string { return strings.TrimSpace(p.values[key]) }
-
-func (p *properties) invalid(key string, advice error) error {
-	return fmt.Errorf("the table property %s=%q is invalid: %w", key, p.values[key], advice)
-}
-
-func parseProperty[T any](p *properties, key string, fallback T, parse func(string) (T, error)) T {
-	if p.text(key) == "" {
-		return fallback
+// bloom returns the filter that the table asks for on a column, or nil.
+func (p *properties) bloom(name string, t column.Type) *column.Bloom {
+	enabled := strings.EqualFold(p.text("write.parquet.bloom-filter-enabled.column."+name), "true")
+	if !enabled || t.Physical == format.Boolean {
+		return nil
 	}
-	value, err := parse(p.text(key))
-	if err != nil && p.err == nil {
-		p.err = p.invalid(key, err)
+	return &column.Bloom{
+		MaxBytes:       int(min(p.size("write.parquet.bloom-filter-max-bytes", 1<<20), mostFilterBytes)),
+		FalsePositives: parseProperty(p, "write.parquet.bloom-filter-fpp.column."+name, 0.01, parseShare),
 	}
-	return value
-}
-
-func (p *properties) size(key string, fallback int64) int64 {
-	return parseProperty(p, key, fallback, func(text string) (int64, error) {
-		n, err := bytesize.Parse(text)
-		if err != nil || n == 0 {
-			return 0, errors.New("use a whole number above 0")
-		}
-		return n, nil
-	})
-}
-
-func parseShare(text string) (float64, error) {
-	if share, err := strconv.ParseFloat(text, 64); err == nil && share > 0 && share < 1 {
-		return share, nil
-	}
-	return 0, errors.New("use a number between 0 and 1")
 }

@@ -39,11 +39,12 @@ func (b *sortedBatch) reset() {
 
 // sortOut writes the rows in order, in steps small enough to end row groups and files near their sizes.
 func (m *merger) sortOut(ctx context.Context) error {
-	empty, filled := make(chan *sortedBatch, sortedBatches), make(chan *sortedBatch, sortedBatches)
+	empty := make(chan *sortedBatch, sortedBatches)
+	filled := make(chan *sortedBatch, sortedBatches)
 	for range sortedBatches {
 		empty <- &sortedBatch{columns: make([]column.Vector, len(m.group.columns))}
 	}
-	stepBytes := min(min(m.groupLimit(), m.Sizing.Target)/16+1, sortBatchBytes)
+	stepBytes := min(m.stepBytes(), sortBatchBytes)
 	ended := make(chan error, 1)
 	go func() { ended <- m.sorting.fill(m.settings, stepBytes, empty, filled) }()
 	err := m.writeSorted(ctx, filled, empty)
@@ -64,8 +65,8 @@ func (s *sorting) fill(settings *settings, stepBytes int64, empty <-chan *sorted
 			}
 			b.first = append(b.first[:0], key...)
 		}
-		b.rows = b.rows + 1
-		b.bytes = b.bytes + int64(len(row))
+		b.rows++
+		b.bytes += int64(len(row))
 		b.last = append(b.last[:0], key...)
 		for i, leaf := range settings.schema.leaves {
 			row = b.columns[i].AddRow(&leaf.t, row)
@@ -90,8 +91,7 @@ func (m *merger) writeSorted(ctx context.Context, filled <-chan *sortedBatch, em
 			return err
 		}
 		m.sorting.extendFile(b.first, b.last)
-		bytes := bytesPerRow * float64(b.rows)
-		m.taken, m.toCome = m.taken+bytes, m.toCome-bytes
+		m.takeBytes(bytesPerRow * float64(b.rows))
 		b.reset()
 		empty <- b
 		if err := m.encode(ctx); err != nil {
@@ -112,9 +112,13 @@ func (m *merger) writeBatch(ctx context.Context, b *sortedBatch) error {
 			head, unwritten[i] = unwritten[i].CutRows(c.leaf.t, int(rows))
 			return c.writer.Write(head)
 		})
-		m.group.rows, left = m.group.rows+rows, left-rows
-		if err != nil || left == 0 {
+		if err != nil {
 			return err
+		}
+		m.group.rows += rows
+		left -= rows
+		if left == 0 {
+			return nil
 		}
 		if err := m.endGroup(ctx); err != nil {
 			return err

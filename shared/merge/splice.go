@@ -41,10 +41,13 @@ func (s *splicer) asWanted(p piece, i int) *footer.Chunk {
 		return nil
 	}
 	chunk := &p.group.Columns[from.node.leaf]
-	if chunk.Meta.Codec != s.settings.codec || s.settings.options[i].Bloom != nil && chunk.Meta.BloomOffset == 0 {
+	lacksBloom := s.settings.options[i].Bloom != nil && chunk.Meta.BloomOffset == 0
+	if chunk.Meta.Codec != s.settings.codec || lacksBloom {
 		return nil
 	}
-	if nulls := chunk.Meta.Statistics.V.NullCount; isLineage(s.columns[i].leaf) && (!nulls.Valid || nulls.V > 0) {
+	nulls := chunk.Meta.Statistics.V.NullCount
+	mayHoldNulls := !nulls.Valid || nulls.V > 0
+	if mayHoldNulls && isLineage(s.columns[i].leaf) {
 		return nil // a null would inherit from the wrong file
 	}
 	return chunk
@@ -66,30 +69,37 @@ func (s *splicer) splice(out *output, p piece) (err error) {
 	if err := holdIndexes(p); err != nil {
 		return blame(p.source.Path, err)
 	}
-	for i, c := range s.columns {
-		var err error
-		if chunk := s.copyable(p, i); chunk != nil {
-			err = p.blame(c.leaf, s.copyChunk(out, p, c.leaf, chunk))
-		} else if err = c.add(p); err == nil {
-			err = out.addEncoded(c.writer)
-		}
-		if err != nil {
+	for i := range s.columns {
+		if err := s.spliceColumn(out, p, i); err != nil {
 			return err
 		}
 	}
 	return out.endGroup(p.rows)
 }
 
+func (s *splicer) spliceColumn(out *output, p piece, i int) error {
+	c := s.columns[i]
+	if chunk := s.copyable(p, i); chunk != nil {
+		return p.blame(c.leaf, s.copyChunk(out, p, c.leaf, chunk))
+	}
+	if err := c.add(p); err != nil {
+		return err
+	}
+	return out.addEncoded(c.writer)
+}
+
 // holdIndexes fetches the row group's page indexes in one request.
 func holdIndexes(p piece) error {
 	from, to := p.view.size, int64(0)
+	cover := func(offset int64, length int32) {
+		if length > 0 {
+			from, to = min(from, offset), max(to, offset+int64(length))
+		}
+	}
 	for i := range p.group.Columns {
 		c := &p.group.Columns[i]
-		for _, index := range [][2]int64{{c.ColumnIndexOffset, int64(c.ColumnIndexLength)}, {c.OffsetIndexOffset, int64(c.OffsetIndexLength)}} {
-			if index[1] > 0 {
-				from, to = min(from, index[0]), max(to, index[0]+index[1])
-			}
-		}
+		cover(c.ColumnIndexOffset, c.ColumnIndexLength)
+		cover(c.OffsetIndexOffset, c.OffsetIndexLength)
 	}
 	if to <= from || to-from > windowBytes {
 		return nil
@@ -105,7 +115,7 @@ func (s *splicer) copyChunk(out *output, p piece, leaf *node, in *footer.Chunk) 
 	}
 	chunk.Meta.CompressedSize, chunk.Meta.DataPageOffset = 0, 0
 	out.beginCopy()
-	s.pages.Reset(&in.Meta, p.view.fetcher(windowBytes))
+	s.pages.Reset(&in.Meta, p.view.fetchChunk(&in.Meta, windowBytes))
 	for {
 		page, err := s.pages.Next()
 		if err != nil {
@@ -129,16 +139,15 @@ func (s *splicer) copyChunk(out *output, p piece, leaf *node, in *footer.Chunk) 
 // input lacks stays out of the output's footer.
 func (s *splicer) describe(p piece, leaf *node, in *footer.Chunk) (chunk column.Chunk, err error) {
 	chunk.Meta = detach(in.Meta)
-	if p.source.ordered(p.source.origins[leaf.leaf].node) {
-		if in.ColumnIndexLength > 0 {
-			raw, err := p.view.read(in.ColumnIndexOffset, int64(in.ColumnIndexLength))
-			if err != nil {
-				return chunk, err
-			}
-			chunk.ColumnIndex = bytes.Clone(raw)
-		}
-	} else {
+	switch {
+	case !p.source.ordered(p.source.origins[leaf.leaf].node): // its bounds cannot be trusted
 		chunk.Meta.Statistics.V = footer.Statistics{NullCount: in.Meta.Statistics.V.NullCount}
+	case in.ColumnIndexLength > 0:
+		raw, err := p.view.read(in.ColumnIndexOffset, int64(in.ColumnIndexLength))
+		if err != nil {
+			return chunk, err
+		}
+		chunk.ColumnIndex = bytes.Clone(raw)
 	}
 	if leaf.t.IsFloat() {
 		if err := chunk.CoverZeros(leaf.t, &s.decoder); err != nil {
@@ -197,7 +206,7 @@ func (s *splicer) stats(p piece, leaf *node, meta *footer.Column) (column.Stats,
 		return stats, nil
 	}
 	var stats column.Stats
-	s.reader.Reset(leaf.t, meta, p.rows, p.view.fetcher(windowBytes))
+	s.reader.Reset(leaf.t, meta, p.rows, p.view.fetchChunk(meta, windowBytes))
 	err := s.reader.Read(p.rows, func(v column.Vector) error {
 		stats.Add(leaf.t, v)
 		return nil

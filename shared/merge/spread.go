@@ -2,16 +2,10 @@ package merge
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 )
-
-// ErrCrashed is a panic in the engine. One that came of reading a file is inside an *InputError.
-var ErrCrashed = errors.New("the Parquet engine crashed")
 
 // eachColumn spreads work over the cores.
 func eachColumn(ctx context.Context, columns int, work func(i int) error) error {
@@ -32,12 +26,3 @@ func spread(ctx context.Context, atOnce, items int, work func(i int) error) erro
 	}
 	return workers.Wait()
 }
-
-// recoverInto is deferred by every goroutine, or one file could end the whole process.
-func recoverInto(err *error) {
-	if cause := recover(); cause != nil {
-		*err = crash(cause)
-	}
-}
-
-func crash(cause any) error { return fmt.Errorf("%w: %v\n%s", ErrCrashed, cause, debug.Stack()) }

@@ -62,7 +62,7 @@ func appendField(elements []footer.Element, field iceberg.NestedField) ([]footer
 	}
 	repeated := func(name string, fields ...iceberg.NestedField) ([]footer.Element, error) {
 		if slices.ContainsFunc(fields, isUnknown) {
-			return nil, fmt.Errorf("column %s has the type %s, which is %w", field.Name, field.Type, column.ErrUnsupported)
+			return nil, unsupportedType(field)
 		}
 		e.NumChildren = thrift.New[int32](1)
 		return appendStruct(append(elements, e), footer.Element{Name: name, Repetition: thrift.New(format.Repeated)}, fields)
@@ -74,7 +74,8 @@ func appendField(elements []footer.Element, field iceberg.NestedField) ([]footer
 		part := func(name string) footer.Element {
 			return footer.Element{Name: name, Type: thrift.New(format.ByteArray), Repetition: thrift.New(format.Required)}
 		}
-		e.NumChildren, e.Logical.Value = thrift.New[int32](2), &format.VariantType{SpecificationVersion: 1}
+		e.NumChildren = thrift.New[int32](2)
+		e.Logical.Value = &format.VariantType{SpecificationVersion: 1}
 		return append(elements, e, part("metadata"), part("value")), nil
 	case *iceberg.ListType:
 		annotate(&e, deprecated.List, &format.ListType{})
@@ -84,19 +85,26 @@ func appendField(elements []footer.Element, field iceberg.NestedField) ([]footer
 		return repeated("key_value", t.KeyField(), t.ValueField())
 	}
 	if !describePrimitive(&e, field.Type) {
-		return nil, fmt.Errorf("column %s has the type %s, which is %w", field.Name, field.Type, column.ErrUnsupported)
+		return nil, unsupportedType(field)
 	}
 	return append(elements, e), nil
 }
 
-func annotate(e *footer.Element, converted deprecated.ConvertedType, logical format.LogicalTypeValue) {
-	e.Converted, e.Logical.Value = thrift.New(converted), logical
+func unsupportedType(field iceberg.NestedField) error {
+	return fmt.Errorf("column %s has the type %s, which is %w", field.Name, field.Type, column.ErrUnsupported)
 }
 
+func annotate(e *footer.Element, converted deprecated.ConvertedType, logical format.LogicalTypeValue) {
+	e.Converted = thrift.New(converted)
+	e.Logical.Value = logical
+}
+
+// describePrimitive sets the type of e, and reports whether Parquet has one for t.
 func describePrimitive(e *footer.Element, t iceberg.Type) bool {
 	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
 	fixed := func(length int) {
-		e.Type, e.TypeLength = thrift.New(format.FixedLenByteArray), thrift.New(int32(length))
+		e.Type = thrift.New(format.FixedLenByteArray)
+		e.TypeLength = thrift.New(int32(length))
 	}
 	switch t := t.(type) {
 	case iceberg.BooleanType:
@@ -122,10 +130,12 @@ func describePrimitive(e *footer.Element, t iceberg.Type) bool {
 		annotate(e, deprecated.TimeMicros, &format.TimeType{Unit: micros})
 	case iceberg.TimestampType, iceberg.TimestampTzType:
 		e.Type.Set(format.Int64)
-		annotate(e, deprecated.TimestampMicros, &format.TimestampType{Unit: micros, IsAdjustedToUTC: t.Equals(iceberg.TimestampTzType{})})
+		zoned := t.Equals(iceberg.TimestampTzType{})
+		annotate(e, deprecated.TimestampMicros, &format.TimestampType{Unit: micros, IsAdjustedToUTC: zoned})
 	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
 		e.Type.Set(format.Int64)
-		e.Logical.Value = &format.TimestampType{Unit: format.TimeUnit{Value: &format.NanoSeconds{}}, IsAdjustedToUTC: t.Equals(iceberg.TimestampTzNsType{})}
+		zoned := t.Equals(iceberg.TimestampTzNsType{})
+		e.Logical.Value = &format.TimestampType{Unit: format.TimeUnit{Value: &format.NanoSeconds{}}, IsAdjustedToUTC: zoned}
 	case iceberg.GeometryType:
 		e.Type.Set(format.ByteArray)
 		e.Logical.Value = &format.GeometryType{CRS: t.CRS()}

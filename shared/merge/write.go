@@ -9,7 +9,10 @@ import (
 
 // Write stores and verifies a file of one row group. fill passes all entries of leaf column i to emit.
 // A panic is returned as ErrCrashed.
-func Write(ctx context.Context, store objects.Store, table Table, path string, rows int64, fill func(i int, emit func(column.Vector) error) error) (_ Output, err error) {
+func Write(
+	ctx context.Context, store objects.Store, table Table, path string, rows int64,
+	fill func(i int, emit func(column.Vector) error) error,
+) (_ Output, err error) {
 	defer recoverInto(&err)
 	s, err := newSettings(table)
 	if err != nil {

@@ -10,12 +10,14 @@ import (
 
 // Ordered runs fetch on up to about ahead items at once, and yields the results
 // in the items' order. If ctx ends it stops early, so the caller checks ctx
-// before it trusts that it saw every item. A panic in items or fetch is raised in the loop, where it can be recovered.
+// before it trusts that it saw every item.
+// A panic in items or fetch is raised in the loop, where it can be recovered.
 func Ordered[In, Out any](ctx context.Context, items iter.Seq[In], ahead int, fetch func(In) Out) iter.Seq[Out] {
 	return Gated(ctx, func(context.Context) iter.Seq[In] { return items }, ahead, fetch)
 }
 
-// Gated is Ordered for items that may wait, as for memory that the loop frees. Their context ends with the loop, however that ends.
+// Gated is Ordered for items that may wait, as for memory that the loop frees.
+// Their context ends with the loop, however that ends.
 func Gated[In, Out any](ctx context.Context, items func(context.Context) iter.Seq[In], ahead int, fetch func(In) Out) iter.Seq[Out] {
 	return func(yield func(Out) bool) {
 		ctx, stop := context.WithCancel(ctx)

@@ -20,7 +20,7 @@ import (
 type Outcome struct {
 	work.Result
 	Trail work.Trail
-	// Left are the files that could not be read.
+	// Left are the skipped files, which could not be read.
 	Left        []*merge.InputError
 	SplicedRows int64
 	Aged        job.Aged
@@ -72,10 +72,16 @@ func (r Runner) Run(ctx context.Context, plan work.Plan) (Outcome, error) {
 
 func (r Runner) resolve(ctx context.Context, plan work.Plan) (rowdeletes.Resolved, error) {
 	return rowdeletes.Resolve(ctx, rowdeletes.Request{
-		Store: r.Store, Table: plan.Table, Inputs: slices.Concat(plan.Inputs, plan.Kept), Deletes: plan.Deletes, Keys: plan.Keys, KeyBudget: r.KeyBudget,
+		Store:     r.Store,
+		Table:     plan.Table,
+		Inputs:    slices.Concat(plan.Inputs, plan.Kept),
+		Deletes:   plan.Deletes,
+		Keys:      plan.Keys,
+		KeyBudget: r.KeyBudget,
 	})
 }
 
+// mergeData rewrites the inputs without their deleted rows. A spare file that turns out to have none stays.
 func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdeletes.Resolved, newLocation func(string) string, o *Outcome) error {
 	var inputs []merge.Input
 	for _, input := range plan.Inputs {
@@ -92,14 +98,21 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 		suffix = plan.Order.Suffix(plan.Table.Schema)
 	}
 	merged, err := merge.Merge(ctx, merge.Request{
-		Store: r.Store, Table: plan.Table, Sizing: plan.Sizing, Inputs: inputs, Deleted: resolved.All, Order: plan.Order, Reencode: plan.Reencode,
+		Store:       r.Store,
+		Table:       plan.Table,
+		Sizing:      plan.Sizing,
+		Inputs:      inputs,
+		Deleted:     resolved.All,
+		Order:       plan.Order,
+		Reencode:    plan.Reencode,
 		NewLocation: func() string { return newLocation(suffix) },
 	})
 	o.Inputs = merged.Merged
 	o.Outputs = merged.Outputs
 	o.Left = append(o.Left, merged.Left...)
 	o.SplicedRows = merged.SplicedRows
-	o.Dropped, o.Uncounted = merged.Dropped, merged.Uncounted
+	o.Dropped = merged.Dropped
+	o.Uncounted = merged.Uncounted
 	o.Trail = work.Trail{Moves: merged.Moves, Dropped: resolved.All, ByPosition: resolved.ByPosition, Recounted: merged.Recounted}
 	return err
 }
@@ -115,8 +128,9 @@ func (r Runner) mergeDeletes(ctx context.Context, plan work.Plan, resolved rowde
 	o.NewDeletes, err = rowdeletes.WritePositions(ctx, r.Store, plan.Table.Properties, rows, func(target string) string {
 		since := int64(math.MaxInt64)
 		for _, f := range o.Deletes {
-			if f.Target == target || f.Target == "" && (f.Names == nil || slices.Contains(f.Names, deletes.Fingerprint(target))) {
-				since, newest[target] = min(since, f.Since()), max(newest[target], f.Sequence)
+			if mayName(f, target) {
+				since = min(since, f.Since())
+				newest[target] = max(newest[target], f.Sequence)
 			}
 		}
 		return newLocation(deletes.MergedSuffix(since))
@@ -125,4 +139,12 @@ func (r Runner) mergeDeletes(ctx context.Context, plan work.Plan, resolved rowde
 		o.NewDeletes[i].Sequence = new(newest[written.Target])
 	}
 	return err
+}
+
+// mayName reports whether a position-delete file can hold rows of a data file.
+func mayName(f *deletes.File, path string) bool {
+	if f.Target != "" {
+		return f.Target == path
+	}
+	return f.Names == nil || slices.Contains(f.Names, deletes.Fingerprint(path))
 }

@@ -41,48 +41,65 @@ func (r *resolver) byEquality(ctx context.Context, files []*deletes.File) error 
 		return err
 	}
 	for file := range open(ctx, scanner, inputs) {
-		if file.err == nil {
-			file.err = file.Read(ctx, sought, func(first int64, batch []column.Vector) error {
-				return eachKey(scanner.Types, batch, func(row int, key []byte) error { return join.Row(key, file.index, first+int64(row)) })
-			})
+		err := probeRows(ctx, file, sought, &join)
+		if err == nil {
+			continue
 		}
-		left, isFiles := errors.AsType[*merge.InputError](file.err)
-		if file.err != nil && !isFiles {
-			return file.err
+		left, fileAtFault := errors.AsType[*merge.InputError](err)
+		if !fileAtFault {
+			return err
 		}
-		if isFiles && !r.Leaves(inputs[file.index]) {
+		if !r.Leaves(inputs[file.index]) {
 			r.Left = append(r.Left, left)
 		}
 	}
 	return cmp.Or(ctx.Err(), join.Finish(ctx.Err))
 }
 
+// probeRows passes the key of each row of a data file to the join, but for row groups that hold no sought key.
+func probeRows(ctx context.Context, file opened, sought []column.Sought, join *keyjoin.Join) error {
+	if file.err != nil {
+		return file.err
+	}
+	return file.Read(ctx, sought, func(first int64, batch []column.Vector) error {
+		return eachKey(file.Types, batch, func(row int, key []byte) error { return join.Row(key, file.index, first+int64(row)) })
+	})
+}
+
 // readKeys passes the deleted keys to the join, and returns a summary of each column.
 func (r *resolver) readKeys(ctx context.Context, scanner *merge.Scanner, files []*deletes.File, join *keyjoin.Join) ([]column.Sought, error) {
-	sought, inputs := make([]column.Sought, len(scanner.Types)), make([]merge.Input, len(files))
+	inputs := make([]merge.Input, len(files))
 	for i, f := range files {
 		inputs[i] = asInput(f)
 	}
+	sought := make([]column.Sought, len(scanner.Types))
 	for file := range open(ctx, scanner, inputs) {
 		f := files[file.index]
-		if file.err == nil {
-			file.err = file.RequireStored()
-		}
-		if file.err == nil {
-			file.err = file.Read(ctx, nil, func(_ int64, batch []column.Vector) error {
-				for i, v := range batch {
-					sought[i].Add(scanner.Types[i], v)
-				}
-				return eachKey(scanner.Types, batch, func(_ int, key []byte) error { return join.Delete(key, f.Sequence) })
-			})
-		}
-		if err := r.leaveUnder(f, file.err); err != nil {
+		err := addKeys(ctx, file, f.Sequence, sought, join)
+		if err := r.skipInputsOf(f, err); err != nil {
 			return nil, err
 		}
 	}
 	return sought, ctx.Err()
 }
 
+// addKeys adds the keys of one delete file to sought and to the join.
+func addKeys(ctx context.Context, file opened, sequence int64, sought []column.Sought, join *keyjoin.Join) error {
+	if file.err != nil {
+		return file.err
+	}
+	if err := file.RequireStored(); err != nil {
+		return err
+	}
+	return file.Read(ctx, nil, func(_ int64, batch []column.Vector) error {
+		for i, v := range batch {
+			sought[i].Add(file.Types[i], v)
+		}
+		return eachKey(file.Types, batch, func(_ int, key []byte) error { return join.Delete(key, sequence) })
+	})
+}
+
+// opened is one of a list of files, or why it could not be opened.
 type opened struct {
 	merge.Scan
 	index int

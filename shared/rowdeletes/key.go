@@ -15,7 +15,8 @@ func eachKey(types []column.Type, batch []column.Vector, use func(row int, key [
 	for row := range batch[0].Entries {
 		key = key[:0]
 		for i := range batch {
-			t, v := &types[i], &batch[i]
+			t := &types[i]
+			v := &batch[i]
 			if t.MaxDef > 0 {
 				key = append(key, v.Def[row])
 				if v.Def[row] < t.MaxDef {
@@ -23,7 +24,8 @@ func eachKey(types []column.Type, batch []column.Vector, use func(row int, key [
 				}
 			}
 			value := v.Values.At(t.Width, next[i])
-			switch next[i]++; {
+			next[i]++
+			switch {
 			case t.Width == 0:
 				key = binary.AppendUvarint(key, uint64(len(value)))
 			case t.IsFloat() && isNaN(value):

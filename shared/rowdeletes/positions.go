@@ -119,12 +119,14 @@ func namedRows(paths, positions column.Vector) iter.Seq2[[]byte, uint64] {
 	}
 }
 
+// byPosition applies position deletes and vectors. A data file's vector replaces its position deletes.
 func (r *resolver) byPosition(ctx context.Context) error {
-	wanted, hasVector := map[string]merge.Input{}, map[string]bool{}
+	wanted := map[string]merge.Input{}
 	for _, input := range r.Inputs {
 		wanted[input.Path] = input
 	}
 	files := slices.DeleteFunc(slices.Clone(r.Deletes), func(f *deletes.File) bool { return f.Kind == deletes.Equality })
+	hasVector := map[string]bool{}
 	for _, f := range files {
 		if f.Kind == deletes.Vector && mayApply(f, wanted[f.Target]) {
 			hasVector[f.Target] = true
@@ -132,7 +134,7 @@ func (r *resolver) byPosition(ctx context.Context) error {
 	}
 	for c := range ReadPositions(ctx, r.Store, files, wanted) {
 		if c.Err != nil {
-			if err := r.leaveUnder(c.File, c.Err); err != nil {
+			if err := r.skipInputsOf(c.File, c.Err); err != nil {
 				return err
 			}
 			continue

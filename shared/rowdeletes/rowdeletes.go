@@ -31,11 +31,11 @@ type Request struct {
 	KeyBudget int
 }
 
-// Resolved is the deleted rows of the inputs that are not left.
+// Resolved is the deleted rows of the inputs that were not skipped.
 type Resolved struct {
 	// All includes ByPosition.
 	All, ByPosition merge.Positions
-	// Left are the inputs for which that cannot be told, because they or their delete files cannot be read.
+	// Left are the skipped inputs: they or their delete files cannot be read, so their deleted rows are unknown.
 	Left []*merge.InputError
 	// Names has the fingerprints of the data files in each position-delete file that names few.
 	Names map[deletes.ID][]uint64
@@ -48,7 +48,10 @@ type resolver struct {
 
 // Resolve reads the deletes. An error means that it may be tried again.
 func Resolve(ctx context.Context, request Request) (Resolved, error) {
-	r := resolver{request, Resolved{All: merge.Positions{}, ByPosition: merge.Positions{}, Names: map[deletes.ID][]uint64{}}}
+	r := resolver{
+		Request:  request,
+		Resolved: Resolved{All: merge.Positions{}, ByPosition: merge.Positions{}, Names: map[deletes.ID][]uint64{}},
+	}
 	if err := r.byPosition(ctx); err != nil {
 		return Resolved{}, err
 	}
@@ -58,24 +61,31 @@ func Resolve(ctx context.Context, request Request) (Resolved, error) {
 	equality := slices.DeleteFunc(slices.Clone(r.Deletes), func(f *deletes.File) bool { return f.Kind != deletes.Equality })
 	for len(equality) > 0 {
 		keys := equality[0].Keys
-		differs := func(f *deletes.File) bool { return !slices.Equal(f.Keys, keys) }
-		if err := r.byEquality(ctx, slices.DeleteFunc(slices.Clone(equality), differs)); err != nil {
+		var same, others []*deletes.File
+		for _, f := range equality {
+			if slices.Equal(f.Keys, keys) {
+				same = append(same, f)
+			} else {
+				others = append(others, f)
+			}
+		}
+		if err := r.byEquality(ctx, same); err != nil {
 			return Resolved{}, err
 		}
-		equality = slices.DeleteFunc(equality, func(f *deletes.File) bool { return !differs(f) })
+		equality = others
 	}
 	return r.Resolved, nil
 }
 
-// Leaves reports whether an input is among those left.
+// Leaves reports whether an input was skipped, and so is among Left.
 func (r Resolved) Leaves(input merge.Input) bool {
 	return slices.ContainsFunc(r.Left, func(left *merge.InputError) bool { return left.Path == input.Path })
 }
 
-// leaveUnder leaves out the inputs that an unreadable delete file may apply to. It returns any other error.
-func (r *resolver) leaveUnder(f *deletes.File, err error) error {
-	cause, isFiles := errors.AsType[*merge.InputError](err)
-	if !isFiles {
+// skipInputsOf leaves out the inputs that an unreadable delete file may apply to. It returns any other error.
+func (r *resolver) skipInputsOf(f *deletes.File, err error) error {
+	cause, fileAtFault := errors.AsType[*merge.InputError](err)
+	if !fileAtFault {
 		return err
 	}
 	for _, input := range r.Inputs {
@@ -90,7 +100,8 @@ func mayApply(f *deletes.File, input merge.Input) bool {
 	if f.Kind == deletes.Equality {
 		return input.Sequence < f.Sequence
 	}
-	return input.Sequence <= f.Sequence && (f.Target == "" || f.Target == input.Path)
+	inScope := f.Target == "" || f.Target == input.Path
+	return inScope && input.Sequence <= f.Sequence
 }
 
 func asInput(f *deletes.File) merge.Input {

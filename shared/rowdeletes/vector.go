@@ -85,10 +85,13 @@ func (p *puffinFile) vector(f *deletes.File) (_ *dv.RoaringPositionBitmap, err e
 	}
 	vector, err := decodeVector(data)
 	switch {
-	case err != nil || vector.Cardinality() == f.Rows:
-		return vector, err
+	case err != nil:
+		return nil, err
+	case vector.Cardinality() == f.Rows:
+		return vector, nil
 	case f.Rows == 0:
-		return nil, fmt.Errorf("it deletes %d rows and its manifest entry says 0, which makes some scans skip it, so %w", vector.Cardinality(), column.ErrAmbiguous)
+		return nil, fmt.Errorf("it deletes %d rows and its manifest entry says 0, which makes some scans skip it, so %w",
+			vector.Cardinality(), column.ErrAmbiguous)
 	}
 	return vector, p.checkTarget(f)
 }
@@ -118,7 +121,11 @@ func (p *puffinFile) checkTarget(f *deletes.File) error {
 
 // decodeVector checks the count of bitmaps first, because iceberg-go makes room for as many as a vector claims.
 func decodeVector(data []byte) (*dv.RoaringPositionBitmap, error) {
-	const countAt, leastBitmapBytes, anyCardinality = 8, 12, -1
+	const (
+		countAt          = 8
+		leastBitmapBytes = 12
+		anyCardinality   = -1
+	)
 	if len(data) >= countAt+8 && binary.LittleEndian.Uint64(data[countAt:]) > uint64(len(data)/leastBitmapBytes) {
 		return nil, errors.New("it counts more bitmaps than it holds")
 	}

@@ -30,7 +30,10 @@ const (
 )
 
 // WritePositions writes and verifies a position-delete file for each data file that has rows.
-func WritePositions(ctx context.Context, store objects.Store, props map[string]string, all merge.Positions, location func(target string) string) ([]work.NewDelete, error) {
+func WritePositions(
+	ctx context.Context, store objects.Store, props map[string]string, all merge.Positions,
+	location func(target string) string,
+) ([]work.NewDelete, error) {
 	table := merge.Table{Schema: iceberg.NewSchema(0, pathColumn, positionColumn), Properties: map[string]string{
 		codecKey: cmp.Or(props["write.delete.parquet.compression-codec"], props[codecKey]),
 		// Whole bounds tell engines the one file that it applies to.
@@ -43,10 +46,9 @@ func WritePositions(ctx context.Context, store objects.Store, props map[string]s
 	for n, target := range targets {
 		path := location(target)
 		writers.Go(func() (err error) {
+			fill := func(i int, emit func(column.Vector) error) error { return emitColumn(i, target, all[target], emit) }
 			written[n].Target = target
-			written[n].Output, err = merge.Write(ctx, store, table, path, all.Count(target), func(i int, emit func(column.Vector) error) error {
-				return emitColumn(i, target, all[target], emit)
-			})
+			written[n].Output, err = merge.Write(ctx, store, table, path, all.Count(target), fill)
 			return err
 		})
 	}
@@ -62,7 +64,8 @@ func emitColumn(i int, target string, rows *roaring64.Bitmap, emit func(column.V
 	var v column.Vector
 	path := []byte(target)
 	for it := rows.Iterator(); it.HasNext(); {
-		for v.Reset(); v.Entries < batchRows && it.HasNext(); v.Entries++ {
+		v.Reset()
+		for ; v.Entries < batchRows && it.HasNext(); v.Entries++ {
 			if position := it.Next(); i == 0 {
 				v.Values.Add(0, path)
 			} else {
@@ -86,26 +89,40 @@ func WriteVectors(ctx context.Context, store objects.Store, all merge.Positions,
 	for _, target := range targetsOf(all) {
 		blob, err := addVector(w, target, all[target])
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("encode the deletion vector of %s: %w", target, err)
 		}
 		written = append(written, work.NewDelete{
-			Output: merge.Output{Input: merge.Input{Path: path, Rows: all.Count(target)}}, Target: target, Offset: blob.Offset, Length: blob.Length,
+			Output: merge.Output{Input: merge.Input{Path: path, Rows: all.Count(target)}},
+			Target: target,
+			Offset: blob.Offset,
+			Length: blob.Length,
 		})
 	}
-	if err := cmp.Or(w.SetCreatedBy("sinter"), w.Finish()); err != nil || written == nil {
-		return nil, err
+	if len(written) == 0 {
+		return nil, nil
+	}
+	if err := cmp.Or(w.SetCreatedBy("sinter"), w.Finish()); err != nil {
+		return nil, fmt.Errorf("encode the Puffin file %s: %w", path, err)
 	}
 	for i := range written {
 		written[i].Size = int64(data.Len())
 	}
-	if err := objects.Put(ctx, store, path, data.Bytes()); err != nil {
-		return nil, err
+	return written, putVerified(ctx, store, path, data.Bytes())
+}
+
+// putVerified stores a file, and reads it back.
+func putVerified(ctx context.Context, store objects.Store, path string, data []byte) error {
+	if err := objects.Put(ctx, store, path, data); err != nil {
+		return fmt.Errorf("store deletion vectors: %w", err)
 	}
 	stored, err := store.Get(ctx, path)
-	if err == nil && !bytes.Equal(stored, data.Bytes()) {
-		err = fmt.Errorf("verification of the new file %s failed: it differs from what was written", path)
+	if err != nil {
+		return fmt.Errorf("verify deletion vectors: %w", err)
 	}
-	return written, err
+	if !bytes.Equal(stored, data) {
+		return fmt.Errorf("verification of the new file %s failed: it differs from what was written", path)
+	}
+	return nil
 }
 
 func addVector(w *puffin.Writer, target string, rows *roaring64.Bitmap) (puffin.BlobMetadata, error) {
@@ -118,7 +135,10 @@ func addVector(w *puffin.Writer, target string, rows *roaring64.Bitmap) (puffin.
 		return puffin.BlobMetadata{}, err
 	}
 	return w.AddBlob(puffin.BlobMetadataInput{
-		Type: puffin.BlobTypeDeletionVector, SnapshotID: -1, SequenceNumber: -1, Fields: []int32{rowPositionField},
-		Properties: map[string]string{referencedFileKey: target, "cardinality": strconv.FormatUint(rows.GetCardinality(), 10)},
+		Type:           puffin.BlobTypeDeletionVector,
+		SnapshotID:     -1,
+		SequenceNumber: -1,
+		Fields:         []int32{rowPositionField},
+		Properties:     map[string]string{referencedFileKey: target, "cardinality": strconv.FormatUint(rows.GetCardinality(), 10)},
 	}, blob)
 }

@@ -42,7 +42,8 @@ func NewEncoder(o Order, schema *iceberg.Schema) (*Encoder, error) {
 		if f.Transform != identity {
 			var err error
 			t.transform, err = iceberg.ParseTransform(f.Transform)
-			if _, unknown := t.transform.(iceberg.UnknownTransform); err != nil || unknown || !t.transform.CanTransform(column.Type) {
+			_, unknown := t.transform.(iceberg.UnknownTransform)
+			if err != nil || unknown || !t.transform.CanTransform(column.Type) {
 				return nil, fmt.Errorf("the transform %s is unknown, or does not apply to column %s of type %s", f.Transform, column.Name, column.Type)
 			}
 			t.result = t.transform.ResultType(column.Type)
@@ -56,7 +57,8 @@ func NewEncoder(o Order, schema *iceberg.Schema) (*Encoder, error) {
 func (e *Encoder) Append(key []byte, row [][]byte) (_ []byte, err error) {
 	e.words = e.words[:0]
 	for i := range e.terms {
-		t, value := &e.terms[i], row[i]
+		t := &e.terms[i]
+		value := row[i]
 		if t.transform != nil && value != nil {
 			value, err = t.apply(value)
 			if err != nil {
@@ -74,8 +76,10 @@ func (e *Encoder) Append(key []byte, row [][]byte) (_ []byte, err error) {
 
 // Span returns keys around all rows whose first field is within bounds, in Iceberg's binary form. Nil is unknown.
 func (e *Encoder) Span(low, high []byte, nulls bool) (first, last []byte) {
-	t, end := &e.terms[0], []byte{math.MaxUint8}
-	if e.z || low == nil || high == nil || t.transform != nil && !t.transform.PreservesOrder() {
+	t := &e.terms[0]
+	end := []byte{math.MaxUint8}
+	keepsOrder := t.transform == nil || t.transform.PreservesOrder()
+	if e.z || low == nil || high == nil || !keepsOrder {
 		return nil, append(end, end...)
 	}
 	if t.transform != nil {
@@ -89,7 +93,8 @@ func (e *Encoder) Span(low, high []byte, nulls bool) (first, last []byte) {
 	if t.Descending {
 		low, high = high, low
 	}
-	switch first, last = t.append(nil, low), t.append(nil, high); {
+	first, last = t.append(nil, low), t.append(nil, high)
+	switch {
 	case nulls && t.NullsLast:
 		last = end
 	case nulls:
@@ -115,7 +120,11 @@ func (t *term) apply(value []byte) ([]byte, error) {
 }
 
 // The first byte of a term places nulls.
-const nullFirst, notNull, nullLast = 0, 1, 2
+const (
+	nullFirst = 0
+	notNull   = 1
+	nullLast  = 2
+)
 
 func (t *term) append(key, value []byte) []byte {
 	switch {
@@ -138,7 +147,8 @@ func (t *term) append(key, value []byte) []byte {
 		key = append(key, 0, 0)
 	case iceberg.DecimalType:
 		high, low := wide(value)
-		key = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(key, uint64(high)^signBit), low)
+		key = binary.BigEndian.AppendUint64(key, uint64(high)^signBit)
+		key = binary.BigEndian.AppendUint64(key, low)
 	default:
 		key = binary.BigEndian.AppendUint64(key, t.word(value))
 	}
@@ -204,7 +214,8 @@ func interleave(key []byte, words []uint64) []byte {
 	var open byte
 	for n := range 64 * len(words) {
 		word := &words[n%len(words)]
-		open, *word = open<<1|byte(*word>>63), *word<<1
+		open = open<<1 | byte(*word>>63)
+		*word <<= 1
 		if n%8 == 7 {
 			key = append(key, open)
 		}

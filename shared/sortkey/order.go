@@ -32,7 +32,8 @@ const identity = "identity"
 // Choose returns the order that text names or, if that is empty, the table's own or that of its identifier
 // fields. It returns nil if there is none. z asks for a z-order of the columns.
 func Choose(m table.Metadata, text string, z, mergeOnRead bool) (_ *Order, err error) {
-	schema, o := m.CurrentSchema(), Order{}
+	schema := m.CurrentSchema()
+	var o Order
 	switch {
 	case text != "":
 		o, err = parse(text, schema)
@@ -61,7 +62,12 @@ func Choose(m table.Metadata, text string, z, mergeOnRead bool) (_ *Order, err e
 
 func fromTable(order table.SortOrder) (o Order) {
 	for _, f := range order.Fields() {
-		o.Fields = append(o.Fields, Field{f.SourceID(), f.Transform.String(), f.Direction == table.SortDESC, f.NullOrder == table.NullsLast})
+		o.Fields = append(o.Fields, Field{
+			ID:         f.SourceID(),
+			Transform:  f.Transform.String(),
+			Descending: f.Direction == table.SortDESC,
+			NullsLast:  f.NullOrder == table.NullsLast,
+		})
 	}
 	return o
 }
@@ -97,8 +103,11 @@ func (o Order) Describe(schema *iceberg.Schema) string {
 		if f.Descending {
 			term += " DESC"
 		}
-		if f.NullsLast != f.Descending {
-			term += map[bool]string{true: " NULLS LAST", false: " NULLS FIRST"}[f.NullsLast]
+		switch { // by default, null is the least value
+		case f.NullsLast && !f.Descending:
+			term += " NULLS LAST"
+		case !f.NullsLast && f.Descending:
+			term += " NULLS FIRST"
 		}
 		terms = append(terms, term)
 	}

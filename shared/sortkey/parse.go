@@ -26,26 +26,46 @@ func parse(text string, schema *iceberg.Schema) (o Order, _ error) {
 		return o, err
 	}
 	if m := zorderPattern.FindStringSubmatch(text); m != nil {
-		text, o.Z = m[1], true
+		text = m[1]
+		o.Z = true
 	}
 	for strings.TrimSpace(text) != "" || len(o.Fields) == 0 {
 		m := termPattern.FindStringSubmatch(text)
 		if m == nil {
 			return o, fmt.Errorf("cannot read %.80q; write an order such as id DESC NULLS LAST, name or zorder(a, b)", strings.TrimSpace(text))
 		}
-		column, err := names.Column(schema, m[3]+m[5])
+		f, err := bindTerm(m, schema)
 		if err != nil {
 			return o, err
 		}
-		f := Field{ID: column.ID, Transform: identity, Descending: strings.EqualFold(m[6], "desc")}
-		f.NullsLast = strings.EqualFold(m[7], "last") || m[7] == "" && f.Descending
-		if m[1] != "" {
-			f.Transform = strings.TrimSuffix(strings.ToLower(m[1]), "s")
-			if m[2]+m[4] != "" {
-				f.Transform += "[" + m[2] + m[4] + "]"
-			}
-		}
-		o.Fields, text = append(o.Fields, f), text[len(m[0]):]
+		o.Fields = append(o.Fields, f)
+		text = text[len(m[0]):]
 	}
 	return o, nil
+}
+
+// bindTerm takes a match of termPattern.
+func bindTerm(m []string, schema *iceberg.Schema) (Field, error) {
+	transform := m[1]
+	argument := m[2] + m[4] // it may come before the column, or after
+	name := m[3] + m[5]     // inside a transform, or alone
+	direction := m[6]
+	nulls := m[7]
+
+	column, err := names.Column(schema, name)
+	if err != nil {
+		return Field{}, err
+	}
+	f := Field{ID: column.ID, Transform: identity, Descending: strings.EqualFold(direction, "desc")}
+	f.NullsLast = f.Descending
+	if nulls != "" {
+		f.NullsLast = strings.EqualFold(nulls, "last")
+	}
+	if transform != "" {
+		f.Transform = strings.TrimSuffix(strings.ToLower(transform), "s")
+		if argument != "" {
+			f.Transform += "[" + argument + "]"
+		}
+	}
+	return f, nil
 }

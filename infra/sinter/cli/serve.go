@@ -74,16 +74,18 @@ func (f serveFlags) hostConfig() (config host.Config, err error) {
 	if err != nil || config.Memory < host.LeastMemory {
 		return config, usagef("--memory takes a size of at least %s, such as 2GB", bytesize.Format(host.LeastMemory))
 	}
-	debug.SetMemoryLimit(config.Memory * 9 / 10)
+	config.SetMemoryLimit = debug.SetMemoryLimit
 	return config, nil
 }
 
 func (a *app) serve(ctx context.Context, f serveFlags, config host.Config) (err error) {
-	config.Log, config.Prices = a.logger(true), a.settings.prices
+	config.Log = a.logger(true)
+	config.Prices = a.settings.prices
 	config.Catalog, err = a.awaitCatalog(ctx, config.Log)
 	if ctx.Err() != nil {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	backend, err := a.openBackend(ctx, f.work, &config)
@@ -115,7 +117,8 @@ func (a *app) serve(ctx context.Context, f serveFlags, config host.Config) (err 
 	defer h.Log.Info("stopped")
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer h.Start(ctx)()
+	stop := h.Start(ctx)
+	defer stop()
 	go h.SweepEvery(ctx, f.sweepInterval, backend.tidy)
 	return serveHTTP(ctx, listener, routes)
 }
@@ -140,7 +143,8 @@ func (a *app) console(f flow.Flow, flags webFlags) console.Console {
 
 // serveHTTP returns when ctx has ended and the requests under way have been answered.
 func serveHTTP(ctx context.Context, listener net.Listener, routes http.Handler) error {
-	server, failed := &http.Server{Handler: routes, ReadTimeout: 30 * time.Second}, make(chan error, 1)
+	server := &http.Server{Handler: routes, ReadTimeout: 30 * time.Second}
+	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err := <-failed:
@@ -165,10 +169,10 @@ func (a *app) consoleCommand() *cobra.Command {
 				return err
 			}
 			remote, err := a.openRemote(cmd.Context())
-			if err == nil {
-				_, err = a.openCatalog(cmd.Context())
-			}
 			if err != nil {
+				return err
+			}
+			if _, err := a.openCatalog(cmd.Context()); err != nil {
 				return err
 			}
 			listener, _, err := f.open("console-token", f.consoleToken)

@@ -52,22 +52,30 @@ func (f webFlags) open(flag, token string) (_ net.Listener, loopback bool, _ err
 	return listener, loopback, nil
 }
 
-// fillFlags gives each flag of a service that was not typed the value of its variable, or of its key in the config file's section.
-func fillFlags(cmd *cobra.Command, section map[string]string) (err error) {
+// fillFlags gives each flag of a service that was not typed the value of its variable,
+// or of its key in the config file's section.
+func fillFlags(cmd *cobra.Command, section map[string]string) error {
 	flags := cmd.LocalNonPersistentFlags()
 	for _, key := range slices.Sorted(maps.Keys(section)) {
 		if flags.Lookup(key) == nil {
 			return fmt.Errorf("the config file has %s.%s, and '%s --help' lists no such flag", cmd.Name(), key, cmd.CommandPath())
 		}
 	}
+	var untyped []string
 	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "SINTER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := cmp.Or(os.Getenv(variable), section[flag.Name]); value != "" && !flag.Changed && err == nil {
-			err = flags.Set(flag.Name, value)
-			if err != nil {
-				err = usagef("%s or the config file's %s.%s: %w", variable, cmd.Name(), flag.Name, err)
-			}
+		if !flag.Changed {
+			untyped = append(untyped, flag.Name)
 		}
 	})
-	return err
+	for _, name := range untyped {
+		variable := "SINTER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		value := cmp.Or(os.Getenv(variable), section[name])
+		if value == "" {
+			continue
+		}
+		if err := flags.Set(name, value); err != nil {
+			return usagef("%s or the config file's %s.%s: %w", variable, cmd.Name(), name, err)
+		}
+	}
+	return nil
 }

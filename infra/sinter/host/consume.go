@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"sinter/shared/flow"
 	"sinter/shared/queue"
 )
 
@@ -14,16 +15,27 @@ const (
 	hideFor = 15 * time.Minute
 )
 
+// slots has room for as many messages as may be handled at once.
+type slots chan struct{}
+
+// consumer handles the messages of one queue.
 type consumer struct {
 	handle queue.Handler
-	// slots has room for as many messages as may be handled at once.
-	slots chan struct{}
-	wake  chan struct{}
+	slots  slots
+	wake   chan struct{}
 }
 
-// shift is the workers of one Start. They take messages until taking ends, and handle them until working does.
-type shift struct {
-	*Host
+func newConsumer(handle queue.Handler, slots slots) *consumer {
+	return &consumer{handle: handle, slots: slots, wake: make(chan struct{}, 1)}
+}
+
+// workers are the goroutines of one Start. They take messages until taking ends, and handle them until working does.
+type workers struct {
+	flow     flow.Flow
+	queues   queue.Queue
+	memory   *budget
+	idlePoll time.Duration
+
 	taking, working context.Context
 	running         sync.WaitGroup
 }
@@ -34,24 +46,24 @@ func (h *Host) Start(ctx context.Context) (stop func()) {
 	taking, stopTaking := context.WithCancel(ctx)
 	working, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(taking, func() { time.AfterFunc(h.drain, interrupt) })
-	s := &shift{Host: h, taking: taking, working: working}
+	w := &workers{flow: h.Flow, queues: h.queues, memory: h.memory, idlePoll: h.idlePoll, taking: taking, working: working}
 	for name, c := range h.consumers {
-		s.running.Go(func() { s.consume(name, c) })
+		w.running.Go(func() { w.consume(name, c) })
 	}
 	return func() {
 		stopTaking()
-		s.running.Wait()
+		w.running.Wait()
 		interrupt()
 	}
 }
 
-func (s *shift) consume(from queue.Name, c *consumer) {
-	for wait := pollInterval; s.taking.Err() == nil; wait = min(2*wait, s.idlePoll) {
-		for s.startNext(from, c) {
+func (w *workers) consume(from queue.Name, c *consumer) {
+	for wait := pollInterval; w.taking.Err() == nil; wait = min(2*wait, w.idlePoll) {
+		for w.startNext(from, c) {
 			wait = pollInterval
 		}
 		select {
-		case <-s.taking.Done():
+		case <-w.taking.Done():
 		case <-c.wake:
 		case <-time.After(wait):
 		}
@@ -59,52 +71,60 @@ func (s *shift) consume(from queue.Name, c *consumer) {
 }
 
 // startNext waits for a free slot, and reports whether there was a message for it.
-func (s *shift) startNext(from queue.Name, c *consumer) bool {
+func (w *workers) startNext(from queue.Name, c *consumer) bool {
 	select {
 	case c.slots <- struct{}{}:
-	case <-s.taking.Done():
+	case <-w.taking.Done():
 		return false
 	}
-	var delivery *queue.Delivery
-	var err error
-	if s.taking.Err() == nil { // once asked for, a message must arrive, or it would stay hidden
-		delivery, err = s.queues.Receive(context.WithoutCancel(s.working), from, hideFor)
-	}
+	delivery, err := w.receive(from)
 	if delivery == nil {
 		<-c.slots
-		if err != nil && s.taking.Err() == nil {
-			s.Log.Error("cannot receive", "queue", from, "error", err)
+		if err != nil && w.taking.Err() == nil {
+			w.flow.Log.Error("cannot receive", "queue", from, "error", err)
 		}
 		return false
 	}
-	s.running.Go(func() {
+	w.running.Go(func() {
 		defer func() { <-c.slots }()
-		s.deliver(*delivery, c.handle)
+		w.deliver(*delivery, c.handle)
 	})
 	return true
 }
 
-func (s *shift) deliver(d queue.Delivery, handle queue.Handler) {
-	failure := s.memory.Acquire(s.taking, memoryOf(d.Queue))
-	interrupted := failure != nil
-	if !interrupted {
-		s.heap.count(d.Queue, 1)
-		failure = d.Handle(s.working, handle)
-		s.heap.count(d.Queue, -1)
-		s.memory.Release(memoryOf(d.Queue))
-		interrupted = s.working.Err() != nil
+func (w *workers) receive(from queue.Name) (*queue.Delivery, error) {
+	if err := w.taking.Err(); err != nil {
+		return nil, err
 	}
+	// Once asked for, a message must arrive, or it would stay hidden.
+	return w.queues.Receive(context.WithoutCancel(w.working), from, hideFor)
+}
+
+// deliver handles a message, and then removes it from its queue or puts it back.
+func (w *workers) deliver(d queue.Delivery, handle queue.Handler) {
+	interrupted, failure := w.run(d, handle)
+	ctx := context.WithoutCancel(w.working)
 	var err error
-	switch ctx := context.WithoutCancel(s.working); {
+	switch {
 	case failure == nil:
-		err = s.queues.Done(ctx, d)
+		err = w.queues.Done(ctx, d)
 	case interrupted:
-		err = s.queues.Retry(ctx, d, 0)
+		err = w.queues.Retry(ctx, d, 0)
 	default:
-		s.ReportFailure(d, failure)
-		err = s.queues.Retry(ctx, d, d.RetryDelay())
+		w.flow.ReportFailure(d, failure)
+		err = w.queues.Retry(ctx, d, d.RetryDelay())
 	}
 	if err != nil {
-		s.Log.Error("cannot settle a message", "queue", d.Queue, "error", err)
+		w.flow.Log.Error("cannot settle a message", "queue", d.Queue, "error", err)
 	}
+}
+
+// run calls the handler once there is memory for it.
+func (w *workers) run(d queue.Delivery, handle queue.Handler) (interrupted bool, _ error) {
+	if err := w.memory.acquire(w.taking, d.Queue); err != nil {
+		return true, err
+	}
+	defer w.memory.release(d.Queue)
+	err := d.Handle(w.working, handle)
+	return w.working.Err() != nil, err
 }

@@ -6,10 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"math"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"sinter/shared/catalog"
 	"sinter/shared/flow"
@@ -50,7 +47,8 @@ type Config struct {
 	Recheck time.Duration
 	// Memory is the bytes that the running steps must fit in; 0 means any number.
 	Memory int64
-	// SetMemoryLimit, unless it is nil, sets the process's soft limit as chunks start and end.
+	// SetMemoryLimit, unless it is nil, sets the process's soft limit: to nine tenths of Memory or, without
+	// that, to what the running chunks are counted at.
 	SetMemoryLimit func(bytes int64) int64
 	// Drain is how long running steps may go on when the host stops.
 	Drain time.Duration
@@ -69,34 +67,39 @@ type Host struct {
 	evaluate.Handler
 	queues          queue.Queue
 	consumers       map[queue.Name]*consumer
-	memory          *semaphore.Weighted
-	heap            heapGuard
+	memory          *budget
 	drain, idlePoll time.Duration
 }
 
 // New wires the handlers. Nothing runs until Start is called.
 func New(c Config) *Host {
-	h := &Host{queues: c.Queue, memory: semaphore.NewWeighted(cmp.Or(c.Memory, math.MaxInt64)), drain: c.Drain, idlePoll: cmp.Or(c.IdlePoll, pollInterval)}
-	h.heap.setLimit = c.SetMemoryLimit
-	runner := jobs.Runner{Flow: flow.Flow{Ledger: c.Ledger, Queue: h, Log: c.Log, Clock: flow.RealClock, Metrics: c.Metrics, Prices: c.Prices}, Work: c.Work}
+	h := &Host{
+		queues:   c.Queue,
+		memory:   newBudget(c.Memory, c.SetMemoryLimit),
+		drain:    c.Drain,
+		idlePoll: cmp.Or(c.IdlePoll, pollInterval),
+	}
+	runner := jobs.Runner{
+		Flow: flow.Flow{Ledger: c.Ledger, Queue: h, Log: c.Log, Clock: flow.RealClock, Metrics: c.Metrics, Prices: c.Prices},
+		Work: c.Work,
+	}
 	h.Handler = evaluate.Handler{Runner: runner, Catalog: c.Catalog}
-	consume := func(handle queue.Handler, slots chan struct{}) *consumer {
-		return &consumer{handle, slots, make(chan struct{}, 1)}
-	}
-	chunks, chunkSlots := compact.Handler{Runner: runner, Storage: c.Catalog.Storage}, make(chan struct{}, c.Workers)
+	sweeps := sweep.Handler{Runner: runner, Catalog: c.Catalog, Recheck: c.Recheck, Deployment: c.Deployment}
+	chunks := compact.Handler{Runner: runner, Storage: c.Catalog.Storage}
 	staged := stages.Runner{Runner: runner, Catalog: c.Catalog}
+	chunkSlots := make(slots, c.Workers) // both sizes share the workers
 	h.consumers = map[queue.Name]*consumer{
-		queue.Sweep:        consume(sweep.Handler{Runner: runner, Catalog: c.Catalog, Recheck: c.Recheck, Deployment: c.Deployment}.Handle, make(chan struct{}, 1)),
-		queue.Evaluate:     consume(h.Handle, make(chan struct{}, metadataWorkers)),
-		queue.Compact:      consume(chunks.Handle, chunkSlots),
-		queue.CompactLarge: consume(chunks.Handle, chunkSlots),
-		queue.Commit:       consume(commit.Handler{Runner: staged}.Handle, make(chan struct{}, metadataWorkers)),
-		queue.Expire:       consume(expire.Handler{Runner: staged}.Handle, make(chan struct{}, c.Workers)),
-		queue.Orphans:      consume(orphans.Handler{Runner: staged}.Handle, make(chan struct{}, c.Workers)),
-		queue.Purge:        consume(purge.Handler{Runner: staged}.Handle, make(chan struct{}, cmp.Or(c.Deleters, deleters))),
+		queue.Sweep:        newConsumer(sweeps.Handle, make(slots, 1)),
+		queue.Evaluate:     newConsumer(h.Handle, make(slots, metadataWorkers)),
+		queue.Compact:      newConsumer(chunks.Handle, chunkSlots),
+		queue.CompactLarge: newConsumer(chunks.Handle, chunkSlots),
+		queue.Commit:       newConsumer(commit.Handler{Runner: staged}.Handle, make(slots, metadataWorkers)),
+		queue.Expire:       newConsumer(expire.Handler{Runner: staged}.Handle, make(slots, c.Workers)),
+		queue.Orphans:      newConsumer(orphans.Handler{Runner: staged}.Handle, make(slots, c.Workers)),
+		queue.Purge:        newConsumer(purge.Handler{Runner: staged}.Handle, make(slots, cmp.Or(c.Deleters, deleters))),
 	}
-	for name, consumer := range h.consumers {
-		if c.Invoke != nil {
+	if c.Invoke != nil {
+		for name, consumer := range h.consumers {
 			consumer.handle = c.Invoke(name, consumer.handle)
 		}
 	}

@@ -27,7 +27,8 @@ type bloomBuilder struct {
 func (b *bloomBuilder) add(width int, values Values) {
 	if b.filter == nil {
 		// Parquet's Java reader wants a power of two.
-		b.filter = make(bloom.SplitBlockFilter, 1<<(bits.Len(uint(max(b.MaxBytes/bloom.BlockSize, 1)))-1))
+		mostBlocks := uint(max(b.MaxBytes/bloom.BlockSize, 1))
+		b.filter = make(bloom.SplitBlockFilter, 1<<(bits.Len(mostBlocks)-1))
 	}
 	for i := range values.Len(width) {
 		b.filter.Insert(xxhash.Sum64(values.At(width, i)))

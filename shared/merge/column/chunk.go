@@ -41,7 +41,8 @@ type chunkBuilder struct {
 func (b *chunkBuilder) addDataPage(t Type, page []byte, encoding format.Encoding, rows int, stats Stats) {
 	b.pages = append(b.pages, page)
 	b.locations = append(b.locations, format.PageLocation{Offset: b.offset, CompressedPageSize: int32(len(page)), FirstRowIndex: b.rows})
-	b.offset, b.rows = b.offset+int64(len(page)), b.rows+int64(rows)
+	b.offset += int64(len(page))
+	b.rows += int64(rows)
 	b.pagesByEncoding[encoding]++
 	b.stats.Merge(t, stats)
 
@@ -54,9 +55,13 @@ func (b *chunkBuilder) addDataPage(t Type, page []byte, encoding format.Encoding
 
 func (b *chunkBuilder) finish(t Type, codec format.CompressionCodec, dictionaryPage []byte) (chunk Chunk, err error) {
 	chunk = Chunk{Pages: b.pages, Stats: b.stats, Locations: b.locations, Meta: footer.Column{
-		Type: t.Physical, Codec: codec, NumValues: b.stats.Entries,
+		Type:             t.Physical,
+		Codec:            codec,
+		NumValues:        b.stats.Entries,
 		Encodings:        []format.Encoding{format.Plain, format.RLE},
-		UncompressedSize: b.uncompressed, CompressedSize: b.compressed, DataPageOffset: int64(len(dictionaryPage)),
+		UncompressedSize: b.uncompressed,
+		CompressedSize:   b.compressed,
+		DataPageOffset:   int64(len(dictionaryPage)),
 	}}
 	if dictionaryPage != nil {
 		chunk.Pages = append([][]byte{dictionaryPage}, b.pages...)
@@ -69,7 +74,8 @@ func (b *chunkBuilder) finish(t Type, codec format.CompressionCodec, dictionaryP
 	// Readers skip a chunk by its dictionary only if these show that no page fell back.
 	for _, encoding := range []format.Encoding{format.RLEDictionary, format.Plain} {
 		if count := b.pagesByEncoding[encoding]; count > 0 {
-			chunk.Meta.EncodingStats = append(chunk.Meta.EncodingStats, format.PageEncodingStats{PageType: format.DataPage, Encoding: encoding, Count: count})
+			pages := format.PageEncodingStats{PageType: format.DataPage, Encoding: encoding, Count: count}
+			chunk.Meta.EncodingStats = append(chunk.Meta.EncodingStats, pages)
 		}
 	}
 	statistics := footer.Statistics{NullCount: thrift.New(b.stats.Nulls)}
@@ -117,6 +123,9 @@ func FooterStats(t Type, meta *footer.Column) (Stats, bool) {
 	s.Min = strings.Clone(recorded.Min.V)
 	s.Max = strings.Clone(recorded.Max.V)
 	s.Bounded = true
+	if t.IsFloat() || t.UUID || !recorded.Min.Valid || !recorded.Max.Valid {
+		return s, false
+	}
 	sizesFit := t.Width == 0 || len(s.Min) == t.Width && len(s.Max) == t.Width
-	return s, !t.IsFloat() && !t.UUID && recorded.Min.Valid && recorded.Max.Valid && sizesFit && t.Compare([]byte(s.Min), []byte(s.Max)) <= 0
+	return s, sizesFit && t.Compare([]byte(s.Min), []byte(s.Max)) <= 0
 }

@@ -62,7 +62,8 @@ func (c Conversion) Apply(v Vector, scratch *Vector) (Vector, error) {
 	if c.sameValues() {
 		return v, nil
 	}
-	from, n := v.Values, v.Values.Len(c.From.Width)
+	from := v.Values
+	n := from.Len(c.From.Width)
 	scratch.Values.Data = sized(scratch.Values.Data, n*c.To.Width)
 	v.Values = Values{Data: scratch.Values.Data}
 	switch {

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -25,7 +24,8 @@ func (d *valueDecoder) decode(t Type, encoding format.Encoding, src []byte, n in
 	if n == 0 {
 		return Values{}, nil
 	}
-	out, err := &d.values, error(nil)
+	out := &d.values
+	var err error
 	switch {
 	case t.Physical == format.Boolean:
 		err = d.booleans(encoding, src, n)
@@ -65,7 +65,8 @@ func (d *valueDecoder) plainByteArrays(src []byte, n int) error {
 	if len(src) < 4*n {
 		return errValueCount
 	}
-	data, offsets := sized(d.values.Data, len(src)+move), sized(d.values.Offsets, n+1)
+	data := sized(d.values.Data, len(src)+move)
+	offsets := sized(d.values.Offsets, n+1)
 	offsets[0] = 0
 	at := 0
 	for i := range n {
@@ -77,55 +78,10 @@ func (d *valueDecoder) plainByteArrays(src []byte, n int) error {
 			return errValueCount
 		}
 		copyShort(data[at:], src[4:end])
-		at, src = at+end-4, src[end:]
+		at += end - 4
+		src = src[end:]
 		offsets[i+1] = uint32(at)
 	}
 	d.values = Values{data[:at], offsets}
 	return nil
-}
-
-// gather sets dst to the dictionary's values at these indexes, which are in range.
-func gather(dst *Values, width int, dictionary Values, indexes []int32) {
-	dst.reset()
-	dst.Data = sized(dst.Data, len(indexes)*width)
-	switch width {
-	case 0:
-		gatherArrays(dst, dictionary, indexes)
-	case 4:
-		gatherFixed[uint32](dst.Data, dictionary.Data, indexes)
-	case 8:
-		gatherFixed[uint64](dst.Data, dictionary.Data, indexes)
-	default:
-		data := sized(dst.Data, len(dst.Data)+move)
-		for i, index := range indexes {
-			copyShort(data[i*width:], dictionary.Data[int(index)*width:][:width])
-		}
-		dst.Data = data[:len(dst.Data)]
-	}
-}
-
-func gatherArrays(dst *Values, dictionary Values, indexes []int32) {
-	if len(indexes) == 0 {
-		return
-	}
-	offsets := sized(dst.Offsets, len(indexes)+1)
-	from := dictionary.Offsets
-	end := uint32(0)
-	offsets[0] = 0
-	for i, index := range indexes {
-		end += from[index+1] - from[index]
-		offsets[i+1] = end
-	}
-	data, source := sized(dst.Data, int(end)+move), dictionary.Data
-	for i, index := range indexes {
-		copyShort(data[offsets[i]:], source[from[index]:from[index+1]])
-	}
-	dst.Data, dst.Offsets = data[:end], offsets
-}
-
-func gatherFixed[T any](dst, dictionary []byte, indexes []int32) {
-	out, values := unsafecast.Slice[T](dst), unsafecast.Slice[T](dictionary)
-	for i, index := range indexes {
-		out[i] = values[index]
-	}
 }

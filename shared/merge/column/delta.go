@@ -17,6 +17,7 @@ var errDelta = errors.New("a page's delta-encoded data is cut short or out of ra
 // delta decodes n values. parquet-go allocates whatever a stream claims, so it sees only streams of n numbers.
 func (d *valueDecoder) delta(t Type, encoding format.Encoding, src []byte, n int) (err error) {
 	out := &d.values
+	holdsBytes := t.Width == 0 || t.Physical == format.FixedLenByteArray
 	switch {
 	case encoding < format.DeltaBinaryPacked || encoding > format.DeltaByteArray:
 		return fmt.Errorf("the %v encoding is %w", encoding, ErrUnsupported)
@@ -35,7 +36,7 @@ func (d *valueDecoder) delta(t Type, encoding format.Encoding, src []byte, n int
 		d.prefixes = sized(d.prefixes, n)
 		clear(d.prefixes)
 		return d.suffixed(0, src, len(src))
-	case encoding == format.DeltaByteArray && (t.Width == 0 || t.Physical == format.FixedLenByteArray):
+	case encoding == format.DeltaByteArray && holdsBytes:
 		stored := len(src)
 		d.prefixes, src, err = cutInt32s(d.prefixes, src, n)
 		if err != nil {
@@ -55,11 +56,12 @@ func (d *valueDecoder) suffixed(width int, src []byte, stored int) (err error) {
 	var total, suffixes, last int64
 	for i, prefix := range d.prefixes {
 		length := int64(prefix) + int64(d.suffixes[i])
-		if prefix < 0 || d.suffixes[i] < 0 || int64(prefix) > last || width > 0 && length != int64(width) {
+		wrongWidth := width > 0 && length != int64(width)
+		if prefix < 0 || d.suffixes[i] < 0 || int64(prefix) > last || wrongWidth {
 			return errDelta
 		}
-		total = total + length
-		suffixes = suffixes + int64(d.suffixes[i])
+		total += length
+		suffixes += int64(d.suffixes[i])
 		last = length
 	}
 	if suffixes > int64(len(src)) {
@@ -76,8 +78,10 @@ func (d *valueDecoder) suffixed(width int, src []byte, stored int) (err error) {
 	}
 	for i, prefix := range d.prefixes {
 		start := len(data)
-		data = append(append(data, data[previous:previous+int(prefix)]...), src[:d.suffixes[i]]...)
-		previous, src = start, src[d.suffixes[i]:]
+		data = append(data, data[previous:previous+int(prefix)]...)
+		data = append(data, src[:d.suffixes[i]]...)
+		src = src[d.suffixes[i]:]
+		previous = start
 		if width == 0 {
 			offsets = append(offsets, uint32(len(data)))
 		}
@@ -119,12 +123,18 @@ func deltaLength(src []byte, n int, bits byte) (at int, _ error) {
 			return 0, errDelta
 		}
 		widths := src[at : at+int(miniblocks)]
-		for at += len(widths); left > 0 && len(widths) > 0; left, widths = left-each, widths[1:] {
+		at += len(widths)
+		for _, width := range widths {
+			if left <= 0 {
+				break
+			}
 			// Some writers leave out the padding of the last miniblock.
-			if width := int(widths[0]); widths[0] > bits || (min(left, each)*width+7)/8 > len(src)-at {
+			unpadded := (min(left, each)*int(width) + 7) / 8
+			if width > bits || unpadded > len(src)-at {
 				return 0, errDelta
 			}
-			at = min(at+each*int(widths[0])/8, len(src))
+			at = min(at+each*int(width)/8, len(src))
+			left -= each
 		}
 	}
 	return at, nil

@@ -63,7 +63,8 @@ func (d *dictionary) encode(dst []int32, width int, values Values, limit int) ([
 		d.slots = make([]uint32, firstSlots)
 	}
 	size, count := len(d.plain), d.count
-	switch dst = sized(dst, values.Len(width)); width {
+	dst = sized(dst, values.Len(width))
+	switch width {
 	case 4:
 		encodeNumbers[uint32](d, dst, width, values, limit)
 	case 8:
@@ -152,7 +153,10 @@ func shortKey(value []byte) key {
 		copy(words[:], value)
 	}
 	mask := keyMasks[len(value)]
-	return key{binary.LittleEndian.Uint64(words[:]) & mask.low, binary.LittleEndian.Uint64(words[8:])&mask.high | uint64(len(value))<<56}
+	return key{
+		low:  binary.LittleEndian.Uint64(words[:]) & mask.low,
+		high: binary.LittleEndian.Uint64(words[8:])&mask.high | uint64(len(value))<<56,
+	}
 }
 
 // hashAhead hashes the long values in a range. In a large dictionary it then touches
@@ -196,7 +200,8 @@ func (d *dictionary) add(free *uint32, k key, width int, value []byte) int32 {
 	if width == 0 {
 		d.plain = binary.LittleEndian.AppendUint32(d.plain, uint32(len(value)))
 	}
-	d.plain, d.keys = append(d.plain, value...), append(d.keys, k)
+	d.plain = append(d.plain, value...)
+	d.keys = append(d.keys, k)
 	d.count++
 	*free = uint32(d.count)
 	if 2*len(d.keys) > len(d.slots)-min(len(d.slots), sparseSlots)/2 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 )
 
+// extremes returns the positions of the least and the greatest value.
 func extremes[T int32 | int64](values []T) (low, high int) {
 	least, most := values[0], values[0]
 	for i, value := range values {
@@ -67,7 +68,11 @@ func byteExtremes(t Type, values Values, n int) (low, high int) {
 // decimal flipped. Where two keys differ, they order as their values do. Shorter values have a key to themselves.
 type keyRange struct{ low, high, sign uint64 }
 
-var prefixMasks = [...]uint64{0, 0xFF << 56, 0xFFFF << 48, 0xFFFFFF << 40, 0xFFFFFFFF << 32, 0xFFFFFFFFFF << 24, 0xFFFFFFFFFFFF << 16, 0xFFFFFFFFFFFFFF << 8, 0xFFFFFFFFFFFFFF << 8}
+// prefixMasks keep the bytes of a key that a value of each length has.
+var prefixMasks = [...]uint64{
+	0, 0xFF << 56, 0xFFFF << 48, 0xFFFFFF << 40, 0xFFFFFFFF << 32,
+	0xFFFFFFFFFF << 24, 0xFFFFFFFFFFFF << 16, 0xFFFFFFFFFFFFFF << 8, 0xFFFFFFFFFFFFFF << 8,
+}
 
 // key takes eight bytes from a value's start.
 func (r keyRange) key(word []byte, length uint) uint64 {
@@ -105,7 +110,8 @@ func (r keyRange) skip(values Values, width, i, n int) int {
 		if key := r.key(data[at:at+8], uint(int(end)-at)); key < r.low || key > r.high {
 			break
 		}
-		i, at = i+1, int(end)
+		i++
+		at = int(end)
 	}
 	return i
 }

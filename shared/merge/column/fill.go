@@ -58,14 +58,16 @@ func Blank(rows int64, emit func(Vector) error) error {
 // Inherit returns, in scratch, a flat optional column of longs with each null at entry i replaced by first+i*step.
 func Inherit(v Vector, first, step int64, scratch *Vector) Vector {
 	scratch.Reset()
-	scratch.Entries, scratch.Def = v.Entries, sized(scratch.Def, v.Entries)
+	scratch.Entries = v.Entries
+	scratch.Def = sized(scratch.Def, v.Entries)
 	fill(scratch.Def, 1)
 	stored := v.Values.Data
 	for i, level := range v.Def {
 		if level == 0 {
 			scratch.Values.Data = binary.LittleEndian.AppendUint64(scratch.Values.Data, uint64(first+int64(i)*step))
 		} else {
-			scratch.Values.Data, stored = append(scratch.Values.Data, stored[:8]...), stored[8:]
+			scratch.Values.Data = append(scratch.Values.Data, stored[:8]...)
+			stored = stored[8:]
 		}
 	}
 	return *scratch

@@ -15,7 +15,7 @@ type Filter struct {
 // Reset starts on a run of rows, and takes a flag for each.
 func (f *Filter) Reset(dead []bool) { f.dead = dead }
 
-// Apply returns the entries of v that belong to living rows. They are valid until the next call.
+// Apply returns the entries of v that belong to live rows. They are valid until the next call.
 func (f *Filter) Apply(t Type, v Vector) Vector {
 	if t.MaxRep == 0 {
 		return f.applyFlat(t, v)
@@ -30,7 +30,8 @@ func (f *Filter) Apply(t Type, v Vector) Vector {
 		defined := v.Def[i] == t.MaxDef
 		if !f.dropped {
 			f.out.Entries++
-			f.out.Def, f.out.Rep = append(f.out.Def, v.Def[i]), append(f.out.Rep, v.Rep[i])
+			f.out.Def = append(f.out.Def, v.Def[i])
+			f.out.Rep = append(f.out.Rep, v.Rep[i])
 			if defined {
 				f.indexes = append(f.indexes, value)
 			}
@@ -43,7 +44,7 @@ func (f *Filter) Apply(t Type, v Vector) Vector {
 	return f.out
 }
 
-// applyFlat writes every entry and advances only past the living, which needs no branch.
+// applyFlat writes every entry and advances only past the live ones, which needs no branch.
 func (f *Filter) applyFlat(t Type, v Vector) Vector {
 	dead := unsafecast.Slice[uint8](f.dead[:v.Entries])
 	f.dead = f.dead[v.Entries:]
@@ -65,10 +66,11 @@ func (f *Filter) applyFlat(t Type, v Vector) Vector {
 			if v.Def[i] == t.MaxDef {
 				defined = 1
 			}
-			levels[entries], indexes[values] = v.Def[i], value
-			entries = entries + int(gone^1)
-			values = values + int(defined&^gone)
-			value = value + int32(defined)
+			levels[entries] = v.Def[i]
+			indexes[values] = value
+			entries += int(gone ^ 1)
+			values += int(defined &^ gone)
+			value += int32(defined)
 		}
 	}
 	f.out.Entries = entries

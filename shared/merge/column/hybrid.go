@@ -34,9 +34,11 @@ func (h *hybrid) decode(dst []int32, src []byte, width uint) error {
 			return errBadRuns
 		}
 		src = src[n:]
-		count, size := int(header>>1), bitpack.ByteCount(width)
-		if header&1 == 1 {
-			count, size = min(count*8, len(dst)), count*int(width)
+		count := int(header >> 1)
+		size := bitpack.ByteCount(width)
+		if header&1 == 1 { // count groups of eight, bit-packed
+			size = count * int(width)
+			count = min(count*8, len(dst))
 			used := bitpack.ByteCount(uint(count) * width)
 			if used > len(src) {
 				return errBadRuns

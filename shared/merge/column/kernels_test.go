@@ -150,10 +150,10 @@ func TestFilteringAFlatColumnEqualsTakingItsRowsApart(t *testing.T) {
 	})
 }
 
-func TestEffortFollowsTheColumnAndKeepsEveryPage(t *testing.T) {
+func TestTheMethodFollowsTheColumnAndKeepsEveryPage(t *testing.T) {
 	fast, err := NewCodec("zstd", 0)
 	require.NoError(t, err)
-	var e effort
+	var e methodChooser
 	var c compressor
 	random, le := rand.New(rand.NewPCG(1, 2)), binary.LittleEndian
 	for want, value := range []func(i uint64) []byte{

@@ -50,8 +50,10 @@ func (p *Pages) Next() (*Page, error) {
 		return nil, err
 	}
 	h := &p.page.Header
-	size, entries := int64(headerSize)+int64(h.CompressedSize), h.Entries()
-	if h.CompressedSize < 0 || size > p.end-p.offset || h.UncompressedSize < 0 || entries < 0 || int64(entries) > p.entriesLeft {
+	size := int64(headerSize) + int64(h.CompressedSize)
+	entries := int64(h.Entries())
+	negative := h.CompressedSize < 0 || h.UncompressedSize < 0 || entries < 0
+	if negative || size > p.end-p.offset || entries > p.entriesLeft {
 		return nil, fmt.Errorf("the page at byte %d has impossible sizes", p.offset)
 	}
 	if err := limits.Check(limits.Page, size); err != nil {
@@ -65,8 +67,8 @@ func (p *Pages) Next() (*Page, error) {
 		return nil, fmt.Errorf("the page at byte %d fails its checksum", p.offset)
 	}
 	p.window = p.window[size:]
-	p.offset = p.offset + size
-	p.entriesLeft = p.entriesLeft - int64(entries)
+	p.offset += size
+	p.entriesLeft -= entries
 	return &p.page, nil
 }
 

@@ -94,7 +94,8 @@ func (r *Reader) Read(rows int64, emit func(Vector) error) error {
 			return err
 		}
 	}
-	if rows > 0 || r.rowsLeft == 0 && r.page.Entries > 0 {
+	leftOver := r.rowsLeft == 0 && r.page.Entries > 0
+	if rows > 0 || leftOver {
 		return errors.New("it holds another number of rows than its row group")
 	}
 	return nil
@@ -228,10 +229,13 @@ func (r *Reader) readDataV2(page *Page) error {
 }
 
 func (r *Reader) decodePage(entries int, rep, def []byte, encoding format.Encoding, data []byte) (err error) {
-	page := Vector{Entries: entries}
-	if err := limits.Check(limits.PageValues, entries); err != nil || entries == 0 {
+	if err := limits.Check(limits.PageValues, entries); err != nil {
 		return err
 	}
+	if entries == 0 {
+		return nil
+	}
+	page := Vector{Entries: entries}
 	if r.t.MaxRep > 0 {
 		r.rep = sized(r.rep, entries)
 		if err := r.decoder.hybrid.decodeLevels(r.rep, rep, r.t.MaxRep); err != nil {
@@ -255,7 +259,8 @@ func (r *Reader) decodePage(entries int, rep, def []byte, encoding format.Encodi
 	} else {
 		page.Values, err = r.decoder.decode(r.t, encoding, data, page.defined(r.t))
 	}
-	r.page, r.started = page, true
+	r.page = page
+	r.started = true
 	return err
 }
 

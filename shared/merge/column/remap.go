@@ -2,7 +2,8 @@ package column
 
 import "sync/atomic"
 
-// Codes say where the values of a Vector are in an input's dictionary. The zero value says nothing.
+// Codes are dictionary indexes: they say where the values of a Vector are in an input's dictionary.
+// The zero value says nothing.
 type Codes struct {
 	// dictionary is a serial number, and size that dictionary's number of values.
 	dictionary uint64
@@ -55,7 +56,8 @@ func (r *remap) add(width int, values Values, codes Codes, before int) {
 	for i, index := range codes.indexes {
 		if known[index] == 0 {
 			r.fresh.Add(width, values.At(width, i))
-			known[index], r.unsettled = -int32(r.fresh.Len(width)), append(r.unsettled, index)
+			known[index] = -int32(r.fresh.Len(width))
+			r.unsettled = append(r.unsettled, index)
 		}
 		page[i] = known[index]
 	}

@@ -45,7 +45,8 @@ func (c *Cursor) Next(t *Type, dst []byte) []byte {
 			}
 			dst = appendShort(dst, value)
 		}
-		switch c.entry++; {
+		c.entry++
+		switch {
 		case t.MaxRep == 0:
 			return dst
 		case c.entry == c.Entries || c.Rep[c.entry] == 0:
@@ -61,7 +62,8 @@ func (v *Vector) AddRow(t *Type, src []byte) []byte {
 			if src[0] == endOfRow {
 				return src[1:]
 			}
-			v.Rep, src = append(v.Rep, src[0]), src[1:]
+			v.Rep = append(v.Rep, src[0])
+			src = src[1:]
 		}
 		defined := true
 		if t.MaxDef > 0 {
@@ -73,7 +75,8 @@ func (v *Vector) AddRow(t *Type, src []byte) []byte {
 			length := t.Width
 			if length == 0 {
 				n, width := binary.Uvarint(src)
-				length, src = int(n), src[width:]
+				length = int(n)
+				src = src[width:]
 			}
 			v.Values.Add(t.Width, src[:length])
 			src = src[length:]

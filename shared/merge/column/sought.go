@@ -11,7 +11,7 @@ import (
 // maxSought values are tried on a bloom filter. Of more, one would pass it by chance.
 const maxSought = 1024
 
-// Sought summarises values that are looked for, so that chunks without them need not be read.
+// Sought is a pruning filter. It summarises values that are looked for, so that chunks without them need not be read.
 type Sought struct {
 	stats  Stats
 	hashes []uint64
@@ -27,8 +27,14 @@ func (s *Sought) Add(t Type, v Vector) {
 
 // MayBeIn reports whether a chunk with these statistics can hold one of the entries.
 func (s *Sought) MayBeIn(t Type, chunk Stats) bool {
-	return t.IsFloat() || s.stats.Nulls > 0 && chunk.Nulls > 0 || s.stats.Bounded && chunk.Bounded &&
-		t.Compare([]byte(s.stats.Min), []byte(chunk.Max)) <= 0 && t.Compare([]byte(s.stats.Max), []byte(chunk.Min)) >= 0
+	bothHaveNulls := s.stats.Nulls > 0 && chunk.Nulls > 0
+	if t.IsFloat() || bothHaveNulls {
+		return true
+	}
+	if !s.stats.Bounded || !chunk.Bounded {
+		return false
+	}
+	return t.Compare([]byte(s.stats.Min), []byte(chunk.Max)) <= 0 && t.Compare([]byte(s.stats.Max), []byte(chunk.Min)) >= 0
 }
 
 // SuitsFilter reports whether a bloom filter could rule all the entries out.

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"unicode/utf8"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
@@ -65,9 +64,9 @@ func (s *Stats) Add(t Type, v Vector) {
 
 // Merge takes in the summary of other entries.
 func (s *Stats) Merge(t Type, other Stats) {
-	s.Entries = s.Entries + other.Entries
-	s.Nulls = s.Nulls + other.Nulls
-	s.NaNs = s.NaNs + other.NaNs
+	s.Entries += other.Entries
+	s.Nulls += other.Nulls
+	s.NaNs += other.NaNs
 	s.signs |= other.signs
 	if !other.Bounded {
 		return
@@ -102,43 +101,4 @@ func (t Type) Compare(a, b []byte) int {
 
 func compareFloats(a, b float64) int {
 	return cmp.Or(cmp.Compare(a, b), cmp.Compare(math.Copysign(1, a), math.Copysign(1, b)))
-}
-
-// ShortenLower returns a lower bound of at most n characters, or bytes if not text.
-func ShortenLower(value string, text bool, n int) string {
-	if !text {
-		return value[:min(n, len(value))]
-	}
-	for i := range value {
-		n--
-		if n < 0 {
-			return value[:i]
-		}
-	}
-	return value
-}
-
-// ShortenUpper returns an upper bound of at most n characters, or bytes if not
-// text, rounding up. It fails if nothing that short is large enough.
-func ShortenUpper(value string, text bool, n int) (string, bool) {
-	prefix := ShortenLower(value, text, n)
-	if len(prefix) == len(value) {
-		return value, true
-	}
-	for prefix != "" {
-		last, size := rune(prefix[len(prefix)-1]), 1
-		if text {
-			last, size = utf8.DecodeLastRuneInString(prefix)
-		}
-		prefix = prefix[:len(prefix)-size]
-		switch {
-		case !text && last < math.MaxUint8:
-			return prefix + string([]byte{byte(last + 1)}), true
-		case text && last == 0xD7FF: // the next code points are surrogates
-			return prefix + "\uE000", true
-		case text && last < utf8.MaxRune && last != utf8.RuneError:
-			return prefix + string(last+1), true
-		}
-	}
-	return "", false
 }

@@ -26,12 +26,15 @@ func (c Conversion) rescale(dst []byte, from Values) error {
 		case 4:
 			whole = int64(int32(le.Uint32(src)))
 		case Int96Width:
-			whole, part = int64(int32(le.Uint32(src[int96DayFrom:])))-julianEpoch, int64(le.Uint64(src))/(nanosInADay/c.Factor)
+			whole = int64(int32(le.Uint32(src[int96DayFrom:]))) - julianEpoch
+			part = int64(le.Uint64(src)) / (nanosInADay / c.Factor)
 		default:
 			whole = int64(le.Uint64(src))
 		}
 		scaled := whole * c.Factor
-		if limit := math.MaxInt64 / c.Factor; whole > limit || whole < -limit || (scaled+part < scaled) != (part < 0) {
+		limit := math.MaxInt64 / c.Factor
+		sumOverflows := (scaled+part < scaled) != (part < 0)
+		if whole > limit || whole < -limit || sumOverflows {
 			return errTimeRange
 		}
 		le.PutUint64(dst[8*i:], uint64(scaled+part))

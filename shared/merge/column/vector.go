@@ -106,7 +106,8 @@ func (v *Vector) Reset() {
 // Append copies more entries to the end of v.
 func (v *Vector) Append(more Vector) {
 	v.Entries += more.Entries
-	v.Def, v.Rep = append(v.Def, more.Def...), append(v.Rep, more.Rep...)
+	v.Def = append(v.Def, more.Def...)
+	v.Rep = append(v.Rep, more.Rep...)
 	if offsets := more.Values.Offsets; len(offsets) > 0 {
 		if len(v.Values.Offsets) == 0 {
 			v.Values.Offsets = append(v.Values.Offsets, 0)

@@ -43,7 +43,7 @@ type Writer struct {
 	chunk    chunkBuilder
 	digest   Digest
 	// Indexes, plain values and dictionaries compress in different ways.
-	indexEffort, plainEffort, dictionaryEffort effort
+	indexMethod, plainMethod, dictionaryMethod methodChooser
 	bloom                                      *bloomBuilder
 
 	dictionary dictionary
@@ -81,7 +81,8 @@ func (w *Writer) WriteCoded(v Vector, codes Codes) error {
 	w.digest.Add(v)
 	bytesPerRow := v.Values.plainSize()/max(v.rows(), 1) + 1
 	for {
-		room := min(w.options.PageRows-w.pageRows, (w.options.PageBytes-w.page.Values.plainSize())/bytesPerRow)
+		bytesLeft := w.options.PageBytes - w.page.Values.plainSize()
+		room := min(w.options.PageRows-w.pageRows, bytesLeft/bytesPerRow)
 		if w.pageRows == 0 {
 			room = max(room, 1)
 		}
@@ -124,7 +125,7 @@ func (w *Writer) EndPage() (err error) {
 		return err
 	}
 	encoding := format.RLEDictionary
-	e := &w.indexEffort
+	chooser := &w.indexMethod
 	layout := stride.Layout{}
 	if w.index(s) {
 		runs := rle.Encoding{BitWidth: w.dictionary.indexBits()}
@@ -135,14 +136,15 @@ func (w *Writer) EndPage() (err error) {
 		s.body = append(append(s.body, byte(runs.BitWidth)), s.runs...)
 	} else {
 		encoding = format.Plain
-		e = &w.plainEffort
+		chooser = &w.plainMethod
 		layout.Start = len(s.body)
 		s.body = appendPlain(s.body, w.t, w.page.Values)
 		layout.Width = evenWidth(len(s.body)-layout.Start, w.page.Values.Len(w.t.Width))
 	}
-	page, err := w.seal(&s.compressor, e, s.body, layout, footer.PageHeader{Type: format.DataPage, Data: thrift.New(footer.DataPage{
+	header := footer.PageHeader{Type: format.DataPage, Data: thrift.New(footer.DataPage{
 		NumValues: int32(w.page.Entries), Encoding: encoding, DefEncoding: format.RLE, RepEncoding: format.RLE,
-	})})
+	})}
+	page, err := w.seal(&s.compressor, chooser, s.body, layout, header)
 	if err != nil {
 		return err
 	}
@@ -152,7 +154,8 @@ func (w *Writer) EndPage() (err error) {
 	var stats Stats
 	stats.Add(w.t, w.page)
 	w.chunk.addDataPage(w.t, page, encoding, w.pageRows, stats)
-	w.plainBytes, w.storedBytes = w.plainBytes+int64(w.page.Values.plainSize()), w.storedBytes+int64(len(page))
+	w.plainBytes += int64(w.page.Values.plainSize())
+	w.storedBytes += int64(len(page))
 	w.page.Reset()
 	w.remap.endPage()
 	w.pageRows = 0
@@ -184,9 +187,12 @@ func (w *Writer) index(s *workspace) bool {
 		return false
 	}
 	valueBytes := w.page.Values.plainSize() / w.page.Values.Len(w.t.Width)
-	first, limit := w.dictionary.count == 0, min(w.options.DictionaryBytes, w.options.DictionaryMemory/(valueBytes+entryBytes)*valueBytes)
+	valuesInMemory := w.options.DictionaryMemory / (valueBytes + entryBytes)
+	limit := min(w.options.DictionaryBytes, valuesInMemory*valueBytes)
+	first := w.dictionary.count == 0
 	if first {
-		limit = firstPageLimit(w.page.Values.plainSize(), float64(w.options.ChunkRows)/float64(max(w.pageRows, 1)), limit)
+		pages := float64(w.options.ChunkRows) / float64(max(w.pageRows, 1))
+		limit = firstPageLimit(w.page.Values.plainSize(), pages, limit)
 	}
 	var fits bool
 	s.indexes, fits = w.remap.encode(&w.dictionary, s.indexes, w.t.Width, w.page.Values, limit)
@@ -202,7 +208,8 @@ func (w *Writer) index(s *workspace) bool {
 func firstPageLimit(pageBytes int, pages float64, limit int) int {
 	const showsHalf = 0.63 // the size, as a share of n, at which half of n is distinct
 	size := min(float64(limit), float64(pageBytes)*max(pages, 1)*showsHalf)
-	return min(limit, max(pageBytes/2, int(-size*math.Expm1(-float64(pageBytes)/size))))
+	shown := -size * math.Expm1(-float64(pageBytes)/size)
+	return min(limit, max(pageBytes/2, int(shown)))
 }
 
 func appendPlain(dst []byte, t Type, values Values) []byte {
@@ -230,17 +237,23 @@ func appendPlain(dst []byte, t Type, values Values) []byte {
 }
 
 // seal compresses a body, and returns it behind its header.
-func (w *Writer) seal(c *compressor, e *effort, body []byte, layout stride.Layout, header footer.PageHeader) ([]byte, error) {
-	compressed, err := e.compress(c, body, layout, &w.options)
+func (w *Writer) seal(c *compressor, chooser *methodChooser, body []byte, layout stride.Layout, header footer.PageHeader) ([]byte, error) {
+	compressed, err := chooser.compress(c, body, layout, &w.options)
 	if err != nil {
 		return nil, err
 	}
 	header.UncompressedSize, header.CompressedSize = int32(len(body)), int32(len(compressed))
 	header.CRC = thrift.New(int32(crc32.ChecksumIEEE(compressed)))
 	prefix, err := footer.Marshal(&header)
+	if err != nil {
+		return nil, err
+	}
 	w.chunk.uncompressed += int64(len(prefix) + len(body))
 	w.chunk.compressed += int64(len(prefix) + len(compressed))
-	return append(append(buffers.Get(len(prefix) + len(compressed))[:0], prefix...), compressed...), err
+	page := buffers.Get(len(prefix) + len(compressed))
+	copy(page, prefix)
+	copy(page[len(prefix):], compressed)
+	return page, nil
 }
 
 // Finish returns the chunk, and starts the next. The chunk must not be empty.
@@ -248,27 +261,38 @@ func (w *Writer) Finish() (Chunk, error) {
 	if err := w.EndPage(); err != nil {
 		return Chunk{}, err
 	}
-	var dictionaryPage []byte
-	var err error
-	if w.dictionary.count > 0 {
-		s := workspaces.Get().(*workspace)
-		defer workspaces.Put(s)
-		layout := stride.Layout{Width: evenWidth(len(w.dictionary.plain), int(w.dictionary.count))}
-		dictionaryPage, err = w.seal(&s.compressor, &w.dictionaryEffort, w.dictionary.plain, layout, footer.PageHeader{
-			Type:       format.DictionaryPage,
-			Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: w.dictionary.count, Encoding: format.Plain}),
-		})
+	dictionaryPage, err := w.dictionaryPage()
+	if err != nil {
+		return Chunk{}, err
+	}
+	chunk, err := w.chunk.finish(w.t, w.options.Codec.CompressionCodec(), dictionaryPage)
+	if err != nil {
+		return Chunk{}, err
+	}
+	if w.bloom != nil {
+		chunk.Bloom, err = w.bloom.finish()
 		if err != nil {
 			return Chunk{}, err
 		}
 	}
-	chunk, err := w.chunk.finish(w.t, w.options.Codec.CompressionCodec(), dictionaryPage)
-	if err == nil && w.bloom != nil {
-		chunk.Bloom, err = w.bloom.finish()
-	}
 	chunk.Sum = w.digest.Finish()
-	w.chunk, w.dictionaryFull = chunkBuilder{}, false
+	w.chunk = chunkBuilder{}
+	w.dictionaryFull = false
 	w.dictionary.reset()
 	w.remap.endChunk()
-	return chunk, err
+	return chunk, nil
+}
+
+// dictionaryPage returns nil if no page used the dictionary.
+func (w *Writer) dictionaryPage() ([]byte, error) {
+	if w.dictionary.count == 0 {
+		return nil, nil
+	}
+	s := workspaces.Get().(*workspace)
+	defer workspaces.Put(s)
+	layout := stride.Layout{Width: evenWidth(len(w.dictionary.plain), int(w.dictionary.count))}
+	return w.seal(&s.compressor, &w.dictionaryMethod, w.dictionary.plain, layout, footer.PageHeader{
+		Type:       format.DictionaryPage,
+		Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: w.dictionary.count, Encoding: format.Plain}),
+	})
 }

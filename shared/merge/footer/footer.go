@@ -82,7 +82,8 @@ type Column struct {
 
 // Start returns the offset of the chunk's first page.
 func (c *Column) Start() int64 {
-	if c.DictionaryPageOffset > 0 && (c.DictionaryPageOffset < c.DataPageOffset || c.DataPageOffset <= 0) {
+	dictionaryFirst := c.DictionaryPageOffset < c.DataPageOffset || c.DataPageOffset <= 0
+	if c.DictionaryPageOffset > 0 && dictionaryFirst {
 		return c.DictionaryPageOffset
 	}
 	return c.DataPageOffset

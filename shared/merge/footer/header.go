@@ -45,7 +45,8 @@ func usualHeader(data []byte, h *PageHeader) (n int, ok bool) {
 	case top.structs == 1<<7 && page.has(0b110, 1<<3, 0):
 		h.Dictionary = thrift.New(format.DictionaryPageHeader{NumValues: v[1], Encoding: format.Encoding(v[2]), IsSorted: v[3] == 1})
 	case top.structs == 1<<8 && page.has(0b1111110, 1<<7, 1<<8):
-		h.DataV2 = thrift.New(DataPageV2{v[1], format.Encoding(v[4]), v[5], v[6], thrift.Null[bool]{V: v[7] == 1, Valid: page.bools != 0}})
+		compressed := thrift.Null[bool]{V: v[7] == 1, Valid: page.bools != 0}
+		h.DataV2 = thrift.New(DataPageV2{v[1], format.Encoding(v[4]), v[5], v[6], compressed})
 	default:
 		return 0, false
 	}
@@ -53,19 +54,30 @@ func usualHeader(data []byte, h *PageHeader) (n int, ok bool) {
 }
 
 // The types of Thrift's compact protocol.
-const compactTrue, compactFalse, compactI32, compactI64, compactBinary, compactStruct = 1, 2, 5, 6, 8, 12
+const (
+	compactTrue   = 1
+	compactFalse  = 2
+	compactI32    = 5
+	compactI64    = 6
+	compactBinary = 8
+	compactStruct = 12
+)
 
 // readStruct fills levels[0], and the later levels with what is nested in it.
 func readStruct(data []byte, levels []scalars) (rest []byte, ok bool) {
-	for s, id := &levels[0], 0; len(data) > 0; {
+	s := &levels[0]
+	id := 0
+	for len(data) > 0 {
 		step, kind := int(data[0]>>4), data[0]&0xF
-		id, data = id+step, data[1:]
+		id += step
+		data = data[1:]
 		if step == 0 || id >= len(s.value) {
 			return data, step == 0 && kind == 0
 		}
 		switch kind {
 		case compactTrue, compactFalse:
-			s.bools, s.value[id] = s.bools|1<<id, int32(kind&1)
+			s.bools |= 1 << id
+			s.value[id] = int32(kind & 1)
 		case compactStruct:
 			s.structs |= 1 << id
 			if len(levels) == 1 {
@@ -77,15 +89,19 @@ func readStruct(data []byte, levels []scalars) (rest []byte, ok bool) {
 			}
 		default:
 			number, size := binary.Uvarint(data)
-			switch data = data[max(size, 0):]; {
-			case size <= 0:
+			if size <= 0 {
 				return nil, false
+			}
+			data = data[size:]
+			switch {
 			case kind == compactI32 && number <= math.MaxUint32:
-				s.ints, s.value[id] = s.ints|1<<id, int32(number>>1)^-int32(number&1)
+				s.ints |= 1 << id
+				s.value[id] = int32(number>>1) ^ -int32(number&1) // zigzag
 			case kind == compactI64:
 				s.others |= 1 << id
 			case kind == compactBinary && number <= uint64(len(data)):
-				s.others, data = s.others|1<<id, data[number:]
+				s.others |= 1 << id
+				data = data[number:]
 			default:
 				return nil, false
 			}

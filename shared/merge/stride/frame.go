@@ -66,7 +66,9 @@ type frame struct {
 }
 
 func (f *frame) begin(dst []byte, size int, huffman bool) {
-	*f = frame{out: binary.LittleEndian.AppendUint32(append(dst, frameStart...), uint32(size)), huffman: huffman, scratch: f.scratch}
+	dst = append(dst, frameStart...)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(size))
+	*f = frame{out: dst, huffman: huffman, scratch: f.scratch}
 }
 
 func (f *frame) end() []byte {
@@ -118,10 +120,12 @@ func (f *frame) appendHuffman(literals []byte) bool {
 		f.scratch = &huff0.Scratch{Reuse: huff0.ReusePolicyNone, WantLogLess: 5}
 	}
 	coded, _, err := huff0.Compress4X(literals, f.scratch)
-	if err == nil {
-		f.out = append(appendLittle(f.out, huffmanLiterals|len(literals)<<4|len(coded)<<22, 5), coded...)
+	if err != nil {
+		return false
 	}
-	return err == nil
+	f.out = appendLittle(f.out, huffmanLiterals|len(literals)<<4|len(coded)<<22, 5)
+	f.out = append(f.out, coded...)
+	return true
 }
 
 // sequencesInBlock keeps the block that states the offset short.
@@ -147,7 +151,8 @@ func (f *frame) addSequences(s sequence, n int, literals []byte) {
 	if !f.offsetStated {
 		value := s.width() + 3 // 1 to 3 stand for earlier offsets
 		symbol := bits.Len(uint(value)) - 1
-		offset, f.offsetStated = code{symbol, value - 1<<symbol, symbol}, true
+		offset = code{symbol, value - 1<<symbol, symbol}
+		f.offsetStated = true
 	}
 	f.out = append(f.out, byte(n), constantCodes, byte(literal.symbol), byte(offset.symbol), byte(match.symbol))
 
@@ -155,8 +160,11 @@ func (f *frame) addSequences(s sequence, n int, literals []byte) {
 	extraBits := literal.extraBits + match.extraBits + offset.extraBits
 	var pending, pendingBits int
 	for i := 0; i < n && extraBits > 0; i++ {
-		for pending, pendingBits = pending|extra<<pendingBits, pendingBits+extraBits; pendingBits >= 8; pendingBits -= 8 {
-			f.out, pending = append(f.out, byte(pending)), pending>>8
+		pending |= extra << pendingBits
+		pendingBits += extraBits
+		for ; pendingBits >= 8; pendingBits -= 8 {
+			f.out = append(f.out, byte(pending))
+			pending >>= 8
 		}
 	}
 	f.out = append(f.out, byte(pending|1<<pendingBits)) // the bit that marks the end

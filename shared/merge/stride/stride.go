@@ -37,7 +37,8 @@ func (e *Encoder) Append(dst, page []byte, layout Layout, huffman bool) []byte {
 	e.frame.begin(dst, len(page), huffman)
 	written := 0
 	if s, at := findSequence(page, layout); s.match >= minMatch {
-		for at += s.width(); at+s.width()+move <= len(page); {
+		at += s.width() // the first value has none before it
+		for at+s.width()+move <= len(page) {
 			n := e.collect(page, at, s)
 			if n < leastSequences {
 				at += (n + 1) * s.width()
@@ -63,7 +64,9 @@ func findSequence(page []byte, layout Layout) (s sequence, at int) {
 	var changes [maxWidth]int
 	pairs := 0
 	// An odd step meets the carries of a counter, which an even one could always miss or always hit.
-	for i := 1; i < values; i, pairs = i+(values/sampledValues|1), pairs+1 {
+	step := values/sampledValues | 1
+	for i := 1; i < values; i += step {
+		pairs++
 		two := page[layout.Start+(i-1)*width:][:2*width]
 		for j, b := range two[:width] {
 			if b != two[width+j] {
@@ -71,13 +74,15 @@ func findSequence(page []byte, layout Layout) (s sequence, at int) {
 			}
 		}
 	}
-	for j, run := 0, 0; j < 2*width; j++ {
+	run := 0
+	for j := range 2 * width {
 		run++
 		if changes[j%width]*steadyOdds > pairs {
 			run = 0
 		}
 		if run > s.match && run < width {
-			s, at = sequence{literals: width - run, match: run}, layout.Start+(j+1)%width
+			s = sequence{literals: width - run, match: run}
+			at = layout.Start + (j+1)%width
 		}
 	}
 	return s, at
@@ -92,7 +97,10 @@ func (e *Encoder) collect(page []byte, at int, s sequence) (n int) {
 	mask := uint64(math.MaxUint64) >> (64 - 8*min(s.match, 8))
 	head := binary.LittleEndian.Uint64(page[at-s.match:]) & mask
 	for ; n < most; n, at = n+1, at+width {
-		if binary.LittleEndian.Uint64(page[at+s.literals:])&mask != head || s.match > 8 && !bytes.Equal(page[at+s.literals:at+width], steady) {
+		if binary.LittleEndian.Uint64(page[at+s.literals:])&mask != head {
+			break
+		}
+		if s.match > 8 && !bytes.Equal(page[at+s.literals:at+width], steady) {
 			break
 		}
 		if s.literals <= move {

@@ -1,8 +1,6 @@
 package column
 
-import (
-	"sinter/shared/merge/stride"
-)
+import "sinter/shared/merge/stride"
 
 const (
 	// retryAfter is how many pages follow a trial before the next, since a column's values may change.
@@ -26,9 +24,10 @@ const (
 // That time follows the size of the page, of which it also has to save a hundredth.
 var leastSaving = [...]float64{stridedHuffman: 0.06, fastSearch: 0.04, thoroughSearch: 0.25}
 
-// effort compresses one kind of page of one column, by the method that did best in its last trial.
-type effort struct {
-	method  method
+// methodChooser compresses one kind of page of one column, by the method that did best in its last trial.
+type methodChooser struct {
+	method method
+	// untried is how many pages are left until the next trial.
 	untried int
 }
 
@@ -39,7 +38,7 @@ type compressor struct {
 }
 
 // compress returns the page compressed, in a buffer of c's.
-func (e *effort) compress(c *compressor, page []byte, layout stride.Layout, options *Options) (_ []byte, err error) {
+func (e *methodChooser) compress(c *compressor, page []byte, layout stride.Layout, options *Options) (_ []byte, err error) {
 	m := fastSearch
 	if options.Adaptive && len(page) >= leastTrialBytes {
 		e.untried--
@@ -58,19 +57,30 @@ func (e *effort) compress(c *compressor, page []byte, layout stride.Layout, opti
 
 // try returns the best method, and leaves its result in out.
 func (c *compressor) try(page []byte, layout stride.Layout, fast Codec) (best method, err error) {
-	c.out, err = c.by(best, c.out, page, layout, fast)
-	// A longer search finds little where a short one lost.
-	for m := stridedHuffman; err == nil && (m < thoroughSearch || m == thoroughSearch && best == fastSearch); m++ {
+	c.out, err = c.by(strided, c.out, page, layout, fast)
+	if err != nil {
+		return strided, err
+	}
+	for m := stridedHuffman; m <= thoroughSearch; m++ {
+		if m == thoroughSearch && best != fastSearch {
+			break // a longer search finds little where a short one lost
+		}
 		c.spare, err = c.by(m, c.spare, page, layout, fast)
-		if saved := len(c.out) - len(c.spare); saved > len(page)/100 && float64(saved) > float64(len(c.out))*leastSaving[m] {
-			best, c.out, c.spare = m, c.spare, c.out
+		if err != nil {
+			return best, err
+		}
+		saved := len(c.out) - len(c.spare)
+		if saved > len(page)/100 && float64(saved) > float64(len(c.out))*leastSaving[m] {
+			best = m
+			c.out, c.spare = c.spare, c.out
 		}
 	}
-	return best, err
+	return best, nil
 }
 
 func (c *compressor) by(m method, buffer, page []byte, layout stride.Layout, fast Codec) ([]byte, error) {
-	switch buffer = sized(buffer, len(page))[:0]; m {
+	buffer = sized(buffer, len(page))[:0]
+	switch m {
 	case fastSearch:
 		return fast.Encode(buffer, page)
 	case thoroughSearch:

@@ -18,8 +18,8 @@ import (
 
 const concurrentScans = 8
 
-// aging is the living rows of one input, by what their times say.
-type aging struct {
+// ageScan counts the live rows of one input by what their times say, and has the positions of the expired ones.
+type ageScan struct {
 	input   merge.Input
 	expired merge.Positions
 	job.Aged
@@ -36,11 +36,13 @@ func (r Runner) Preview(ctx context.Context, plan work.Plan) (job.Aged, error) {
 		return job.Aged{}, err
 	}
 	var o Outcome
-	_, err = r.expire(ctx, plan, resolved, &o)
-	if err == nil && len(resolved.Left)+len(o.Left) > 0 {
-		err = slices.Concat(resolved.Left, o.Left)[0]
+	if _, err := r.expire(ctx, plan, resolved, &o); err != nil {
+		return o.Aged, err
 	}
-	return o.Aged, err
+	if skipped := slices.Concat(resolved.Left, o.Left); len(skipped) > 0 {
+		return o.Aged, skipped[0]
+	}
+	return o.Aged, nil
 }
 
 // expire adds the expired rows to those that are deleted, and returns the inputs that have any.
@@ -57,20 +59,22 @@ func (r Runner) expire(ctx context.Context, plan work.Plan, resolved rowdeletes.
 	for _, input := range inputs {
 		resolved.All.Of(input.Path) // the scans only read the map
 	}
-	var found []aging
-	for a := range prefetch.Ordered(ctx, slices.Values(inputs), concurrentScans, func(input merge.Input) aging {
-		a := aging{input: input, expired: merge.Positions{}}
+	scan := func(input merge.Input) ageScan {
+		a := ageScan{input: input, expired: merge.Positions{}}
 		a.err = a.scan(ctx, scanner, *plan.Expire, resolved.All)
 		return a
-	}) {
-		if left, isFiles := errors.AsType[*merge.InputError](a.err); isFiles {
+	}
+	var found []ageScan
+	for a := range prefetch.Ordered(ctx, slices.Values(inputs), concurrentScans, scan) {
+		if left, fileAtFault := errors.AsType[*merge.InputError](a.err); fileAtFault {
 			o.Left = append(o.Left, left)
 			continue
 		}
 		if a.err != nil {
 			return nil, a.err
 		}
-		o.Aged, found = o.Aged.Plus(a.Aged), append(found, a)
+		o.Aged = o.Aged.Plus(a.Aged)
+		found = append(found, a)
 	}
 	for _, a := range found {
 		if a.Expired > 0 {
@@ -81,7 +85,7 @@ func (r Runner) expire(ctx context.Context, plan work.Plan, resolved rowdeletes.
 	return touched, ctx.Err()
 }
 
-func (a *aging) scan(ctx context.Context, scanner *merge.Scanner, rule lifecycle.Rule, deleted merge.Positions) error {
+func (a *ageScan) scan(ctx context.Context, scanner *merge.Scanner, rule lifecycle.Rule, deleted merge.Positions) error {
 	scan, err := scanner.Open(ctx, a.input)
 	if err != nil {
 		return err
