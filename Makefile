@@ -16,7 +16,7 @@ test demo sam invoke browser integration bench-alone: export AWS_SECRET_ACCESS_K
 test demo sam invoke browser integration bench-alone: export AWS_REGION := us-east-1
 unexport AWS_PROFILE AWS_SESSION_TOKEN
 
-.PHONY: build install functions demo test lint sam invoke browser integration differential trino bench bench-peers bench-alone bench-spark clean
+.PHONY: build install functions demo test promises record-promises lint sam invoke browser integration differential trino bench bench-peers bench-alone bench-spark clean
 
 build:
 	go build -ldflags '$(STAMP)' -o bin/sinter ./infra/sinter
@@ -34,6 +34,18 @@ demo:
 
 test:
 	go test ./...
+
+# The parts of `make test` that compare this tree with the last release, and check the import rule.
+promises:
+	go test ./integration/promises/... ./integration/layers
+
+# At a release, RELEASE=v1.2.0 makes that commit the one that `make promises` compares with.
+record-promises:
+	@test -n '$(RELEASE)' || { echo "name the release, as in: make record-promises RELEASE=v1.2.0"; exit 1; }
+	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && \
+	git archive --output "$$source/release.tar" '$(RELEASE)' && tar -xf "$$source/release.tar" -C "$$source" && \
+	go test -count=1 ./integration/promises/... -record "$$source"
+	git rev-parse '$(RELEASE)^{commit}' >integration/promises/release.txt
 
 lint: $(TOOLS)/lint/installed $(TOOLS)/conda/installed
 	@unformatted=$$(gofmt -l functions shared infra integration); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"sinter/integration/promises/internal/source"
+	"sinter/integration/internal/source"
 )
 
 const baseline = "testdata/api.txt"
