@@ -44,7 +44,8 @@ func Parse(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%q is not an age such as 90m, 36h or 3d", text)
 		}
 		n, _ := strconv.ParseFloat(m[1], 64)
-		total, rest = total+n*float64(unit), rest[len(m[0]):]
+		total += n * float64(unit)
+		rest = rest[len(m[0]):]
 	}
 	if total > float64(longest) {
 		return 0, fmt.Errorf("%q is more than 200 years", text)

@@ -17,7 +17,8 @@ var pattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(?:([kmgt])(?:i|b|ib)?|b|by
 // Parse reads 134217728, 128MB, 128 MiB, 128m or 0.5g.
 func Parse(text string) (int64, error) {
 	m := pattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if m == nil || m[2] == "" && strings.Contains(m[1], ".") {
+	partOfAByte := m != nil && m[2] == "" && strings.Contains(m[1], ".")
+	if m == nil || partOfAByte {
 		return 0, errors.New("use a size such as 134217728 or 128MB")
 	}
 	n, _ := strconv.ParseFloat(m[1], 64)

@@ -67,7 +67,8 @@ func (e Examiner) Figures(ctx context.Context, t *catalog.Table, p policy.Policy
 
 // FiguresOf returns what is stored of a report.
 func FiguresOf(r advice.Report, at time.Time) ledger.Figures {
-	f := ledger.Figures{At: at, Score: r.Score, Counts: ledger.Counts{DataFiles: r.DataFiles, DeleteFiles: r.DeleteFiles, Bytes: r.Bytes, Snapshots: int64(r.Snapshots)}}
+	counts := ledger.Counts{DataFiles: r.DataFiles, DeleteFiles: r.DeleteFiles, Bytes: r.Bytes, Snapshots: int64(r.Snapshots)}
+	f := ledger.Figures{At: at, Score: r.Score, Counts: counts}
 	for _, c := range r.Failed() {
 		f.Failed = append(f.Failed, c.ID)
 	}
@@ -75,7 +76,8 @@ func FiguresOf(r advice.Report, at time.Time) ledger.Figures {
 }
 
 func gather(ctx context.Context, t *catalog.Table, p policy.Policy, record ledger.Table) advice.Facts {
-	hadDeletes := record.UUID == t.Metadata.TableUUID().String() && record.HadDeleteFiles || health.ShowsDeleteFiles(t.Metadata)
+	remembered := record.HadDeleteFiles && record.UUID == t.Metadata.TableUUID().String()
+	hadDeletes := remembered || health.ShowsDeleteFiles(t.Metadata)
 	f := advice.Facts{Table: t.Name, Metadata: t.Metadata, Policy: p, MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeletes)}
 	// A REST catalog can be open to someone whose storage is not. That only skips one check.
 	f.MetadataBytes, _ = t.Store.Size(ctx, t.MetadataLocation)

@@ -62,12 +62,14 @@ func (h history) holdCheckpoints(head int64, rules Rules) (notes []string) {
 			continue
 		}
 		count++
-		if newest == "" || s.TimestampMs > lapsed[newest].TimestampMs || s == lapsed[newest] && writer < newest {
+		winsTie := s == lapsed[newest] && writer < newest
+		if newest == "" || s.TimestampMs > lapsed[newest].TimestampMs || winsTie {
 			newest = writer
 		}
 	}
 	if count > 0 {
-		notes = append(notes, fmt.Sprintf("no longer keeping the checkpoints of %s silent for longer than sinter.expire.checkpoint-hold-days; the latest is %s, at %s",
+		notes = append(notes, fmt.Sprintf("no longer keeping the checkpoints of %s silent for longer than "+
+			"sinter.expire.checkpoint-hold-days; the latest is %s, at %s",
 			english.Plural(count, "writer", ""), newest, lastCommit(lapsed[newest])))
 	}
 	return notes

@@ -57,7 +57,8 @@ func Decide(m table.Metadata, rules Rules) (Plan, error) {
 	}
 	var heads []int64
 	for _, ref := range refs {
-		h.keep[ref.SnapshotID], h.referenced[ref.SnapshotID] = true, true
+		h.keep[ref.SnapshotID] = true
+		h.referenced[ref.SnapshotID] = true
 		if ref.SnapshotRefType != table.TagRef {
 			h.keepBranch(ref, rules)
 			heads = append(heads, ref.SnapshotID)
@@ -102,7 +103,8 @@ func (h history) liveRefs(m table.Metadata, now time.Time) (live []table.Snapsho
 		h.keep[current.SnapshotID] = true
 	}
 	for name, ref := range m.Refs() {
-		maxAge, target := ref.MaxRefAgeMs, h.byID[ref.SnapshotID]
+		target := h.byID[ref.SnapshotID]
+		maxAge := ref.MaxRefAgeMs
 		if maxAge == nil {
 			maxAge = defaultAge
 		}
@@ -116,18 +118,24 @@ func (h history) liveRefs(m table.Metadata, now time.Time) (live []table.Snapsho
 	return live, expired, nil
 }
 
+// keepBranch keeps a branch's newest snapshots, down to the first that is both too old and beyond the count to retain.
+// The branch's own retention beats the rules.
 func (h history) keepBranch(ref table.SnapshotRef, rules Rules) {
-	least, olderThan := rules.RetainLast, rules.OlderThan.UnixMilli()
+	least := rules.RetainLast
 	if ref.MinSnapshotsToKeep != nil {
 		least = *ref.MinSnapshotsToKeep
 	}
+	olderThan := rules.OlderThan.UnixMilli()
 	if ref.MaxSnapshotAgeMs != nil {
 		olderThan = rules.Now.UnixMilli() - *ref.MaxSnapshotAgeMs
 	}
-	count, keeping := 0, true
+	var count int
+	keeping := true
 	for s := range h.ancestors(ref.SnapshotID) {
 		h.referenced[s.SnapshotID] = true
-		keeping = keeping && (count < least || s.TimestampMs >= olderThan)
+		if count >= least && s.TimestampMs < olderThan {
+			keeping = false
+		}
 		if keeping {
 			h.keep[s.SnapshotID] = true
 			count++
@@ -157,11 +165,12 @@ func (h history) keepDownTo(head, oldest int64) (added int) {
 // ancestors yields a snapshot and its parents, as far as the table still has them.
 func (h history) ancestors(id int64) iter.Seq[*table.Snapshot] {
 	return func(yield func(*table.Snapshot) bool) {
-		// The count ends a cycle in damaged metadata.
-		for s, left := h.byID[id], len(h.byID); s != nil && left > 0; s, left = h.byID[*s.ParentSnapshotID], left-1 {
-			if !yield(s) || s.ParentSnapshotID == nil {
+		s := h.byID[id]
+		for range len(h.byID) { // the count ends a cycle in damaged metadata
+			if s == nil || !yield(s) || s.ParentSnapshotID == nil {
 				return
 			}
+			s = h.byID[*s.ParentSnapshotID]
 		}
 	}
 }

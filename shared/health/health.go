@@ -81,8 +81,11 @@ func ShowsDeleteFiles(m table.Metadata) bool {
 func IsMergeOnRead(m table.Metadata, hadDeleteFiles bool) bool {
 	props := m.Properties()
 	is := func(key, value string) bool { return strings.EqualFold(strings.TrimSpace(props[key]), value) }
-	return m.Version() >= 2 && (hadDeleteFiles || is("write.upsert.enabled", "true") ||
-		is("write.delete.mode", "merge-on-read") || is("write.update.mode", "merge-on-read") || is("write.merge.mode", "merge-on-read"))
+	if m.Version() < 2 {
+		return false
+	}
+	return hadDeleteFiles || is("write.upsert.enabled", "true") ||
+		is("write.delete.mode", "merge-on-read") || is("write.update.mode", "merge-on-read") || is("write.merge.mode", "merge-on-read")
 }
 
 // SnapshotsSince returns the ids of a branch's head and its ancestors

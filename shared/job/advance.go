@@ -211,7 +211,8 @@ func (j *Job) Abandon(why string) {
 func (j *Job) endUnfinished(as State, why string) {
 	for i := range j.Chunks {
 		if c := &j.Chunks[i]; slices.Contains([]State{Waiting, Queued, Claimed, Ready}, c.State) {
-			c.State, c.Note = as, why
+			c.State = as
+			c.Note = why
 		}
 	}
 }

@@ -232,7 +232,8 @@ func NewOwner() string { return strings.ToLower(rand.Text()[:12]) }
 func (j *Job) Committed() (before, after Files) {
 	for _, c := range j.Chunks {
 		if c.State == Committed {
-			before, after = before.Plus(c.Before), after.Plus(c.After)
+			before = before.Plus(c.Before)
+			after = after.Plus(c.After)
 		}
 	}
 	return before, after

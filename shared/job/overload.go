@@ -31,7 +31,10 @@ type Part struct {
 }
 
 // Overload ends an attempt that was too much for its worker. Advance decides what follows.
-func (s *Step) Overload(cause Overload) { s.State, s.Note = overloaded, Shorten(string(cause)) }
+func (s *Step) Overload(cause Overload) {
+	s.State = overloaded
+	s.Note = Shorten(string(cause))
+}
 
 // relieve moves each overloaded chunk to the large worker, or else halves it, or else gives it up as poisoned.
 func (j *Job) relieve() (deadLetters []Send) {
@@ -50,7 +53,8 @@ func (j *Job) relieve() (deadLetters []Send) {
 			c.State = Waiting
 		default:
 			c.Refuse(fmt.Sprintf("%s, on the large worker too, so it went to the dead-letter queue and its files are left out for 24 hours. "+
-				"The log's \"chunk poisoned\" line names them. Rewrite them with another engine, or run 'sinter compact %s' on a machine with more memory", c.Note, j.Table))
+				"The log's \"chunk poisoned\" line names them. "+
+				"Rewrite them with another engine, or run 'sinter compact %s' on a machine with more memory", c.Note, j.Table))
 			deadLetters = append(deadLetters, Send{To: queue.Dead, Message: queue.Message{
 				Table: j.Table, Job: j.ID, Chunk: i, Queue: queue.CompactLarge, Trigger: TryAgain,
 			}})

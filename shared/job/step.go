@@ -19,14 +19,18 @@ func (s *Step) HeldBy(owner string) bool { return s.State == Claimed && s.Owner 
 
 // Fail ends an attempt. The step is tried again unless that was its last.
 func (s *Step) Fail(cause string) {
-	s.State, s.Note = Waiting, Shorten(cause)
+	s.State = Waiting
+	s.Note = Shorten(cause)
 	if s.Attempts >= maxAttempts {
 		s.State = Broken
 	}
 }
 
 // Refuse ends a step for a cause that another attempt would meet again.
-func (s *Step) Refuse(cause string) { s.State, s.Note = Broken, shorten(cause, 1000) }
+func (s *Step) Refuse(cause string) {
+	s.State = Broken
+	s.Note = shorten(cause, 1000)
+}
 
 // Continue ends an attempt that made progress and has more to do.
 func (s *Step) Continue() {

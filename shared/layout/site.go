@@ -98,7 +98,8 @@ func (s Site) Overlap(declared []string, other Site) string {
 			if strings.HasPrefix(their, our) {
 				return their
 			}
-			if strings.HasPrefix(our, their) && (i > 0 || j == 0) {
+			writePathAboveLocation := i == 0 && j > 0
+			if strings.HasPrefix(our, their) && !writePathAboveLocation {
 				return our
 			}
 		}

@@ -56,11 +56,13 @@ func (c *clustering) copy(ctx context.Context, group []iceberg.ManifestFile, win
 	}
 	holdings, total, err := c.count(ctx, group)
 	for len(holdings) > 0 && err == nil {
-		n, entries := 1, holdings[0].entries
+		n := 1
+		entries := holdings[0].entries
 		for ; n < len(holdings) && entries+holdings[n].entries <= window; n++ {
 			entries += holdings[n].entries
 		}
-		err, holdings = c.copyWindow(ctx, group, holdings[:n]), holdings[n:]
+		err = c.copyWindow(ctx, group, holdings[:n])
+		holdings = holdings[n:]
 	}
 	if err == nil && c.written != total {
 		err = fmt.Errorf("verification of the new manifests failed: they have %d entries of %d", c.written, total)
@@ -76,7 +78,8 @@ func (c *clustering) count(ctx context.Context, group []iceberg.ManifestFile) (_
 			h = &holding{Partition: e.Partition}
 			holdings[e.Key()] = h
 		}
-		h.entries, total = h.entries+1, total+1
+		h.entries++
+		total++
 		if len(h.manifests) == 0 || h.manifests[len(h.manifests)-1] != m {
 			h.manifests = append(h.manifests, m)
 		}
@@ -86,7 +89,8 @@ func (c *clustering) count(ctx context.Context, group []iceberg.ManifestFile) (_
 }
 
 func (c *clustering) copyWindow(ctx context.Context, group []iceberg.ManifestFile, window []*holding) error {
-	wanted, keys := map[iceberg.ManifestFile]bool{}, map[partition.Key]bool{}
+	wanted := map[iceberg.ManifestFile]bool{}
+	keys := map[partition.Key]bool{}
 	for _, h := range window {
 		keys[h.Key()] = true
 		for _, m := range h.manifests {
@@ -116,7 +120,8 @@ func (c *clustering) copySorted(ctx context.Context, group []iceberg.ManifestFil
 	})
 	slices.SortStableFunc(all, func(a, b placed) int { return a.Compare(b.Partition) })
 	for i := 0; i < len(all) && err == nil; i++ {
-		err, all[i] = c.keep(ctx, all[i]), placed{}
+		err = c.keep(ctx, all[i])
+		all[i] = placed{} // frees its metrics
 	}
 	return err
 }

@@ -185,7 +185,10 @@ func match(written []object, fields []field) (map[int]field, error) {
 		}
 	}
 	for _, f := range rest {
-		i := slices.IndexFunc(written, func(w object) bool { return w["name"] == f.name || f.formerName != "" && w["name"] == f.formerName })
+		i := slices.IndexFunc(written, func(w object) bool {
+			hasFormerName := f.formerName != "" && w["name"] == f.formerName
+			return w["name"] == f.name || hasFormerName
+		})
 		if _, taken := matched[i]; i >= 0 && !taken {
 			matched[i] = f
 		} else if f.required {

@@ -34,7 +34,9 @@ func newFigures(spec *partition.Spec) figures {
 func (f *figures) add(entry iceberg.ManifestEntry, in partition.Partition) {
 	f.files[entry.Status()]++
 	f.rows[entry.Status()] += entry.DataFile().Count()
-	if sequence := entry.SequenceNum(); Live(entry) && sequence >= 0 && (f.leastSequence == nil || sequence < *f.leastSequence) {
+	sequence := entry.SequenceNum()
+	isLeast := f.leastSequence == nil || sequence < *f.leastSequence
+	if Live(entry) && sequence >= 0 && isLeast {
 		f.leastSequence = &sequence
 	}
 	for i, value := range in.Values {

@@ -176,7 +176,8 @@ func describeManifest(ctx context.Context, store objects.Store, snapshotID int64
 	start := func(addedBy int64) *iceberg.ManifestBuilder {
 		return iceberg.NewManifestFile(1, location, int64(len(data)), int32(specID), addedBy)
 	}
-	found, addedBy := newFigures(specs[specID]), snapshotID
+	found := newFigures(specs[specID])
+	addedBy := snapshotID
 	err = Decode(start(snapshotID).SequenceNum(0, 0).Build(), data, WithoutMetrics, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 		in, err := specs.Of(entry.DataFile())
 		if err != nil {

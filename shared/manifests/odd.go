@@ -22,7 +22,8 @@ func WithoutOddEntries(ctx context.Context, store objects.Store, specs partition
 	odd := map[iceberg.ManifestFile]bool{}
 	err := new(Reader).Each(ctx, store, list, WithoutMetrics, func(m iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 		_, unfit := specs.Of(entry.DataFile())
-		if Live(entry) && (unfit != nil || entry.SequenceNum() < 0) {
+		unwritable := unfit != nil || entry.SequenceNum() < 0
+		if Live(entry) && unwritable {
 			odd[m] = true
 		}
 		return nil

@@ -96,10 +96,10 @@ func DecodePaths(m Listed, data []byte, visit func(path string, size int64)) err
 // checkWhole catches a manifest that was cut at a block boundary, which reads without error.
 // Writers get both the list's counts and its length wrong, so either may vouch for it.
 func (m Listed) checkWhole(entries, length int64) error {
-	lacksEntries := entries < m.Entries
-	lacksBytes := length < m.Length
+	seemsShort := entries < m.Entries || length < m.Length
 	countsVouch := entries == m.Entries && entries > 0
-	if length != m.Length && !countsVouch && (lacksEntries || lacksBytes) {
+	lengthVouches := length == m.Length
+	if seemsShort && !countsVouch && !lengthVouches {
 		return fmt.Errorf("it may be cut short: it has %d entries in %d bytes, and its manifest list says %d in %d", entries, length, max(m.Entries, 0), m.Length)
 	}
 	return nil

@@ -74,30 +74,34 @@ func PlanRewrite(m table.Metadata, specs partition.Specs, list []iceberg.Manifes
 	}
 	for _, manifest := range slices.SortedStableFunc(slices.Values(list), func(a, b iceberg.ManifestFile) int { return cmp.Compare(rank(a), rank(b)) }) {
 		id := series{content: manifest.ManifestContent(), spec: int(manifest.PartitionSpecID())}
-		switch unwritable := specs[id.spec] == nil || specs[id.spec].Unwritable() != ""; {
+		unwritable := specs[id.spec] == nil || specs[id.spec].Unwritable() != ""
+		wellSized := manifest.Length() >= target && !oversized(manifest)
+		enoughEntries := taken > 1 && entries >= roundWindows*r.window
+		switch {
 		case incomplete(manifest) && unwritable:
 			return Rewrite{Idle: fmt.Sprintf("the manifest list lacks figures for %s, whose partition spec sinter cannot write", manifest.FilePath())}
 		case incomplete(manifest):
 			groups[id] = append(groups[id], manifest)
-		case unwritable || manifest.Length() >= target && !oversized(manifest):
-		case taken >= roundManifests || entries >= roundWindows*r.window && taken > 1:
+		case unwritable || wellSized:
+		case taken >= roundManifests || enoughEntries:
 			r.More = true
 		default:
 			groups[id] = append(groups[id], manifest)
-			entries = entries + liveCount(manifest)
-			taken = taken + 1
+			entries += liveCount(manifest)
+			taken++
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(groups), series.compare) {
-		group, bytes := groups[id], int64(0)
+		group := groups[id]
+		var bytes int64
 		for _, manifest := range group {
 			bytes += manifest.Length()
 		}
 		splits := slices.ContainsFunc(group, oversized)
 		if len(group) > 1 || splits || incomplete(group[0]) {
 			r.Groups = append(r.Groups, group)
-			r.Count = r.Count + len(group)
-			r.Bytes = r.Bytes + bytes
+			r.Count += len(group)
+			r.Bytes += bytes
 			r.Splits = r.Splits || splits
 			r.Expected += int((bytes + target - 1) / target)
 		}

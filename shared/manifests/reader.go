@@ -84,7 +84,8 @@ func (r *Reader) get(ctx context.Context, store objects.Store, m iceberg.Manifes
 		if r.cache == nil {
 			r.cache = map[string][]byte{}
 		}
-		r.cache[location], r.cached = data, r.cached+len(data)
+		r.cache[location] = data
+		r.cached += len(data)
 	}
 	return data, err
 }

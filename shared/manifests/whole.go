@@ -27,7 +27,8 @@ func (o Outline) Check(ctx context.Context, store objects.Store, list []Listed, 
 	found, _ := tallyOf(list)
 	short := o.shortfall(found)
 	// Totals that are absent or too low would hide a loss, so they too call for a look at the parent.
-	if o.agrees(found) && (len(list) > 0 || o.Added <= 0) {
+	wronglyEmpty := len(list) == 0 && o.Added > 0
+	if o.agrees(found) && !wronglyEmpty {
 		return nil
 	}
 	q := inquiry{store: wholeread.Store{Store: store}, own: listing{Outline: o}, totalsTooHigh: short.total() > 0}
@@ -96,7 +97,8 @@ func (q inquiry) doubt(ctx context.Context, relatives Relatives) (string, error)
 	if err != nil || q.own.agrees(files.tally) {
 		return "", err
 	}
-	return fmt.Sprintf("its summary counts %d files and its manifests hold %d, and %s", max(q.own.DataFiles, 0)+max(q.own.DeleteFiles, 0), files.total(), doubt), nil
+	counted := max(q.own.DataFiles, 0) + max(q.own.DeleteFiles, 0)
+	return fmt.Sprintf("its summary counts %d files and its manifests hold %d, and %s", counted, files.total(), doubt), nil
 }
 
 // askParent believes a list that accounts for all its parent's files, and has those that its snapshot added.
@@ -105,7 +107,11 @@ func (q inquiry) askParent(ctx context.Context, outline *Outline) (doubt string,
 	if err != nil {
 		return "", err
 	}
-	if q.totalsTooHigh && q.own.inheritsError(parent) || !q.totalsTooHigh && q.own.extends(parent) {
+	followsParent := q.own.extends
+	if q.totalsTooHigh {
+		followsParent = q.own.inheritsError
+	}
+	if followsParent(parent) {
 		return "", nil
 	}
 	c, err := q.compare(ctx, parent, q.own)
@@ -116,10 +122,11 @@ func (q inquiry) askParent(ctx context.Context, outline *Outline) (doubt string,
 	if !q.totalsTooHigh { // then nothing else suggests a loss, and a wrong figure must not
 		added = min(q.own.Added, 1)
 	}
+	lacksOwnManifest := c.manifests == 0 && q.totalsTooHigh && added != 0
 	switch {
 	case c.vanished > 0 && c.vanished+c.deleted > q.own.Removed:
 		return fmt.Sprintf("it lacks %s of its parent snapshot", english.Plural(int(c.vanished), "file", "")), nil
-	case c.appeared < added || c.manifests == 0 && q.totalsTooHigh && added != 0:
+	case c.appeared < added || lacksOwnManifest:
 		return "it lacks files that the snapshot added", nil
 	}
 	return "", nil
@@ -127,7 +134,8 @@ func (q inquiry) askParent(ctx context.Context, outline *Outline) (doubt string,
 
 // askWithoutParent believes a list if the next commit found no more in it, or if the summary's other totals are exact.
 func (q inquiry) askWithoutParent(ctx context.Context, outline *Outline) (doubt string, _ error) {
-	if len(q.own.manifests) == 0 && (q.totalsTooHigh || q.own.Added > 0) {
+	expectsFiles := q.totalsTooHigh || q.own.Added > 0
+	if len(q.own.manifests) == 0 && expectsFiles {
 		return "it is empty", nil
 	}
 	if !q.totalsTooHigh {
@@ -142,7 +150,8 @@ func (q inquiry) askWithoutParent(ctx context.Context, outline *Outline) (doubt 
 		return "", err
 	}
 	hasAllDeletes := q.own.DeleteFiles >= 0 && q.own.DeleteFiles <= files.deletes
-	if q.own.Bytes == files.bytes || q.own.Rows == files.rows && hasAllDeletes {
+	rowsVouch := q.own.Rows == files.rows && hasAllDeletes
+	if q.own.Bytes == files.bytes || rowsVouch {
 		return "", nil
 	}
 	return "no snapshot before or after it is left to compare it with", nil

@@ -13,12 +13,14 @@ func Embedded(out io.Writer, stack string) Sink {
 	type object = map[string]any
 	var mu sync.Mutex
 	return func(about About, values Values) {
-		line, declared := object{"Stack": stack}, []object{}
+		line := object{"Stack": stack}
+		declared := []object{}
 		for key, value := range about {
 			line[key] = value
 		}
 		for m, value := range values {
-			line[m.Name], declared = value, append(declared, object{"Name": m.Name, "Unit": m.Unit})
+			line[m.Name] = value
+			declared = append(declared, object{"Name": m.Name, "Unit": m.Unit})
 		}
 		line["_aws"] = object{
 			"Timestamp":         time.Now().UnixMilli(),

@@ -11,8 +11,10 @@ func AvroSafe(name string) string {
 	var b strings.Builder
 	for i, r := range name {
 		digit := r >= '0' && r <= '9'
+		lower := r >= 'a' && r <= 'z'
+		upper := r >= 'A' && r <= 'Z'
 		switch {
-		case r == '_' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || digit && i > 0:
+		case r == '_', lower, upper, digit && i > 0:
 			b.WriteRune(r)
 		case digit:
 			b.WriteString("_" + string(r))

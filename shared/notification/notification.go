@@ -175,7 +175,8 @@ func (p *parser) object(bucket string, keys ...string) error {
 
 func (p *parser) add(hint Hint) {
 	if key := fmt.Sprintf("%q", hint); !p.seen[key] {
-		p.hints, p.seen[key] = append(p.hints, hint), true
+		p.seen[key] = true
+		p.hints = append(p.hints, hint)
 	}
 }
 

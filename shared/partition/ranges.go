@@ -116,7 +116,10 @@ func (s Set) Add(p Partition) { s[p.Key()] = p }
 func (s Set) MayBeIn(specs Specs, manifest iceberg.ManifestFile) bool {
 	ranges := specs.Ranges(manifest)
 	for _, p := range s {
-		if p.Spec == int(manifest.PartitionSpecID()) && (ranges == nil || slices.EqualFunc(ranges, p.Values, Range.MayHold)) {
+		if p.Spec != int(manifest.PartitionSpecID()) {
+			continue
+		}
+		if ranges == nil || slices.EqualFunc(ranges, p.Values, Range.MayHold) {
 			return true
 		}
 	}

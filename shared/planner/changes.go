@@ -20,7 +20,8 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 		recent, _ = health.SnapshotsSince(s.table.Metadata, s.Branch, *s.Since)
 	}
 	deleteFiles, counted := health.Count(s.head, "total-delete-files")
-	aging := s.AgedThrough > s.AgedSince && (deleteFiles > 0 || !counted)
+	mayHaveDeletes := deleteFiles > 0 || !counted
+	aging := mayHaveDeletes && s.AgedThrough > s.AgedSince
 	if recent != nil && !aging && !slices.ContainsFunc(slices.Collect(maps.Keys(recent)), s.mayBringWork) {
 		return nil, nil
 	}
@@ -30,8 +31,11 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 	}
 	if recent != nil {
 		s.only, err = s.changedPartitions(ctx, list, recent)
-		if err != nil || s.isEmpty() && !aging {
+		if err != nil {
 			return nil, err
+		}
+		if s.isEmpty() && !aging {
+			return nil, nil
 		}
 	}
 	if err := s.indexDeletes(ctx, list, aging); err != nil {
@@ -64,7 +68,10 @@ func (s *scan) mayBringWork(id int64) bool {
 		return true
 	}
 	files := count("added-data-files")
-	return files > 1 || files == 1 && (s.Order != nil || s.Options.IsCandidate(count("added-files-size"), count("added-records")))
+	if files != 1 {
+		return files > 1
+	}
+	return s.Order != nil || s.Options.IsCandidate(count("added-files-size"), count("added-records"))
 }
 
 func (s *scan) isEmpty() bool { return s.only != nil && len(s.only) == 0 }
@@ -72,7 +79,8 @@ func (s *scan) isEmpty() bool { return s.only != nil && len(s.only) == 0 }
 // changedPartitions reads only the manifests that the recent snapshots wrote. It returns the
 // partitions that gained a candidate or a delete file, or nil if a delete applies to all.
 func (s *scan) changedPartitions(ctx context.Context, list []iceberg.ManifestFile, recent map[int64]bool) (partition.Set, error) {
-	changed, everywhere := partition.Set{}, false
+	changed := partition.Set{}
+	everywhere := false
 	list = slices.DeleteFunc(slices.Clone(list), func(m iceberg.ManifestFile) bool { return !recent[m.SnapshotID()] })
 	err := s.reader.Each(ctx, s.table.Store, list, manifests.WithoutMetrics, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 		file := entry.DataFile()
@@ -101,7 +109,13 @@ func (s *scan) changedPartitions(ctx context.Context, list []iceberg.ManifestFil
 func (s *scan) indexDeletes(ctx context.Context, list []iceberg.ManifestFile, all bool) error {
 	list = manifests.Select(list, iceberg.ManifestContentDeletes, func(m iceberg.ManifestFile) bool {
 		spec := s.specs[int(m.PartitionSpecID())]
-		return spec == nil || spec.IsUnpartitioned() || all && s.where.MayMatchManifest(m) || s.mayMatter(m)
+		switch {
+		case spec == nil || spec.IsUnpartitioned():
+			return true
+		case all:
+			return s.where.MayMatchManifest(m)
+		}
+		return s.mayMatter(m)
 	})
 	return s.reader.Each(ctx, s.table.Store, list, manifests.WithBounds, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 		if !manifests.Live(entry) {

@@ -32,7 +32,8 @@ func (s *scan) chunks(ctx context.Context, common work.Plan) (plans []work.Plan,
 	pressed := s.pressure()
 	var all []chunk
 	for _, key := range slices.Sorted(maps.Keys(s.partitions)) {
-		files, plan := s.partitions[key].files, s.inPartition(common, key)
+		files := s.partitions[key].files
+		plan := s.inPartition(common, key)
 		var rewrites []chunk
 		if s.Order != nil {
 			rewrites, files, err = s.sorts(ctx, plan, files)
@@ -49,7 +50,8 @@ func (s *scan) chunks(ctx context.Context, common work.Plan) (plans []work.Plan,
 	}
 	slices.SortStableFunc(all, func(a, b chunk) int { return cmp.Compare(b.benefit, a.benefit) })
 	if tidy := s.deadPartitions(all, pressed); len(tidy) > 0 {
-		common.Partition, common.Tidy = tidy[0], tidy
+		common.Partition = tidy[0]
+		common.Tidy = tidy
 		plans = append(plans, common)
 	}
 	for _, c := range all {
@@ -65,7 +67,8 @@ func (s *scan) chunks(ctx context.Context, common work.Plan) (plans []work.Plan,
 
 func (s *scan) inPartition(plan work.Plan, key partition.Key) work.Plan {
 	c := s.partitions[key]
-	plan.Partition, plan.PartitionPath = c.partition, c.path
+	plan.Partition = c.partition
+	plan.PartitionPath = c.path
 	plan.Table.Constants = s.specs[c.partition.Spec].Constants(c.partition)
 	return plan
 }
@@ -73,7 +76,8 @@ func (s *scan) inPartition(plan work.Plan, key partition.Key) work.Plan {
 // pressure tells which partitions have so many deletes that their cheap work should not wait.
 func (s *scan) pressure() func(partition.Key) bool {
 	const everywhere partition.Key = ""
-	files, keys := map[partition.Key]int{}, map[partition.Key]int64{}
+	files := map[partition.Key]int{}
+	keys := map[partition.Key]int64{}
 	for _, f := range s.deletes.Files {
 		key := f.Partition.Key()
 		if f.Global {
@@ -95,12 +99,14 @@ func (s *scan) applying(input merge.Input) []*deletes.File {
 
 // rewrites packs a partition's files, and returns those that are in no chunk.
 func (s *scan) rewrites(plan work.Plan, inputs []merge.Input, pressed bool) (chunks []chunk, rest []merge.Input) {
-	files, packed := make([]binpack.File, len(inputs)), map[string]bool{}
+	files := make([]binpack.File, len(inputs))
 	for i, input := range inputs {
-		files[i] = s.burdened(input, s.applying(input))
+		files[i] = s.weigh(input, s.applying(input))
 	}
+	packed := map[string]bool{}
 	for _, group := range s.Options.Pack(files, pressed) {
-		plan.Inputs, plan.Deletes = group.Files, s.claim(group.Files, s.applying)
+		plan.Inputs = group.Files
+		plan.Deletes = s.claim(group.Files, s.applying)
 		chunks = append(chunks, chunk{plan, s.Options.Benefit(len(plan.Inputs)+len(plan.Deletes), group.Bytes), group.Resizes})
 		for _, input := range group.Files {
 			packed[input.Path] = true
@@ -116,7 +122,8 @@ func (s *scan) claim(inputs []merge.Input, of func(merge.Input) []*deletes.File)
 		for _, f := range of(input) {
 			s.reach[f].planned++
 			if !seen[f] {
-				files, seen[f] = append(files, f), true
+				seen[f] = true
+				files = append(files, f)
 			}
 		}
 	}
@@ -152,11 +159,13 @@ func (s *scan) deleteMerges(plan work.Plan, inputs []merge.Input, pressed bool) 
 		most = max(most, len(own))
 		return !mayMergeDeletes(own)
 	})
-	if most < 2 || most < s.Options.MinInputFiles && !pressed {
+	enough := most >= s.Options.MinInputFiles || pressed
+	if most < 2 || !enough {
 		return nil
 	}
 	for targets := range slices.Chunk(inputs, chunkTargets) {
-		plan.Kept, plan.Deletes = targets, s.claim(targets, sources)
+		plan.Kept = targets
+		plan.Deletes = s.claim(targets, sources)
 		var bytes int64
 		for _, f := range plan.Deletes {
 			bytes += f.Size
@@ -177,7 +186,8 @@ func (s *scan) spare(c chunk) (paths []string) {
 	}
 	for _, input := range c.Inputs {
 		applying := s.applying(input)
-		if len(applying) > 0 && !slices.ContainsFunc(applying, needsRewrite) && (!c.resizes || !s.Options.IsCandidate(input.Size, input.Rows)) {
+		thereForSize := c.resizes && s.Options.IsCandidate(input.Size, input.Rows)
+		if len(applying) > 0 && !thereForSize && !slices.ContainsFunc(applying, needsRewrite) {
 			paths = append(paths, input.Path)
 		}
 	}
@@ -189,12 +199,18 @@ func (s *scan) deadPartitions(chunks []chunk, pressed func(partition.Key) bool) 
 	if s.where != nil {
 		return nil
 	}
-	dead, worthACommit := partition.Set{}, s.Eager || len(chunks) > 0
+	dead := partition.Set{}
+	worthACommit := s.Eager || len(chunks) > 0
 	for _, f := range s.deletes.Files {
 		key := f.Partition.Key()
-		if s.reach[f].files == 0 && s.covers(key) && s.sawAll(f) && s.specs[f.Partition.Spec].Unwritable() == "" && (!f.Global || len(chunks) == 0) {
-			dead.Add(f.Partition)
-			worthACommit = worthACommit || pressed(key) || f.Since() <= s.AgedThrough
+		reachesNothing := s.reach[f].files == 0 && s.covers(key) && s.sawAll(f)
+		goesWithAnyChunk := f.Global && len(chunks) > 0
+		if !reachesNothing || goesWithAnyChunk || s.specs[f.Partition.Spec].Unwritable() != "" {
+			continue
+		}
+		dead.Add(f.Partition)
+		if pressed(key) || f.Since() <= s.AgedThrough {
+			worthACommit = true
 		}
 	}
 	for _, c := range chunks {

@@ -122,17 +122,25 @@ func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error)
 	if err != nil {
 		return Round{}, err
 	}
+	round.bound()
+	return round, nil
+}
+
+// bound leaves to a later round the chunks that one job cannot hold.
+func (r *Round) bound() {
 	var listed int
-	for n, chunk := range round.Chunks {
+	for n, chunk := range r.Chunks {
 		listed += len(chunk.Deletes)
-		if n == roundChunks || n > 0 && listed > roundDeletes {
-			round.Chunks = round.Chunks[:n]
-			round.cutShort()
+		tooManyDeletes := n > 0 && listed > roundDeletes
+		if n == roundChunks || tooManyDeletes {
+			r.Chunks = r.Chunks[:n]
+			r.cutShort()
 			break
 		}
 	}
-	round.More = round.More && len(round.Chunks) > 0
-	return round, nil
+	if len(r.Chunks) == 0 {
+		r.More = false
+	}
 }
 
 func noBranch(m table.Metadata, name string) error {

@@ -76,9 +76,9 @@ type candidates struct {
 	files          []merge.Input
 	count          int
 	bytes, largest int64
-	// seen counts all that the scan would keep, and burdened is set if deletes call for work.
-	seen     int
-	burdened bool
+	// seen counts all that the scan would keep.
+	seen          int
+	hasDeleteWork bool
 }
 
 func (s *scan) run(ctx context.Context) error {
@@ -99,17 +99,13 @@ func (s *scan) firstChunks(ctx context.Context, common work.Plan) ([]work.Plan, 
 		return s.chunks(ctx, common)
 	}
 	waiting := slices.DeleteFunc(slices.Collect(maps.Values(s.partitions)), func(c *candidates) bool {
-		return s.Order == nil && !c.burdened && !s.Options.Worthwhile(c.count, c.bytes, c.largest)
+		return s.Order == nil && !c.hasDeleteWork && !s.Options.Worthwhile(c.count, c.bytes, c.largest)
 	})
 	slices.SortFunc(waiting, func(a, b *candidates) int {
 		return cmp.Compare(s.Options.Benefit(b.count, b.bytes), s.Options.Benefit(a.count, a.bytes))
 	})
 	for len(waiting) > 0 {
-		s.only = partition.Set{}
-		for files := 0; len(waiting) > 0 && (files == 0 || files+waiting[0].seen <= s.MaxFiles); waiting = waiting[1:] {
-			s.only.Add(waiting[0].partition)
-			files += waiting[0].seen
-		}
+		s.only, waiting = takeRoundful(waiting, s.MaxFiles)
 		if err := s.collect(ctx, s.list); err != nil {
 			return nil, err
 		}
@@ -120,8 +116,23 @@ func (s *scan) firstChunks(ctx context.Context, common work.Plan) ([]work.Plan, 
 	return nil, nil
 }
 
+// takeRoundful takes the first partitions that together have at most this many files, or the first alone.
+func takeRoundful(waiting []*candidates, maxFiles int) (taken partition.Set, rest []*candidates) {
+	taken = partition.Set{}
+	var files int
+	for i, c := range waiting {
+		if files > 0 && files+c.seen > maxFiles {
+			return taken, waiting[i:]
+		}
+		taken.Add(c.partition)
+		files += c.seen
+	}
+	return taken, nil
+}
+
 func (s *scan) mayMatter(m iceberg.ManifestFile) bool {
-	return (s.only == nil || s.only.MayBeIn(s.specs, m)) && s.where.MayMatchManifest(m)
+	inScope := s.only == nil || s.only.MayBeIn(s.specs, m)
+	return inScope && s.where.MayMatchManifest(m)
 }
 
 func (s *scan) covers(key partition.Key) bool {
@@ -131,7 +142,8 @@ func (s *scan) covers(key partition.Key) bool {
 
 // sawAll reports whether the scan counted every file that a delete can reach, if it counted any.
 func (s *scan) sawAll(f *deletes.File) bool {
-	return !f.Global || len(s.specs) == 1 || s.only == nil && s.where == nil
+	wholeTable := s.only == nil && s.where == nil
+	return !f.Global || len(s.specs) == 1 || wholeTable
 }
 
 func (s *scan) collect(ctx context.Context, list []iceberg.ManifestFile) error {
@@ -183,41 +195,51 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 	input := merge.Input{Path: data.Path, Size: file.FileSizeBytes(), Rows: file.Count(), Sequence: data.Sequence, FirstRowID: file.FirstRowID()}
 	effective := deletes.Effective(reaching)
 	// A share only shrinks as more files are seen, so what is not due now never will be.
-	wanted, unread := missized || s.Order != nil || s.Options.Due(s.burdened(input, effective)), false
+	wanted := missized || s.Order != nil || s.Options.Due(s.weigh(input, effective))
+	unread := false
 	if s.Expire != nil {
 		wanted, unread = s.judge(file, p)
 	}
-	if !wanted && (s.Expire != nil || !mayMergeDeletes(effective)) || !s.where.MayMatchFile(file, p) {
+	mergesDeletes := s.Expire == nil && mayMergeDeletes(effective)
+	if !wanted && !mergesDeletes {
 		return nil
 	}
-	if _, twice := s.kept[input.Path]; twice {
+	if _, twice := s.kept[input.Path]; twice || !s.where.MayMatchFile(file, p) {
 		return nil
 	}
-	if reason := s.skipReason(file, effective); reason != "" && (!unread || s.specs[p.Spec].Unwritable() != "") {
+	droppable := unread && s.specs[p.Spec].Unwritable() == ""
+	if reason := s.skipReason(file, effective); reason != "" && !droppable {
 		if wanted {
 			s.skipped[reason]++
 		}
 		return nil
 	}
+
 	c := s.partitions[data.Partition]
 	if c == nil {
 		c = &candidates{partition: p}
 		s.partitions[data.Partition] = c
 	}
-	c.seen, c.burdened = c.seen+1, c.burdened || wanted && !missized || len(effective) > 1
+	c.seen++
+	dueForDeletes := wanted && !missized
+	if dueForDeletes || len(effective) > 1 {
+		c.hasDeleteWork = true
+	}
 	if missized {
-		c.count = c.count + 1
-		c.bytes = c.bytes + input.Size
+		c.count++
+		c.bytes += input.Size
 		c.largest = max(c.largest, input.Size)
 	}
 	if len(s.kept) == s.MaxFiles {
 		s.overflowed = true
 		return nil
 	}
+
 	if len(c.files) == 0 {
 		c.path = s.specs[p.Spec].Path(file)
 	}
-	c.files, s.kept[input.Path] = append(c.files, input), data
+	c.files = append(c.files, input)
+	s.kept[input.Path] = data
 	if s.Order != nil {
 		s.place(input, file)
 	} else if unread {
@@ -229,14 +251,17 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 	return nil
 }
 
-// burdened weighs the deletes that apply to a file.
-func (s *scan) burdened(input merge.Input, applying []*deletes.File) binpack.File {
+// weigh returns a file with its share of the deletes that apply to it.
+func (s *scan) weigh(input merge.Input, applying []*deletes.File) binpack.File {
 	b := binpack.Burden{Files: len(applying)}
 	for _, f := range applying {
-		b.Aged = b.Aged || f.Since() <= s.AgedThrough
+		if f.Since() <= s.AgedThrough {
+			b.Aged = true
+		}
 		if s.sawAll(f) {
 			share := float64(input.Rows) / float64(max(s.reach[f].rows, 1))
-			b.Rows, b.Bytes = b.Rows+share*float64(f.Rows), b.Bytes+share*float64(f.Bytes())
+			b.Rows += share * float64(f.Rows)
+			b.Bytes += share * float64(f.Bytes())
 		}
 	}
 	return binpack.File{Input: input, Burden: b}
@@ -247,7 +272,8 @@ func (s *scan) skipReason(file iceberg.DataFile, applying []*deletes.File) strin
 	var keys int64
 	var unreadable string
 	for _, f := range applying {
-		switch unreadable = cmp.Or(unreadable, f.Unreadable); f.Kind {
+		unreadable = cmp.Or(unreadable, f.Unreadable)
+		switch f.Kind {
 		case deletes.Vector:
 			vectors++
 		case deletes.Equality:

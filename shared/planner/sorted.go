@@ -31,7 +31,8 @@ type sorting struct {
 func (s *scan) startSorting(plan *work.Plan) (err error) {
 	m := s.table.Metadata
 	s.sorting = sorting{suffix: s.Order.Suffix(m.CurrentSchema()), orderID: s.Order.TableID(m)}
-	plan.Order, plan.SortOrderID = s.Order, s.orderID
+	plan.Order = s.Order
+	plan.SortOrderID = s.orderID
 	for _, f := range s.Order.Fields {
 		plan.Table.SortColumns = append(plan.Table.SortColumns, f.ID)
 	}
@@ -42,10 +43,23 @@ func (s *scan) startSorting(plan *work.Plan) (err error) {
 func (s *scan) place(input merge.Input, file iceberg.DataFile) {
 	id := s.Order.Fields[0].ID
 	t, _ := s.table.Metadata.CurrentSchema().FindTypeByID(id)
+	low := partition.Bound(t, file.LowerBoundValues()[id]).Binary(t)
+	high := partition.Bound(t, file.UpperBoundValues()[id]).Binary(t)
 	nulls, counted := file.NullValueCounts()[id]
-	first, last := s.encoder.Span(partition.Bound(t, file.LowerBoundValues()[id]).Binary(t), partition.Bound(t, file.UpperBoundValues()[id]).Binary(t), nulls > 0 || !counted)
-	inOrder := strings.HasSuffix(input.Path, s.suffix) || s.orderID != 0 && file.SortOrderID() != nil && *file.SortOrderID() == s.orderID
-	s.placed[input.Path] = overlap.File{Input: input, First: string(first), Last: max(string(first), string(last)), Forced: s.Options.RewriteAll || s.Eager && !inOrder}
+	first, last := s.encoder.Span(low, high, nulls > 0 || !counted)
+	mustSort := s.Eager && !s.isSorted(file)
+	s.placed[input.Path] = overlap.File{
+		Input:  input,
+		First:  string(first),
+		Last:   max(string(first), string(last)),
+		Forced: s.Options.RewriteAll || mustSort,
+	}
+}
+
+// isSorted reports whether sinter wrote a file in this order, or its writer says so.
+func (s sorting) isSorted(file iceberg.DataFile) bool {
+	declared := s.orderID != 0 && file.SortOrderID() != nil && *file.SortOrderID() == s.orderID
+	return declared || strings.HasSuffix(file.FilePath(), s.suffix)
 }
 
 // maxDepth is how many files may overlap at one key.
@@ -70,9 +84,11 @@ func (s *scan) sorts(ctx context.Context, plan work.Plan, inputs []merge.Input) 
 	picked, more := overlap.Pick(files, s.maxDepth(), s.Options.ChunkBytes)
 	taken := map[string]bool{}
 	for _, group := range s.joinSmall(picked) {
-		plan.Inputs, plan.Forced = nil, true
+		plan.Inputs = nil
+		plan.Forced = true
 		for _, f := range group {
-			plan.Inputs, taken[f.Path] = append(plan.Inputs, f.Input), true
+			plan.Inputs = append(plan.Inputs, f.Input)
+			taken[f.Path] = true
 		}
 		plan.Deletes = s.claim(plan.Inputs, s.applying)
 		chunks = append(chunks, chunk{Plan: plan, benefit: float64(overlap.Depth(group)) / float64(max(plan.Before().Bytes, 1))})
@@ -89,10 +105,14 @@ func (s *scan) joinSmall(chunks [][]overlap.File) (joined [][]overlap.File) {
 		for _, f := range c {
 			bytes += f.Size
 		}
-		if n := len(joined); n > 0 && min(open, bytes) < s.Options.MinFileSize && open+bytes <= s.Options.ChunkBytes && len(joined[n-1])+len(c) <= binpack.ChunkFiles {
-			joined[n-1], open = append(joined[n-1], c...), open+bytes
+		last := len(joined) - 1
+		fits := last >= 0 && open+bytes <= s.Options.ChunkBytes && len(joined[last])+len(c) <= binpack.ChunkFiles
+		if fits && min(open, bytes) < s.Options.MinFileSize {
+			joined[last] = append(joined[last], c...)
+			open += bytes
 		} else {
-			joined, open = append(joined, slices.Clip(c)), bytes
+			joined = append(joined, slices.Clip(c))
+			open = bytes
 		}
 	}
 	return joined

@@ -24,7 +24,9 @@ func (c Change) Overridden(level Level) (props Change, warnings []string) {
 			continue
 		}
 		current, err := d.Canonical(level.Properties[name])
-		if value, set := c.Set[string(d.Key)]; set && (err != nil || value != current) {
+		value, set := c.Set[string(d.Key)]
+		differs := err != nil || value != current
+		if set && differs {
 			props.Set[name] = value
 		} else if slices.Contains(c.Remove, string(d.Key)) {
 			props.Remove = append(props.Remove, name)

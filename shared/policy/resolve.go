@@ -163,7 +163,8 @@ func (l Level) addIcebergSpellings(own map[Key]Setting) {
 	keepLonger := func(key Key, property string, parse parser) {
 		other, set := theirs(property, parse)
 		ours, both := own[key]
-		if set && ours.Problem == "" && (!both || other.Problem != "" || number(other.Value) > number(ours.Value)) {
+		theirsWins := !both || other.Problem != "" || number(other.Value) > number(ours.Value)
+		if set && ours.Problem == "" && theirsWins {
 			own[key] = other
 		}
 	}

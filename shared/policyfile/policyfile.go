@@ -3,7 +3,6 @@ package policyfile
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -56,8 +55,12 @@ func Parse(data []byte, lowerCase bool) (levels []policy.Level, _ error) {
 	if err := decoder.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if err := decoder.Decode(&further); !errors.Is(err, io.EOF) && (err != nil || further.Content[0].Tag != "!!null") {
-		return nil, cmp.Or(err, errors.New("it holds more than one YAML document; join them"))
+	switch err := decoder.Decode(&further); {
+	case errors.Is(err, io.EOF):
+	case err != nil:
+		return nil, err
+	case further.Content[0].Tag != "!!null":
+		return nil, errors.New("it holds more than one YAML document; join them")
 	}
 	sections, err := entries(root)
 	if err == nil && len(sections) == 0 {

@@ -43,11 +43,13 @@ func (c *commit) newDeletes(ctx context.Context, h *head, n int) (_ []work.NewDe
 		stays[input.Path] = c.checkFile(rewrite, input, h) == ""
 	}
 	for _, f := range rewrite.Deletes {
-		if len(rewrite.NewDeletes) > 0 && !h.liveDeletes[f.ID] && f.Target != "" {
-			stays[f.Target] = false // its writer has merged its deletes, or taken one back
-		} else if len(rewrite.NewDeletes) > 0 && !h.liveDeletes[f.ID] {
+		if len(rewrite.NewDeletes) == 0 || h.liveDeletes[f.ID] {
+			continue
+		}
+		if f.Target == "" {
 			return nil, fmt.Sprintf("another commit removed the delete file %s", f.Path), nil
 		}
+		stays[f.Target] = false // its writer has merged its deletes, or taken one back
 	}
 	return slices.DeleteFunc(slices.Clone(rewrite.NewDeletes), func(d work.NewDelete) bool { return !stays[d.Target] }), "", nil
 }
@@ -64,7 +66,8 @@ func (u unsettled) equal(other unsettled) bool {
 }
 
 func findUnsettled(rewrite work.Rewrite, h *head) map[string]unsettled {
-	applied, lost := idsOf(rewrite.Deletes), map[string]bool{}
+	applied := idsOf(rewrite.Deletes)
+	lost := map[string]bool{} // by target, which is empty for a file that has several
 	for _, f := range rewrite.Deletes {
 		if f.Kind != deletes.Equality && !h.liveDeletes[f.ID] {
 			lost[f.Target] = true
@@ -73,7 +76,8 @@ func findUnsettled(rewrite work.Rewrite, h *head) map[string]unsettled {
 	all := map[string]unsettled{}
 	for _, input := range rewrite.Inputs {
 		files := deletes.Effective(h.deletes.Positional(h.files[input.Path][0].Data))
-		whole := lost[input.Path] || lost[""] || slices.ContainsFunc(files, func(f *deletes.File) bool { return f.Kind == deletes.Vector && !applied[f.ID] })
+		overridden := slices.ContainsFunc(files, func(f *deletes.File) bool { return f.Kind == deletes.Vector && !applied[f.ID] })
+		whole := lost[input.Path] || lost[""] || overridden
 		files = slices.DeleteFunc(files, func(f *deletes.File) bool { return applied[f.ID] && !whole })
 		if whole || len(files) > 0 {
 			all[input.Path] = unsettled{files, whole}
@@ -192,7 +196,8 @@ func (c *commit) writeDeletes(ctx context.Context, h *head, rewrite work.Rewrite
 
 // namesOnly reports whether a delete file has been read here, and names no other data files than these.
 func (c *commit) namesOnly(f *deletes.File, paths map[string]bool) bool {
-	contents, named := c.contents[f.ID], 0
+	contents := c.contents[f.ID]
+	var named int
 	for path := range contents.Rows {
 		if paths[path] {
 			named++

@@ -39,7 +39,8 @@ func (p Producer) Remove(ctx context.Context, r Removal) (removed Removed, err e
 				ids = append(ids, s.SnapshotID)
 			}
 		}
-		removed.Snapshots, removed.Refs = len(r.Stored), max(removed.Refs, len(plan.Refs))
+		removed.Refs = max(removed.Refs, len(plan.Refs))
+		removed.Snapshots = len(r.Stored)
 		for _, id := range plan.Kept {
 			if r.Stored[id] {
 				removed.Snapshots--

@@ -141,7 +141,8 @@ func (c *commit) readDeletes(ctx context.Context, h *head) error {
 			found.puffins = append(found.puffins, f.Path)
 		}
 		if _, inPartition := c.partitions[f.Partition.Key()]; inPartition || f.Global || c.wanted[f.Target] {
-			f.Names, found.deletes = c.names[f.ID], append(found.deletes, f)
+			f.Names = c.names[f.ID]
+			found.deletes = append(found.deletes, f)
 		} else {
 			found.others++
 		}
@@ -180,7 +181,8 @@ func (c *commit) noteDataFile(m iceberg.ManifestFile, entry iceberg.ManifestEntr
 	if !manifests.Live(entry) {
 		return nil
 	}
-	found, file := c.read[identity(m)], entry.DataFile()
+	found := c.read[identity(m)]
+	file := entry.DataFile()
 	wanted := c.wanted[file.FilePath()]
 	if !wanted {
 		found.others++

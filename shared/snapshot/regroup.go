@@ -105,7 +105,8 @@ func (g *regrouping) admit(ctx context.Context, t *catalog.Table) error {
 // prepare returns the new manifest list, or nil if nothing is to be committed.
 func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.ManifestFile, error) {
 	m := t.Metadata
-	switch g.outcome = (Regrouped{Skipped: health.Unwritable(m, table.MainBranch)}); {
+	g.outcome = Regrouped{Skipped: health.Unwritable(m, table.MainBranch)}
+	switch {
 	case m.TableUUID().String() != g.TableUUID:
 		g.outcome.Skipped = "the table was dropped and created again"
 	case m.CurrentSnapshot() == nil:
@@ -119,7 +120,8 @@ func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.M
 		return nil, err
 	}
 	// The table may no longer show the snapshot of an attempt that landed, but its manifests still name it.
-	if ours := slices.DeleteFunc(slices.Clone(head), func(m iceberg.ManifestFile) bool { return m.SnapshotID() != g.ID }); len(ours) > 0 {
+	ours := slices.DeleteFunc(slices.Clone(head), func(m iceberg.ManifestFile) bool { return m.SnapshotID() != g.ID })
+	if len(ours) > 0 {
 		g.outcome = Regrouped{Replaced: len(g.replaced), Created: len(ours)}
 		return nil, nil
 	}
@@ -128,12 +130,15 @@ func (g *regrouping) prepare(ctx context.Context, t *catalog.Table) ([]iceberg.M
 		return slices.DeleteFunc(slices.Clone(head), func(m iceberg.ManifestFile) bool { return g.replaced[identity(m)] })
 	}
 	incomplete := func(manifest iceberg.ManifestFile) bool { return manifests.Incomplete(manifest, specs, m.Version()) }
-	if rest := kept(); g.version != m.Version() || len(head)-len(rest) != len(g.replaced) || slices.ContainsFunc(rest, incomplete) {
+	rest := kept()
+	reusable := g.version == m.Version() && len(head)-len(rest) == len(g.replaced) && !slices.ContainsFunc(rest, incomplete)
+	if !reusable {
 		if err := g.rewrite(ctx, t, specs, head); err != nil || g.outcome.Skipped != "" {
 			return nil, err
 		}
 	}
-	g.outcome.Replaced, g.outcome.Created = len(g.replaced), len(g.created)
+	g.outcome.Replaced = len(g.replaced)
+	g.outcome.Created = len(g.created)
 	return append(slices.Clone(g.created), kept()...), nil
 }
 
@@ -158,7 +163,8 @@ func (g *regrouping) write(ctx context.Context, t *catalog.Table, specs partitio
 	if err := g.admit(ctx, t); err != nil || g.outcome.Forbidden != "" {
 		return err
 	}
-	g.version, g.replaced = t.Metadata.Version(), map[string]bool{}
+	g.version = t.Metadata.Version()
+	g.replaced = map[string]bool{}
 	w := manifests.NewWriter(t, specs, g.ID)
 	g.entries, err = plan.Copy(ctx, t.Store, specs, w)
 	if err != nil {

@@ -111,7 +111,8 @@ func (c *commit) attempt(ctx context.Context, t *catalog.Table) (Outcome, []tabl
 			return Outcome{}, nil, err
 		}
 		if refusal != "" {
-			outcome, updates = c.forbid(refusal), nil
+			outcome = c.forbid(refusal)
+			updates = nil
 		}
 	}
 	// What looks like another writer's change may be an earlier attempt of ours.
@@ -132,10 +133,12 @@ func (r Replace) admit(ctx context.Context, t *catalog.Table) (refusal string, _
 
 // prepare validates against t's head and writes the snapshot's files. It returns no updates if nothing is valid.
 func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []table.Update, error) {
-	if reason := c.checkTable(t.Metadata, c.now()); reason == job.WindowClosed {
-		return c.forbid(reason), nil, nil
-	} else if reason != "" {
+	now := c.now()
+	if reason := c.checkTable(t.Metadata, now); reason != "" {
 		return c.rejectAll(reason), nil, nil
+	}
+	if !c.Closes.IsZero() && !now.Before(c.Closes) {
+		return c.forbid(job.WindowClosed), nil, nil
 	}
 	if !c.admitted {
 		if refusal, err := c.admit(ctx, t); refusal != "" || err != nil {
@@ -152,23 +155,9 @@ func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []tabl
 	if err != nil {
 		return Outcome{}, nil, err
 	}
-	ch, rejected := change{removed: map[string]bool{}, added: map[int][]work.NewDelete{}}, map[int]string{}
-	for _, n := range slices.Sorted(maps.Keys(c.Rewrites)) {
-		reason := c.checkRewrite(c.Rewrites[n], h)
-		if reason == "" {
-			ch.added[n], reason, err = c.newDeletes(ctx, h, n)
-			if err != nil {
-				return Outcome{}, nil, err
-			}
-		}
-		if reason != "" {
-			rejected[n] = reason
-			continue
-		}
-		ch.chunks = append(ch.chunks, n)
-		for _, input := range c.Rewrites[n].Inputs {
-			ch.removed[input.Path] = true
-		}
+	ch, rejected, err := c.validChunks(ctx, h)
+	if err != nil {
+		return Outcome{}, nil, err
 	}
 	if c.AllOrNothing && len(rejected) > 0 {
 		outcome := c.rejectAll("another chunk was rejected, and partial progress is off")
@@ -185,6 +174,30 @@ func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []tabl
 	summary := c.summary(h.snapshot, ch)
 	updates, err := c.write(ctx, h, ch, summary)
 	return Outcome{Rejected: rejected, DeleteFiles: deleteFilesOf(summary)}, updates, err
+}
+
+// validChunks returns the change that the chunks make on this head, and why the others were left out of it.
+func (c *commit) validChunks(ctx context.Context, h *head) (ch change, rejected map[int]string, err error) {
+	ch = change{removed: map[string]bool{}, added: map[int][]work.NewDelete{}}
+	rejected = map[int]string{}
+	for _, n := range slices.Sorted(maps.Keys(c.Rewrites)) {
+		reason := c.checkRewrite(c.Rewrites[n], h)
+		if reason == "" {
+			ch.added[n], reason, err = c.newDeletes(ctx, h, n)
+			if err != nil {
+				return change{}, nil, err
+			}
+		}
+		if reason != "" {
+			rejected[n] = reason
+			continue
+		}
+		ch.chunks = append(ch.chunks, n)
+		for _, input := range c.Rewrites[n].Inputs {
+			ch.removed[input.Path] = true
+		}
+	}
+	return ch, rejected, nil
 }
 
 func (r Replace) forbid(reason string) Outcome {

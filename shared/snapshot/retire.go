@@ -21,7 +21,8 @@ func (c *commit) retire(ctx context.Context, h *head, ch *change) (idle []int, _
 			ch.dead = c.findDead(h, *ch)
 		}
 		if len(ch.removed)+len(ch.dead) == 0 {
-			idle, ch.chunks = append(idle, ch.chunks...), nil
+			idle = append(idle, ch.chunks...)
+			ch.chunks = nil
 			break
 		}
 		// Merged position deletes beside a source that stays would be planned again without end.
@@ -33,16 +34,19 @@ func (c *commit) retire(ctx context.Context, h *head, ch *change) (idle []int, _
 		if i < 0 {
 			break
 		}
-		idle, ch.chunks = append(idle, ch.chunks[i]), slices.Delete(ch.chunks, i, i+1)
+		idle = append(idle, ch.chunks[i])
+		ch.chunks = slices.Delete(ch.chunks, i, i+1)
 	}
 	return idle, nil
 }
 
 // findDead returns the delete files that reach no data file after the change, judged by the manifests that have been read.
 func (c *commit) findDead(h *head, ch change) (dead []*deletes.File) {
-	needed, suspected := c.needed(h, ch), idsOf(c.suspects.Files)
+	needed := c.needed(h, ch)
+	suspected := idsOf(c.suspects.Files)
 	for _, f := range h.deletes.Files {
-		proven := suspected[f.ID] && !needed[f.ID] || ch.removed[f.Target] || c.namesOnly(f, ch.removed)
+		reachesNothing := suspected[f.ID] && !needed[f.ID]
+		proven := reachesNothing || ch.removed[f.Target] || c.namesOnly(f, ch.removed)
 		if proven && c.specs[f.Partition.Spec].Unwritable() == "" {
 			dead = append(dead, f)
 		}
@@ -52,7 +56,8 @@ func (c *commit) findDead(h *head, ch change) (dead []*deletes.File) {
 
 // needed returns the suspects that reach a file which stays, or an output.
 func (c *commit) needed(h *head, ch change) map[deletes.ID]bool {
-	needed, withOutputs := map[deletes.ID]bool{}, partition.Set{}
+	needed := map[deletes.ID]bool{}
+	withOutputs := partition.Set{}
 	for _, found := range c.known(h) {
 		for f := range found.needs {
 			needed[f.ID] = true
@@ -73,7 +78,9 @@ func (c *commit) needed(h *head, ch change) map[deletes.ID]bool {
 			}
 			for _, file := range h.files[input.Path] {
 				for _, f := range c.suspects.Positional(file.Data) {
-					needed[f.ID] = needed[f.ID] || !freed[input.Path] || !applied[f.ID]
+					if !freed[input.Path] || !applied[f.ID] {
+						needed[f.ID] = true
+					}
 				}
 			}
 		}
@@ -82,7 +89,9 @@ func (c *commit) needed(h *head, ch change) map[deletes.ID]bool {
 	// No position delete can name an output, which nobody has seen yet.
 	for _, f := range c.suspects.Files {
 		_, inPartition := withOutputs[f.Partition.Key()]
-		if f.Kind == deletes.Equality && f.Sequence > c.Base.Sequence && (inPartition || f.Global && len(withOutputs) > 0) {
+		everywhere := f.Global && len(withOutputs) > 0
+		coversOutputs := inPartition || everywhere
+		if f.Kind == deletes.Equality && f.Sequence > c.Base.Sequence && coversOutputs {
 			needed[f.ID] = true
 		}
 	}
@@ -110,16 +119,21 @@ func (c *commit) noteEquality(rewrite work.Rewrite, h *head, ch change, freed ma
 	}
 	staying := map[scope][]deletes.Data{}
 	for _, input := range slices.Concat(rewrite.Inputs, rewrite.Kept) {
+		if ch.removed[input.Path] {
+			continue
+		}
 		for _, file := range h.files[input.Path] {
-			if key := (scope{file.Partition, freed[input.Path]}); !ch.removed[input.Path] {
-				staying[key] = append(staying[key], file.Data)
-			}
+			key := scope{file.Partition, freed[input.Path]}
+			staying[key] = append(staying[key], file.Data)
 		}
 	}
 	applied := idsOf(rewrite.Deletes)
 	for key, files := range staying {
 		for _, f := range c.suspects.Equality(key.in) {
-			needed[f.ID] = needed[f.ID] || (!key.freed || !applied[f.ID]) && slices.ContainsFunc(files, f.Reaches)
+			resolved := key.freed && applied[f.ID]
+			if !needed[f.ID] && !resolved && slices.ContainsFunc(files, f.Reaches) {
+				needed[f.ID] = true
+			}
 		}
 	}
 }

@@ -51,7 +51,8 @@ type attempt func(*catalog.Table) ([]table.Requirement, []table.Update, error)
 func (p Producer) retry(ctx context.Context, name names.Table, prepare attempt) (dropped []string, _ error) {
 	var failure error
 	var failedOn string
-	for attempts, faults := 0, 0; ; attempts++ {
+	var faults int
+	for attempts := 0; ; attempts++ {
 		t, err := p.Catalog.Load(ctx, name)
 		if err != nil {
 			return nil, errors.Join(failure, err)
@@ -66,7 +67,8 @@ func (p Producer) retry(ctx context.Context, name names.Table, prepare attempt) 
 		case attempts == maxAttempts || faults == maxFaults:
 			return nil, fmt.Errorf("the commit failed %d times: %w", attempts, failure)
 		}
-		dropped, failedOn = droppedMetadata(t), t.MetadataLocation
+		dropped = droppedMetadata(t)
+		failedOn = t.MetadataLocation
 		failure = p.Catalog.Commit(ctx, t, requirements, updates)
 		if failure == nil {
 			return dropped, nil
@@ -106,7 +108,10 @@ func listOf(ctx context.Context, t *catalog.Table, s *table.Snapshot) ([]iceberg
 }
 
 // addSnapshot writes a manifest list on the head of a branch, and returns the updates that commit it.
-func addSnapshot(ctx context.Context, t *catalog.Table, branch string, id int64, now time.Time, list []iceberg.ManifestFile, summary *table.Summary) ([]table.Update, error) {
+func addSnapshot(
+	ctx context.Context, t *catalog.Table, branch string, id int64, now time.Time,
+	list []iceberg.ManifestFile, summary *table.Summary,
+) ([]table.Update, error) {
 	m := t.Metadata
 	parent := health.Head(m, branch)
 	snapshot := &table.Snapshot{

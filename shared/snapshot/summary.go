@@ -39,7 +39,8 @@ func (c counts) addDelete(how string, f *deletes.File) {
 
 func (r Replace) summary(parent *table.Snapshot, ch change) *table.Summary {
 	var numbers []string
-	c, partitions := counts{}, partition.Set{}
+	c := counts{}
+	partitions := partition.Set{}
 	for _, n := range ch.chunks {
 		rewrite := r.Rewrites[n]
 		before, after := rewrite.Before(), rewrite.After()
@@ -87,7 +88,8 @@ func deleteFilesOf(summary *table.Summary) job.DeleteFiles {
 
 // replaceSummary adds to counts the parent's totals, as far as it has them, with changes applied.
 func replaceSummary(jobID string, parent *table.Snapshot, counts, changes map[string]int64) *table.Summary {
-	for _, total := range []string{"total-data-files", "total-files-size", "total-records", "total-delete-files", "total-position-deletes", "total-equality-deletes"} {
+	for _, what := range []string{"data-files", "files-size", "records", "delete-files", "position-deletes", "equality-deletes"} {
+		total := "total-" + what
 		if was, known := health.Count(parent, total); known && was+changes[total] >= 0 {
 			counts[total] = was + changes[total]
 		}

@@ -45,7 +45,10 @@ func (c *commit) checkReset(ctx context.Context, t *catalog.Table) (string, erro
 		return reset + "it no longer has the planned schema", nil
 	}
 	for _, rewrite := range c.Rewrites {
-		if rewrite.SortOrderID != 0 && (c.plan.Order == nil || c.plan.Order.TableID(m) != rewrite.SortOrderID) {
+		if rewrite.SortOrderID == 0 {
+			continue
+		}
+		if c.plan.Order == nil || c.plan.Order.TableID(m) != rewrite.SortOrderID {
 			return reset + "it no longer has the planned sort order", nil
 		}
 	}
@@ -91,10 +94,12 @@ func (c *commit) readTraces(ctx context.Context, t *catalog.Table) (traces, erro
 		partitions.Add(rewrite.Partition)
 	}
 	mayHoldOurs := func(m iceberg.ManifestFile) bool {
-		return m.SnapshotID() == c.ID || m.SequenceNum() >= c.Base.Sequence && partitions.MayBeIn(specs, m)
+		mayHaveMergedOurs := m.SequenceNum() >= c.Base.Sequence && partitions.MayBeIn(specs, m)
+		return m.SnapshotID() == c.ID || mayHaveMergedOurs
 	}
 	for _, content := range []iceberg.ManifestContent{iceberg.ManifestContentData, iceberg.ManifestContentDeletes} {
-		err := c.reader.Each(ctx, t.Store, manifests.Select(list, content, mayHoldOurs), manifests.WithoutMetrics, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
+		likely := manifests.Select(list, content, mayHoldOurs)
+		err := c.reader.Each(ctx, t.Store, likely, manifests.WithoutMetrics, func(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) error {
 			if entry.SnapshotID() == c.ID {
 				found.add(entry, content)
 			}

@@ -11,7 +11,6 @@ import (
 
 	"sinter/shared/deletes"
 	"sinter/shared/health"
-	"sinter/shared/job"
 	"sinter/shared/merge"
 	"sinter/shared/work"
 )
@@ -29,8 +28,6 @@ func (r Replace) checkTable(m table.Metadata, now time.Time) string {
 		return "a dropped column was brought back, and the new files lack it"
 	case now.After(r.NotAfter):
 		return "the new files are too old to commit safely"
-	case !r.Closes.IsZero() && !now.Before(r.Closes):
-		return job.WindowClosed
 	}
 	return health.Unwritable(m, r.branch())
 }
@@ -56,7 +53,9 @@ func (c *commit) checkRewrite(rewrite work.Rewrite, h *head) string {
 	// The outputs keep the inputs' partition and take the planned sequence
 	// number, so a later equality delete reaches them too, if they have its keys.
 	missed := slices.DeleteFunc(h.deletes.Equality(rewrite.Partition.Key()), func(f *deletes.File) bool {
-		return applied[f.ID] || f.Sequence > c.Base.Sequence && !slices.ContainsFunc(f.Keys, func(id int) bool { return !c.keeps(id) })
+		lacksKey := slices.ContainsFunc(f.Keys, func(id int) bool { return !c.keeps(id) })
+		reachesOutputs := f.Sequence > c.Base.Sequence && !lacksKey
+		return applied[f.ID] || reachesOutputs
 	})
 	for _, input := range rewrite.Inputs {
 		if reason := c.checkFile(rewrite, input, h); reason != "" {

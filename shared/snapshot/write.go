@@ -28,11 +28,12 @@ func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.S
 	var kept []iceberg.ManifestFile
 	var data, deleteFiles rewriting
 	for _, m := range h.manifests {
-		found, into := c.read[identity(m)], &data
+		found := c.read[identity(m)]
 		if found == nil {
 			kept = append(kept, m)
 			continue
 		}
+		into := &data
 		if m.ManifestContent() == iceberg.ManifestContentDeletes {
 			into = &deleteFiles
 		}
@@ -146,10 +147,11 @@ func (r *rewriting) addData(c *commit, h *head, n int) error {
 func (r *rewriting) addDeletes(c *commit, h *head, n int, added []work.NewDelete) error {
 	rewrite := c.Rewrites[n]
 	for _, d := range added {
-		beside, format := d.Target, iceberg.ParquetFile
+		beside := d.Target
 		if len(rewrite.Inputs) > 0 {
 			beside = rewrite.Inputs[0].Path
 		}
+		format := iceberg.ParquetFile
 		if d.Length > 0 {
 			format = iceberg.PuffinFile
 		}
@@ -160,7 +162,8 @@ func (r *rewriting) addDeletes(c *commit, h *head, n int, added []work.NewDelete
 		if d.Length > 0 {
 			b.ReferencedDataFile(d.Target).ContentOffset(d.Offset).ContentSizeInBytes(d.Length)
 		}
-		r.from, r.entries = append(r.from, d.Path), append(r.entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &c.ID, d.Sequence, nil, b.Build()))
+		r.from = append(r.from, d.Path)
+		r.entries = append(r.entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &c.ID, d.Sequence, nil, b.Build()))
 	}
 	return nil
 }
@@ -171,7 +174,8 @@ func (c *commit) writeManifests(ctx context.Context, h *head, r rewriting, last 
 		return nil
 	}
 	// Removals get manifests of their own, which the next commit can drop whole.
-	current, removals := manifests.NewWriter(h.Table, c.specs, c.ID), manifests.NewWriter(h.Table, c.specs, c.ID)
+	current := manifests.NewWriter(h.Table, c.specs, c.ID)
+	removals := manifests.NewWriter(h.Table, c.specs, c.ID)
 	for _, entry := range r.entries {
 		w := removals
 		if manifests.Live(entry) {
@@ -203,7 +207,10 @@ func (c *commit) writeManifests(ctx context.Context, h *head, r rewriting, last 
 	return err
 }
 
-func describeFile(spec iceberg.PartitionSpec, partition map[int]any, content iceberg.ManifestEntryContent, format iceberg.FileFormat, f merge.Output) (*iceberg.DataFileBuilder, error) {
+func describeFile(
+	spec iceberg.PartitionSpec, partition map[int]any,
+	content iceberg.ManifestEntryContent, format iceberg.FileFormat, f merge.Output,
+) (*iceberg.DataFileBuilder, error) {
 	b, err := iceberg.NewDataFileBuilder(spec, content, f.Path, format, partition, nil, nil, f.Rows, f.Size)
 	if err != nil {
 		return nil, err

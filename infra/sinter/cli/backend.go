@@ -38,10 +38,16 @@ func (a *app) openBackend(ctx context.Context, workFolder string, config *host.C
 	}
 	catalog := a.settings.catalogConfig()
 	config.Ledger = ledger.New(store)
-	config.Deployment = ledger.Deployment{Catalog: catalog.String(), CatalogName: catalog.Name, Properties: catalog.PublicProperties(), Secret: a.settings.CatalogSecret}
+	config.Deployment = ledger.Deployment{
+		Catalog:     catalog.String(),
+		CatalogName: catalog.Name,
+		Properties:  catalog.PublicProperties(),
+		Secret:      a.settings.CatalogSecret,
+	}
 	file, isFile := store.(*host.StateFile)
 	if !isFile {
-		return backend{a.settings.State, false, func(context.Context, time.Time) error { return nil }}, a.joinShared(ctx, store.(*dynamostate.Store), workFolder, config)
+		shared := backend{name: a.settings.State, tidy: func(context.Context, time.Time) error { return nil }}
+		return shared, a.joinShared(ctx, store.(*dynamostate.Store), workFolder, config)
 	}
 	if workFolder != "" {
 		return backend{}, usagef("--work is for DynamoDB state; a state file has its work folder beside it")
@@ -49,7 +55,7 @@ func (a *app) openBackend(ctx context.Context, workFolder string, config *host.C
 	config.Queue = file.Queue
 	config.Work = file.Work
 	config.Deployment.Work = file.Work.Folder
-	return backend{file.Path, true, file.Tidy}, file.Claim(ctx)
+	return backend{name: file.Path, exclusive: true, tidy: file.Tidy}, file.Claim(ctx)
 }
 
 // joinShared uses the queues and the work folder that the state names. The first process makes them.
@@ -69,7 +75,8 @@ func (a *app) joinShared(ctx context.Context, store *dynamostate.Store, workFold
 		err = store.Create(ctx)
 	}
 	own := &config.Deployment
-	own.Work, own.Queues = cmp.Or(strings.TrimRight(workFolder, "/"), joined.Work), joined.Queues
+	own.Work = cmp.Or(strings.TrimRight(workFolder, "/"), joined.Work)
+	own.Queues = joined.Queues
 	if err == nil && own.Queues == nil {
 		own.Queues, err = sqsqueue.Create(ctx, cfg, strings.ReplaceAll(strings.TrimPrefix(a.settings.State, dynamoScheme), ".", "-"))
 	}
@@ -83,14 +90,17 @@ func (a *app) joinShared(ctx context.Context, store *dynamostate.Store, workFold
 		}
 		return nil
 	})
-	if err == nil && (joined.Work != own.Work || joined.CatalogName != own.CatalogName) {
+	if err != nil {
+		return err
+	}
+	if joined.Work != own.Work || joined.CatalogName != own.CatalogName {
 		return fmt.Errorf("this state belongs to a service with --work %s and --catalog-name %s; use those, or another table", joined.Work, joined.CatalogName)
 	}
 	own.Buckets = joined.Buckets
 	config.Queue = sqsqueue.New(cfg, own.Queues)
 	config.Work = work.Area{Store: a.workStore(joined), Folder: own.Work}
 	config.IdlePoll = sharedPoll
-	return err
+	return nil
 }
 
 // remote is a service that another process runs, as a command sees it.
@@ -107,7 +117,8 @@ func (a *app) openRemote(ctx context.Context) (r remote, _ error) {
 	}
 	r.Flow = flow.Flow{Ledger: ledger.New(store), Log: slog.New(slog.DiscardHandler), Clock: flow.RealClock, Prices: a.settings.prices}
 	if file, isFile := store.(*host.StateFile); isFile {
-		r.Queue, r.queues = file.Queue, file.Queue
+		r.queues = file.Queue
+		r.Queue = r.queues
 		return r, nil
 	}
 	deployment, err := a.deployment(ctx)

@@ -31,12 +31,16 @@ func (a *app) checkBinding(ctx context.Context, c catalog.Catalog) error {
 		return nil
 	}
 	known, err := ledger.New(a.state).Worst(ctx, "", comparedTables)
-	known.Items = slices.DeleteFunc(known.Items, func(t ledger.Table) bool { return t.UUID == "" })
-	if err != nil || len(known.Items) == 0 || slices.ContainsFunc(known.Items, func(record ledger.Table) bool {
+	if err != nil {
+		return err
+	}
+	records := slices.DeleteFunc(known.Items, func(t ledger.Table) bool { return t.UUID == "" })
+	isInCatalog := func(record ledger.Table) bool {
 		t, err := c.Load(ctx, record.Name)
 		return err == nil && t.Metadata.TableUUID().String() == record.UUID
-	}) {
-		return err
+	}
+	if len(records) == 0 || slices.ContainsFunc(records, isInCatalog) {
+		return nil
 	}
 	return fmt.Errorf("the state %s belongs to the catalog %s (named %q), whose tables cannot be loaded from %s (named %q); give each catalog its own --state",
 		a.settings.State, d.Catalog, d.CatalogName, a.settings.catalogConfig(), a.settings.CatalogName)

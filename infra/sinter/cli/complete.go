@@ -41,7 +41,8 @@ func (a *app) completeName(cmd *cobra.Command, _ []string, typed string) (found 
 	databases, _ := c.Databases(ctx)
 	for _, db := range databases {
 		if strings.HasPrefix(string(db), typed) {
-			found, directive = append(found, printable(string(db))), directive|cobra.ShellCompDirectiveNoSpace
+			found = append(found, printable(string(db)))
+			directive |= cobra.ShellCompDirectiveNoSpace
 		} else if strings.HasPrefix(typed, string(db)+".") {
 			tables, _ := c.Tables(ctx, db)
 			for _, table := range tables {

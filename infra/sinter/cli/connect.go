@@ -23,7 +23,8 @@ func (a *app) connectCommand() *cobra.Command {
 	var eventBridge bool
 	cmd := &cobra.Command{
 		Use: "connect BUCKET", Short: "Turn on a bucket's commit notifications, and keep those that it has", Args: cobra.ExactArgs(1),
-		Long: "Turn on a bucket's commit notifications, and keep those that it has.\nOn AWS they go to EventBridge, and on any other store to a webhook that MinIO knows.",
+		Long: "Turn on a bucket's commit notifications, and keep those that it has.\n" +
+			"On AWS they go to EventBridge, and on any other store to a webhook that MinIO knows.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			bucket, _, isLocation := objects.SplitS3(strings.TrimSpace(args[0]))
 			if !isLocation {
@@ -37,7 +38,8 @@ func (a *app) connectCommand() *cobra.Command {
 				return err
 			}
 			target := webhook
-			if eventBridge || store.IsAWS() && !cmd.Flags().Changed("webhook") {
+			byDefault := store.IsAWS() && !cmd.Flags().Changed("webhook")
+			if eventBridge || byDefault {
 				target = s3store.EventBridge
 			} else if !strings.HasPrefix(webhook, "arn:") {
 				target = "arn:minio:sqs::" + webhook + ":webhook"

@@ -50,7 +50,8 @@ func (a *app) listDeletions(ctx context.Context, name, match string, limit int) 
 	if err != nil {
 		return nil, false, err
 	}
-	found, known := []ledger.Deletion{}, false
+	found = []ledger.Deletion{}
+	known := false
 	for _, parts := range readings {
 		for d, err := range l.Deletions(ctx, names.NewTable(parts...)) {
 			known = true

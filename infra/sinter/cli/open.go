@@ -41,14 +41,15 @@ func (a *app) requireCatalog() error {
 // adoptDeployment takes the catalog from the service that works on DynamoDB state, unless the user named one.
 func (a *app) adoptDeployment(ctx context.Context) error {
 	s := &a.settings
-	if s.named && s.Catalog != "" || !strings.HasPrefix(s.State, dynamoScheme) {
+	chosen := s.named && s.Catalog != ""
+	if chosen || !strings.HasPrefix(s.State, dynamoScheme) {
 		return nil
 	}
 	d, err := a.deployment(ctx)
 	switch {
 	case errors.Is(err, dynamostate.ErrNoTable) && s.Catalog != "": // serve creates it
 		return nil
-	case d.Catalog == "" || s.Catalog != "" && s.isOurs(d):
+	case d.Catalog == "", s.Catalog != "" && s.isOurs(d):
 		return err
 	case s.named && s.CatalogName != d.CatalogName:
 		return usagef("the catalog %q is not in .pyiceberg.yaml, and that of %s is named %q", s.CatalogName, s.State, d.CatalogName)
@@ -87,11 +88,12 @@ func (a *app) openCatalog(ctx context.Context) (_ *icecatalog.Catalog, err error
 	if err != nil {
 		return nil, err
 	}
-	a.closers, err = append(a.closers, c.Close), a.checkBinding(ctx, c)
-	if err == nil {
-		a.catalog = c
+	a.closers = append(a.closers, c.Close)
+	if err := a.checkBinding(ctx, c); err != nil {
+		return nil, err
 	}
-	return a.catalog, err
+	a.catalog = c
+	return c, nil
 }
 
 // stateURI gives each catalog its own default file, so that one's policy never reaches another's tables.
@@ -154,7 +156,8 @@ func (a *app) openState(ctx context.Context) (state.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.state, a.closers = file, append(a.closers, file.Close)
+	a.state = file
+	a.closers = append(a.closers, file.Close)
 	return file, nil
 }
 

@@ -57,13 +57,18 @@ func parseSet(args []string) (policy.Change, error) {
 func rejoinPairs(args []string) (pairs []string) {
 	for _, arg := range args {
 		last := len(pairs) - 1
-		if last >= 0 && (strings.HasPrefix(arg, "=") || strings.HasSuffix(pairs[last], "=") && !strings.Contains(arg, "=")) {
+		if last >= 0 && continuesPair(pairs[last], arg) {
 			pairs[last] += arg
 		} else {
 			pairs = append(pairs, arg)
 		}
 	}
 	return pairs
+}
+
+func continuesPair(pair, arg string) bool {
+	isItsValue := strings.HasSuffix(pair, "=") && !strings.Contains(arg, "=")
+	return isItsValue || strings.HasPrefix(arg, "=")
 }
 
 func parseUnset(args []string) (change policy.Change, _ error) {

@@ -115,8 +115,11 @@ func (a *app) checkPlainName(ctx context.Context, level policy.Level) error {
 		return nil
 	}
 	readings, err := a.readings(level.Name)
-	if len(readings) < 2 || level.Source == policy.FromTable && len(readings[0]) < 2 {
+	if len(readings) < 2 {
 		return err
+	}
+	if level.Source == policy.FromTable && len(readings[0]) < 2 { // its database is named like the catalog
+		return nil
 	}
 	_, err = a.propertiesOf(ctx, level)
 	if errors.Is(err, catalog.ErrNotFound) {

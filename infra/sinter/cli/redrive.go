@@ -51,7 +51,8 @@ func (a *app) redriveCommand() *cobra.Command {
 					l.Outcome, err = r.redrive(cmd.Context(), d.Body)
 				}
 				if err != nil {
-					l.Outcome, failures = "kept: "+job.Shorten(err.Error()), errors.New("some letters were kept; --discard removes them")
+					l.Outcome = "kept: " + job.Shorten(err.Error())
+					failures = errors.New("some letters were kept; --discard removes them")
 				}
 				letters = append(letters, l)
 				return !dryRun && err == nil

@@ -179,7 +179,8 @@ func (r *result) add(j job.Job) {
 		r.Deleted = r.Deleted.plus(j.Found())
 	case j.Cleanup != nil:
 		r.Found = r.Found.plus(j.Found())
-		r.ExpiredSnapshots, r.ExpiredRefs = j.Cleanup.Expired, j.Cleanup.Refs
+		r.ExpiredSnapshots = j.Cleanup.Expired
+		r.ExpiredRefs = j.Cleanup.Refs
 		if j.Status != job.Succeeded {
 			r.Found = tally{}.plus(nil) // a search that did not end proves nothing
 		}
@@ -189,7 +190,8 @@ func (r *result) add(j job.Job) {
 			r.Rounds = append(r.Rounds, replaced{before, after})
 		}
 		r.DeleteFiles = r.DeleteFiles.Plus(j.DeleteFiles)
-		r.Before, r.After = r.Before.Plus(before), r.After.Plus(after)
+		r.Before = r.Before.Plus(before)
+		r.After = r.After.Plus(after)
 		r.Snapshots = append(r.Snapshots, j.Snapshots...)
 	}
 	r.Notes = append(r.Notes, j.Notes()...)

@@ -88,7 +88,8 @@ func (t target) tables(ctx context.Context, c catalog.Catalog) ([]names.Table, e
 	var all []names.Table
 	for _, db := range slices.DeleteFunc(databases, func(db names.Database) bool { return t.db != "" && !t.db.Contains(db) }) {
 		tables, listErr := c.Tables(ctx, db)
-		all, err = append(all, tables...), errors.Join(err, listErr)
+		all = append(all, tables...)
+		err = errors.Join(err, listErr)
 	}
 	return all, err
 }

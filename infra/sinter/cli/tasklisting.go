@@ -73,7 +73,8 @@ func (l *taskListing) addDecisions(tables []ledger.Table, kinds []job.Kind) {
 			if s := t.Submitted[kind]; s.Open() {
 				d = ledger.Decision{At: s.Order.Began, Verdict: ledger.Wait, Reason: "submitted as " + s.ID + ": " + cmp.Or(s.Decision.Reason, "not started yet")}
 			}
-			if d.Verdict != "" && (kinds == nil || slices.Contains(kinds, kind)) {
+			wanted := kinds == nil || slices.Contains(kinds, kind)
+			if wanted && d.Verdict != "" {
 				l.Decisions = append(l.Decisions, taskStatus{t.Name, kind, d.At, d.Verdict, d.Reason, d.Next, task.Failures, task.Last})
 			}
 		}
@@ -119,7 +120,10 @@ func (a *app) printTasks(listing taskListing, filtered bool) {
 		if !j.Finished.IsZero() {
 			took = fmt.Sprintf("%.1fs", j.Seconds)
 		}
-		jobs = append(jobs, []string{clock(j.Started), string(j.Table), string(j.Task), j.Trigger, string(j.Status), took, usage.Dollars(j.Cost), j.result, strings.Join(j.Notes, "; ")})
+		jobs = append(jobs, []string{
+			clock(j.Started), string(j.Table), string(j.Task), j.Trigger, string(j.Status),
+			took, usage.Dollars(j.Cost), j.result, strings.Join(j.Notes, "; "),
+		})
 	}
 	if decisions != nil {
 		a.printTable([]string{"TABLE", "TASK", "LAST RAN", "NEXT DUE", "VERDICT", "REASON"}, decisions)

@@ -51,8 +51,10 @@ func (a Access) guard(next http.Handler) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
-		switch reads := r.Method == http.MethodGet || r.Method == http.MethodHead; {
-		case !a.knows(r.Host) && (!reads || !a.bears(r)):
+		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+		readsWithToken := reads && a.bears(r)
+		switch {
+		case !a.knows(r.Host) && !readsWithToken:
 			http.Error(w, "the console is not known by this host name; start it with --console-host NAME", http.StatusForbidden)
 		case !reads && !fromUs(r):
 			http.Error(w, "a change must come from the console's own pages, and its Origin header says otherwise", http.StatusForbidden)

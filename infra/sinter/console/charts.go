@@ -67,7 +67,8 @@ type bar struct {
 }
 
 func histogramOf(sizes checkup.Sizes) histogram {
-	h, most := histogram{Sizes: sizes}, int64(1)
+	h := histogram{Sizes: sizes}
+	most := int64(1)
 	for i, n := range sizes.Data {
 		most = max(most, n+sizes.Deletes[i])
 	}

@@ -71,17 +71,29 @@ func newPolicyPage(all []policy.Level) (p policyPage, fields []*field) {
 		group := policyGroup{Name: name}
 		for _, d := range policy.Definitions {
 			f := &field{Definition: d, Inherited: inherited.Settings[d.Key], Effective: effective.Settings[d.Key], Was: own.Stored[string(d.Key)]}
-			pointless := d.Misplaced(own.Source) != "" || d.Key == policy.Inherit && own.Source == policy.FromCatalog
-			if d.Help().Group == name && (!pointless || f.Was != "") {
-				f.Typed, f.Problem, p.HasProperties = f.Show(f.Was), f.Effective.Problem, p.HasProperties || f.Overridden()
-				group.Fields, fields = append(group.Fields, f), append(fields, f)
+			hidden := f.Was == "" && isPointless(d, own.Source)
+			if d.Help().Group != name || hidden {
+				continue
 			}
+			f.Typed = f.Show(f.Was)
+			f.Problem = f.Effective.Problem
+			if f.Overridden() {
+				p.HasProperties = true
+			}
+			group.Fields = append(group.Fields, f)
+			fields = append(fields, f)
 		}
 		if group.Fields != nil {
 			p.Groups = append(p.Groups, group)
 		}
 	}
 	return p, fields
+}
+
+// isPointless reports whether a key does nothing at a level.
+func isPointless(d policy.Definition, level policy.Source) bool {
+	nothingToInherit := d.Key == policy.Inherit && level == policy.FromCatalog
+	return nothingToInherit || d.Misplaced(level) != ""
 }
 
 func policyView(s scope, p policyPage) view {
@@ -99,19 +111,24 @@ func (c Console) policyForm(r *http.Request) (view, error) {
 
 // readForm returns only what the user changed, so that saving does not undo someone else's change to another key.
 func readForm(r *http.Request, fields []*field) (change policy.Change, valid bool) {
-	change.Set, valid = map[string]string{}, true
+	change.Set = map[string]string{}
+	valid = true
 	for _, f := range fields {
 		key := string(f.Key)
 		if !r.PostForm.Has(key) {
 			continue
 		}
-		f.Typed, f.Was = strings.TrimSpace(r.PostForm.Get(key)), r.PostForm.Get("was:"+key)
-		switch value, err := f.Canonical(f.Typed); {
-		case f.Typed == f.Was || f.Typed != "" && err == nil && value == f.Was:
+		f.Typed = strings.TrimSpace(r.PostForm.Get(key))
+		f.Was = r.PostForm.Get("was:" + key)
+		value, err := f.Canonical(f.Typed)
+		onlyRespelled := f.Typed != "" && err == nil && value == f.Was
+		switch {
+		case f.Typed == f.Was || onlyRespelled:
 		case f.Typed == "":
 			change.Remove = append(change.Remove, key)
 		case err != nil:
-			f.Problem, valid = err.Error(), false
+			f.Problem = err.Error()
+			valid = false
 		default:
 			change.Set[key] = value
 		}
@@ -131,7 +148,8 @@ func (c Console) savePolicy(r *http.Request) (view, error) {
 	change, valid := readForm(r, fields)
 	if !valid {
 		v := policyView(s, p)
-		v.status, v.Problem = http.StatusUnprocessableEntity, "Nothing was saved. Correct the marked values."
+		v.status = http.StatusUnprocessableEntity
+		v.Problem = "Nothing was saved. Correct the marked values."
 		return v, nil
 	}
 	if !change.Empty() {

@@ -107,10 +107,11 @@ func (p place) notifications(ctx context.Context) Finding {
 		return Finding{Status: Skip, Detail: "the local disk sends none, so each sweep polls"}
 	}
 	targets, err := store.Targets(ctx, p.bucket)
+	missesStack := p.deployment.Buckets != nil && store.IsAWS() && !slices.Contains(targets, s3store.EventBridge)
 	switch {
 	case err != nil:
 		return Finding{Status: Warn, Detail: err.Error(), Fix: "allow s3:GetBucketNotification to check them; sinter also works without any, by polling"}
-	case targets == nil || p.deployment.Buckets != nil && store.IsAWS() && !slices.Contains(targets, s3store.EventBridge):
+	case targets == nil || missesStack:
 		return Finding{Status: Warn, Detail: p.bucket + " announces no commits, so they are found only by polling", Fix: "sinter connect " + p.bucket}
 	}
 	return Finding{Status: Pass, Detail: p.bucket + " announces commits to " + strings.Join(targets, ", ")}

@@ -34,7 +34,8 @@ func (h *Host) watch(ctx context.Context, table names.Table, id string, progress
 			return nil
 		})
 		leftForLater := j.Dormant(j.Started) && !j.Attended && j.Count(job.Waiting) == len(j.Chunks)
-		if err == nil && (j.Status != job.Running || leftForLater) {
+		over := j.Status != job.Running || leftForLater
+		if err == nil && over {
 			return j, nil
 		}
 		if err == nil && h.Now().Sub(toldAt) > progressEvery {

@@ -61,7 +61,8 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 	interrupted := errors.Is(ctx.Err(), context.Canceled) || errors.Is(failure, errPaused)
 	overload, overloaded := errors.AsType[job.Overload](failure)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		overload, overloaded = job.TimedOut, true
+		overload = job.TimedOut
+		overloaded = true
 	}
 	forbidden, stopped := errors.AsType[job.Stop](failure)
 	if failure != nil && !interrupted && !stopped {

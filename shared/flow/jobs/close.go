@@ -24,16 +24,19 @@ func (r Runner) close(ctx context.Context, j job.Job) error {
 		if !closed {
 			return ledger.ErrKeep
 		}
-		task.Active, task.Last = "", ledger.Ran{Job: j.ID, At: r.Now(), Status: j.Status}
+		task.Active = ""
+		task.Last = ledger.Ran{Job: j.ID, At: r.Now(), Status: j.Status}
 		t.Account(j, r.Now())
 		if j.Status != job.Succeeded {
 			task.Settled = nil
 		}
 		// A job that always conflicts must back off too, or it would rewrite the same files forever.
-		if failed := j.Count(job.Broken) > 0 || j.Status == job.Conflict; !failed {
+		failed := j.Count(job.Broken) > 0 || j.Status == job.Conflict
+		if !failed {
 			task.Failures = 0
 		} else if !j.Attended {
-			task.Failures, task.Failed = task.Failures+1, r.Now()
+			task.Failures++
+			task.Failed = r.Now()
 		}
 		return nil
 	})
@@ -85,10 +88,13 @@ func (r Runner) measure(j job.Job) metrics.Values {
 		values[metrics.JobsConflicted] = 1
 	}
 	if before, _ := j.Committed(); before.Count > 0 {
-		values[metrics.FilesRewritten], values[metrics.BytesRewritten] = float64(before.Count), float64(before.Bytes)
+		values[metrics.FilesRewritten] = float64(before.Count)
+		values[metrics.BytesRewritten] = float64(before.Bytes)
 	}
-	if deleted := j.Found().Total(); j.Kind == job.Purge {
-		values[metrics.FilesDeleted], values[metrics.BytesDeleted] = float64(deleted.Count), float64(deleted.Bytes)
+	if j.Kind == job.Purge {
+		deleted := j.Found().Total()
+		values[metrics.FilesDeleted] = float64(deleted.Count)
+		values[metrics.BytesDeleted] = float64(deleted.Bytes)
 	}
 	return values
 }
@@ -114,14 +120,16 @@ func (r Runner) report(j job.Job) {
 
 // Tidy removes a job's work files, unless a purge or a command still needs them. A failure only leaves them behind.
 func (r Runner) Tidy(ctx context.Context, j job.Job) {
-	shelf := j.ID
+	folder := j.ID
 	if c := j.Cleanup; c != nil {
-		shelf = c.Shelf
-		if slices.Contains(j.Purges, PurgeOf(j.ID)) || c.DryRun && j.Attended {
+		folder = c.Shelf
+		handedOver := slices.Contains(j.Purges, PurgeOf(j.ID))
+		yetToPrint := c.DryRun && j.Attended
+		if handedOver || yetToPrint {
 			return
 		}
 	}
-	if err := r.Work.Shelf(shelf).Clear(ctx); err != nil {
+	if err := r.Work.Shelf(folder).Clear(ctx); err != nil {
 		r.Log.Warn("cannot tidy the work area", "table", j.Table, "job", j.ID, "error", err)
 	}
 }

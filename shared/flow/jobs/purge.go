@@ -19,7 +19,8 @@ func PurgeOf(id string) string { return id + purgeSuffix }
 // StartPurge stores the job that deletes what another one left dead. It starts
 // when its grace period ends. A second call with the same id changes nothing.
 func (r Runner) StartPurge(ctx context.Context, from job.Job, id string, order job.Cleanup, settings policy.Deletion) error {
-	now, grace := r.Now(), settings.Grace
+	now := r.Now()
+	grace := settings.Grace
 	if from.Grace != nil {
 		grace = *from.Grace
 	}
@@ -47,15 +48,17 @@ func (r Runner) StartPurge(ctx context.Context, from job.Job, id string, order j
 func (r Runner) RevivePurges(ctx context.Context, attended bool, keep func(names.Table) bool) (running []job.Job, _ error) {
 	pending, failures := r.Ledger.PendingPurges(ctx)
 	for _, p := range pending {
-		if overdue := r.Now().Sub(p.Due); overdue >= 0 && keep(p.Table) {
-			j, err := r.Revive(ctx, p.Table, p.ID, attended)
-			if j.Status == job.Running {
-				running = append(running, j)
-			} else if err == nil && j.ID == "" && overdue > job.MaxAge { // its maker is not just slow, but died before storing it
-				err = r.Ledger.PendingPurge(p.ID).Delete(ctx)
-			}
-			failures = errors.Join(failures, err)
+		overdue := r.Now().Sub(p.Due)
+		if overdue < 0 || !keep(p.Table) {
+			continue
 		}
+		j, err := r.Revive(ctx, p.Table, p.ID, attended)
+		if j.Status == job.Running {
+			running = append(running, j)
+		} else if err == nil && j.ID == "" && overdue > job.MaxAge { // its maker is not just slow, but died before storing it
+			err = r.Ledger.PendingPurge(p.ID).Delete(ctx)
+		}
+		failures = errors.Join(failures, err)
 	}
 	return running, failures
 }

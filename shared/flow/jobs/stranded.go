@@ -60,7 +60,8 @@ func (r Runner) EndStranded(ctx context.Context, table names.Table) error {
 // forestall stores a failed job in the place of a task's active one, unless that is stored.
 // Its maker may only be slow, and would then start a job that no task names and no sweep revives.
 func (r Runner) forestall(ctx context.Context, t ledger.Table, kind job.Kind) error {
-	task, now := t.Task(kind), r.Now()
+	task := t.Task(kind)
+	now := r.Now()
 	return r.Start(ctx, job.Job{
 		ID: task.Active, Table: t.Name, TableUUID: t.UUID, Kind: kind, Status: job.Running, Started: cmp.Or(task.Started, now), Updated: now,
 		Chunks: []job.Chunk{{Step: job.Step{State: job.Broken, Note: "the process that planned it did not start it in time"}}},

@@ -31,29 +31,33 @@ func (h Handler) Handle(ctx context.Context, m queue.Message) error {
 	if m.Trigger == job.TryAgain {
 		return h.Redrive(ctx, m)
 	}
-	return h.Try(ctx, m, jobs.Attempt{
-		Step: func(j *job.Job) *job.Step {
-			if m.Chunk < 0 || m.Chunk >= len(j.Chunks) {
-				return nil
-			}
-			return &j.Chunks[m.Chunk].Step
-		},
-		Run: func(ctx context.Context, j job.Job, owner string) (_ func(*job.Job), err error) {
-			defer func() {
-				if cause := recover(); cause != nil { // splitting finds the file that does it
-					h.Log.Error("chunk crashed", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "error", cause, "stack", string(debug.Stack()))
-					err = job.Overload(fmt.Sprintf("it crashed (%v)", cause))
-				}
-			}()
-			plan, err := h.PlanOf(ctx, j, m.Chunk)
-			if err != nil {
-				return nil, err
-			}
-			chunk := j.Chunks[m.Chunk]
-			err = h.rewrite(ctx, m, owner, plan, &chunk)
-			return func(j *job.Job) { j.Chunks[m.Chunk] = chunk }, err
-		},
-	})
+	step := func(j *job.Job) *job.Step {
+		if m.Chunk < 0 || m.Chunk >= len(j.Chunks) {
+			return nil
+		}
+		return &j.Chunks[m.Chunk].Step
+	}
+	run := func(ctx context.Context, j job.Job, owner string) (func(*job.Job), error) {
+		return h.run(ctx, m, j, owner)
+	}
+	return h.Try(ctx, m, jobs.Attempt{Step: step, Run: run})
+}
+
+// run makes one attempt at a chunk, and returns how to record it.
+func (h Handler) run(ctx context.Context, m queue.Message, j job.Job, owner string) (_ func(*job.Job), err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // splitting finds the file that does it
+			h.Log.Error("chunk crashed", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "error", cause, "stack", string(debug.Stack()))
+			err = job.Overload(fmt.Sprintf("it crashed (%v)", cause))
+		}
+	}()
+	plan, err := h.PlanOf(ctx, j, m.Chunk)
+	if err != nil {
+		return nil, err
+	}
+	chunk := j.Chunks[m.Chunk]
+	err = h.rewrite(ctx, m, owner, plan, &chunk)
+	return func(j *job.Job) { j.Chunks[m.Chunk] = chunk }, err
 }
 
 // rewrite merges the chunk's files, and leaves in chunk what is to be recorded.
@@ -77,13 +81,16 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, pla
 	result := merged.Result
 	chunk.Aged = merged.Aged
 	if plan.Expire != nil && !plan.Unread {
-		if err := h.Ledger.SetAside(ctx, m.Table, attempt+"-examined", h.Now(), examined(plan, result)); err != nil || len(result.Inputs) == 0 {
-			chunk.State, chunk.Note = job.Skipped, ""
+		if err := h.Ledger.SetAside(ctx, m.Table, attempt+"-examined", h.Now(), examined(plan, result)); err != nil {
 			return err
+		}
+		if len(result.Inputs) == 0 {
+			skip(chunk)
+			return nil
 		}
 	}
 	if !improves(plan, result.Rewrite) {
-		chunk.State, chunk.Note = job.Skipped, ""
+		skip(chunk)
 		if len(merged.Left) == 0 {
 			chunk.Note = "rewriting gave no better files"
 		}
@@ -99,7 +106,8 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, pla
 	chunk.State = job.Ready
 	chunk.Note = ""
 	chunk.Until = h.Now()
-	chunk.Before, chunk.After = result.Before(), result.After()
+	chunk.Before = result.Before()
+	chunk.After = result.After()
 	h.Log.Info("chunk merged", "table", m.Table, "job", m.Job, "chunk", m.Chunk, "inputs", chunk.Before.Count,
 		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", merged.SplicedRows)
 	if plan.Base.FormatVersion > 1 && len(result.Inputs) > 0 && !plan.Unread {
@@ -110,14 +118,20 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, pla
 	return h.Work.Result(m.Job, m.Chunk, owner).Write(ctx, result)
 }
 
+func skip(chunk *job.Chunk) {
+	chunk.State = job.Skipped
+	chunk.Note = ""
+}
+
 // improves keeps a no-op from being committed, and so from causing another round.
 func improves(plan work.Plan, r work.Rewrite) bool {
 	if len(r.Inputs) == 0 || len(r.Deletes) > 0 { // the commit finds out whether a delete file can go
 		return len(r.Inputs)+len(r.Kept)+len(r.Tidy) > 0
 	}
-	oversized := slices.ContainsFunc(r.Inputs, func(input merge.Input) bool { return input.Size > plan.Sizing.Max })
-	smaller := !slices.ContainsFunc(r.Outputs, func(output merge.Output) bool { return output.Size > plan.Sizing.Max })
-	return plan.Forced || plan.Expire != nil || len(r.Outputs) != len(r.Inputs) || oversized && smaller
+	wasOversized := slices.ContainsFunc(r.Inputs, func(input merge.Input) bool { return input.Size > plan.Sizing.Max })
+	isOversized := slices.ContainsFunc(r.Outputs, func(output merge.Output) bool { return output.Size > plan.Sizing.Max })
+	shrank := wasOversized && !isOversized
+	return plan.Forced || plan.Expire != nil || len(r.Outputs) != len(r.Inputs) || shrank
 }
 
 // examined returns the files that later rounds of a lifecycle run need not read, whatever their metadata says.
@@ -153,7 +167,8 @@ func (h Handler) setAside(ctx context.Context, m queue.Message, attempt string, 
 		}
 		// The note names the first damaged file, or failing that the first file.
 		chunk.Left++
-		if chunk.Left == 1 || !file.Unsupported() && chunk.Damaged == 1 {
+		firstDamaged := !file.Unsupported() && chunk.Damaged == 1
+		if chunk.Left == 1 || firstDamaged {
 			chunk.LeftNote = job.Shorten(file.Error())
 		}
 	}

@@ -100,7 +100,10 @@ func (h Handler) takeCensus(ctx context.Context) error {
 		census.Totals = census.Plus(db.Totals)
 	}
 	h.Metrics.Record(nil, metrics.Values{
-		metrics.Sweeps: 1, metrics.Tables: float64(census.Tables), metrics.TablesUnhealthy: float64(census.Unhealthy), metrics.TablesFailing: float64(census.Failing),
+		metrics.Sweeps:          1,
+		metrics.Tables:          float64(census.Tables),
+		metrics.TablesUnhealthy: float64(census.Unhealthy),
+		metrics.TablesFailing:   float64(census.Failing),
 	})
 	return h.Ledger.Census().Set(ctx, census)
 }
@@ -145,13 +148,18 @@ func (h Handler) visit(ctx context.Context, t ledger.Table, trigger string, poli
 	return nil
 }
 
+// isDue reports whether a table needs an evaluation that nothing else will ask for.
 func isDue(t ledger.Table, now, stale, policyChanged time.Time) bool {
-	if overdue := now.Sub(t.Queued); t.Queued.After(t.Evaluated) && overdue >= 0 {
-		return overdue > lostAfter
+	if t.Queued.After(t.Evaluated) && !t.Queued.After(now) {
+		return now.Sub(t.Queued) > lostAfter
 	}
 	if t.Evaluated.Before(policyChanged) || t.Asked() {
 		return true
 	}
+	if t.Queued.After(now) {
+		return false
+	}
 	next := t.Next()
-	return !t.Queued.After(now) && (t.Evaluated.Before(stale) || !next.IsZero() && !next.After(now))
+	taskIsDue := !next.IsZero() && !next.After(now)
+	return taskIsDue || t.Evaluated.Before(stale)
 }

@@ -32,20 +32,19 @@ func (s *scan) expiries(common work.Plan) (_ []work.Plan, err error) {
 	var drops, rewrites []work.Plan
 	common.Expire = s.Expire
 	for _, key := range slices.Sorted(maps.Keys(s.partitions)) {
-		c, plan := s.partitions[key], s.inPartition(common, key)
-		whole := plan
-		whole.Unread, whole.Inputs = true, slices.DeleteFunc(slices.Clone(c.files), func(input merge.Input) bool { return !s.expired[input.Path] })
-		if len(whole.Inputs) > 0 {
-			drops = append(drops, whole)
+		plan := s.inPartition(common, key)
+		expired, mixed := s.splitByAge(s.partitions[key].files)
+		if len(expired) > 0 {
+			drop := plan
+			drop.Unread = true
+			drop.Inputs = expired
+			drops = append(drops, drop)
 		}
-		mixed := slices.DeleteFunc(c.files, func(input merge.Input) bool { return s.expired[input.Path] })
 		slices.SortStableFunc(mixed, func(a, b merge.Input) int { return cmp.Compare(a.Sequence, b.Sequence) })
 		for len(mixed) > 0 {
-			n, bytes := 1, mixed[0].Size
-			for ; n < min(len(mixed), binpack.ChunkFiles) && bytes+mixed[n].Size <= s.Options.ChunkBytes; n++ {
-				bytes += mixed[n].Size
-			}
-			plan.Inputs, mixed = mixed[:n], mixed[n:]
+			n := fitInChunk(mixed, s.Options.ChunkBytes)
+			plan.Inputs = mixed[:n]
+			mixed = mixed[n:]
 			plan.Deletes = s.claim(plan.Inputs, s.applying)
 			plan.Keys, err = s.keyColumns(plan.Deletes)
 			if err != nil {
@@ -55,4 +54,27 @@ func (s *scan) expiries(common work.Plan) (_ []work.Plan, err error) {
 		}
 	}
 	return append(drops, rewrites...), nil
+}
+
+// splitByAge separates the files that hold only expired rows from the rest.
+func (s *scan) splitByAge(files []merge.Input) (expired, mixed []merge.Input) {
+	for _, file := range files {
+		if s.expired[file.Path] {
+			expired = append(expired, file)
+		} else {
+			mixed = append(mixed, file)
+		}
+	}
+	return expired, mixed
+}
+
+// fitInChunk returns how many of the first files one chunk takes: at least one.
+func fitInChunk(files []merge.Input, chunkBytes int64) int {
+	n := 1
+	bytes := files[0].Size
+	for n < min(len(files), binpack.ChunkFiles) && bytes+files[n].Size <= chunkBytes {
+		bytes += files[n].Size
+		n++
+	}
+	return n
 }
