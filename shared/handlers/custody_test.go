@@ -61,7 +61,7 @@ func TestANeighbourWithDamagedMetadataIsNotedAndStopsNothing(t *testing.T) {
 			require.NoError(t, d.lake.Repoint(d.ctx, "db.broken", metadata))
 			before, freed := d.stored(), d.freed()
 			d.runByHand(job.Expiry, 0)
-			require.Contains(t, d.notes(job.Expiry), "not compared for a shared location: table db.broken")
+			require.Contains(t, d.notes(job.Expiry), "not compared for a shared location: load table db.broken")
 			require.ElementsMatch(t, freed, d.goneFrom(before))
 		})
 	}

@@ -41,7 +41,7 @@ func (j *Job) relieve() (deadLetters []Send) {
 	for i := range len(j.Chunks) {
 		switch c := &j.Chunks[i]; {
 		case c.State != overloaded:
-		case j.Cleanup != nil: // a stage has no larger worker, and cannot be halved
+		case j.Workers != queue.Compact && j.Workers != queue.CompactLarge: // no other worker has a larger size
 			c.Fail(c.Note)
 		case !c.Large:
 			c.State = Waiting

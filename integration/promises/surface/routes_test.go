@@ -20,6 +20,9 @@ func TestRoutes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.create("db.orders", nil)
+	// A task stays open until a service has done it, so each command asks for those of its own table.
+	r.create("db.console", nil)
+	r.create("db.serve", nil)
 	r.run(0, "compact", "db.orders")
 	var tasks struct{ Jobs []struct{ ID string } }
 	require.NoError(t, json.Unmarshal(r.run(0, "tasks", "--json"), &tasks))
@@ -68,7 +71,7 @@ func (v visitor) useConsole(job string) {
 	}
 
 	for _, task := range []string{"compact", "manifests", "expire", "orphans", "lifecycle"} {
-		page := "/run?table=db.orders&task=" + task
+		page := "/run?table=db." + v.command + "&task=" + task
 		v.post(page, hiddenFields(v.get(page)))
 	}
 }
