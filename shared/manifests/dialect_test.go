@@ -279,6 +279,20 @@ func TestFixedPartitionValuesAreReadWithOrWithoutALength(t *testing.T) {
 	}
 }
 
+func TestFixedPartitionValuesThatAreAllNullLeaveNoDoubt(t *testing.T) {
+	listed, file := deleteManifest(t)
+	for _, record := range file.records {
+		tupleOf(record)["code"] = nil
+	}
+	file.schema = entrySchemaJSON(t, file.field("partition"))
+	file.field("code")["type"] = []any{"null", object{"type": "fixed", "name": "code", "size": 4}}
+
+	entries, err := entriesOf(listed, file.bytes(t), Whole)
+	require.NoError(t, err)
+	require.Len(t, entries, 2)
+	require.Nil(t, entries[1].DataFile().Partition()[1001])
+}
+
 func TestANullCountIsNotZero(t *testing.T) {
 	manifest, file := deleteManifest(t)
 	nullable(true)(file)

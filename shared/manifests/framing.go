@@ -26,17 +26,20 @@ func framingOf(data []byte, rows int64) (_ framing, certain bool) {
 	if !hasFixedPartition(data) {
 		return asDeclared, true
 	}
-	declaredRows, declaredFits := try(data, asDeclared)
-	lengthRows, lengthFits := try(data, withLength)
-	switch {
-	case !lengthFits:
+	declared := try(data, asDeclared)
+	if declared.fits && declared.values == 0 { // all are null, which reads the same in both
 		return asDeclared, true
-	case !declaredFits:
-		return withLength, true
-	case lengthRows == rows:
-		return withLength, declaredRows != rows
 	}
-	return asDeclared, declaredRows == rows
+	prefixed := try(data, withLength)
+	switch {
+	case !prefixed.fits:
+		return asDeclared, true
+	case !declared.fits:
+		return withLength, true
+	case prefixed.rows == rows:
+		return withLength, declared.rows != rows
+	}
+	return asDeclared, declared.rows == rows
 }
 
 func hasFixedPartition(data []byte) bool {
@@ -48,16 +51,30 @@ func hasFixedPartition(data []byte) bool {
 	return err == nil && slices.ContainsFunc(d.partition, func(p partitionField) bool { return p.fixedSize > 0 })
 }
 
-// try reports whether a whole manifest decodes in a framing, and how many rows it then has.
-func try(data []byte, fixed framing) (rows int64, fits bool) {
+// reading is what a manifest holds in one framing.
+type reading struct {
+	// fits is set if all of it decodes.
+	fits bool
+	rows int64
+	// values counts its partition values of the type fixed that are not null.
+	values int
+}
+
+func try(data []byte, fixed framing) (found reading) {
 	err := framingProjection.each(data, fixed, func(d *dialect, r *entryRecord) error {
-		rows += r.File.Rows
+		found.rows += r.File.Rows
 		for _, p := range d.partition {
-			if value, set := r.File.Tuple[p.key].([]byte); set && p.fixedSize > 0 && len(value) != p.fixedSize {
+			value, set := r.File.Tuple[p.key].([]byte)
+			if !set || p.fixedSize == 0 {
+				continue
+			}
+			found.values++
+			if len(value) != p.fixedSize {
 				return errFraming
 			}
 		}
 		return nil
 	})
-	return rows, err == nil
+	found.fits = err == nil
+	return found
 }
