@@ -13,9 +13,11 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 
@@ -151,24 +153,32 @@ final class Commands {
   private static void requireOneManifestEach(Frozen after) {
     List<String> groups =
         after.table().currentSnapshot().allManifests(after.table().io()).stream()
-            .map(manifest -> groupOf(manifest, after.metadata().spec(manifest.partitionSpecId())))
+            .map(manifest -> groupOf(manifest, after.metadata()))
             .toList();
     List<String> repeated = Mismatch.minus(groups, groups.stream().distinct().toList());
     Mismatch.require(repeated.isEmpty(), "there are still several manifests for %s", repeated);
   }
 
   /** UUIDs share a manifest only if their halves have the same signs, so that both orders agree. */
-  private static String groupOf(ManifestFile manifest, PartitionSpec spec) {
+  private static String groupOf(ManifestFile manifest, TableMetadata metadata) {
+    PartitionSpec spec = metadata.spec(manifest.partitionSpecId());
     StringBuilder group = new StringBuilder(manifest.content() + " of spec " + spec.specId());
-    List<NestedField> fields = spec.partitionType().fields();
+    List<PartitionField> fields = spec.fields();
     for (int i = 0; i < fields.size(); i++) {
       ByteBuffer lower = manifest.partitions().get(i).lowerBound();
-      if (fields.get(i).type().equals(Types.UUIDType.get()) && lower != null) {
+      if (holdsUuids(fields.get(i), metadata) && lower != null) {
         group.append(
             String.format(", signs of field %d: %b %b", i, lower.get(0) < 0, lower.get(8) < 0));
       }
     }
     return group.toString();
+  }
+
+  /** Older schemas count too, since the source column may have been dropped. */
+  private static boolean holdsUuids(PartitionField field, TableMetadata metadata) {
+    return field.transform().isIdentity()
+        && metadata.schemas().stream()
+            .anyMatch(schema -> Types.UUIDType.get().equals(schema.findType(field.sourceId())));
   }
 
   private static List<FileScanTask> tasks(Run run, Frozen frozen, String branch) {
