@@ -64,7 +64,7 @@ func (n nothingToMerge) String() string {
 	o := n.options
 	text := fmt.Sprintf("nothing to merge: no partition has %d files under %s, one over %s, or deletes past their thresholds",
 		max(o.MinInputFiles, 2), bytesize.Format(o.MinFileSize), bytesize.Format(o.Max))
-	if o.RewriteAll && len(n.round.Skipped) > 0 {
+	if o.RewriteAll {
 		text = "nothing to merge"
 	}
 	return text + rewriting.Skipped(n.round.Skipped).String() + n.sorting.String()
