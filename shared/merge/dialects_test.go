@@ -26,7 +26,7 @@ import (
 // addArrow writes JSON rows in Arrow's types, without field ids.
 func (b *bench) addArrow(fields []arrow.Field, rows string, options ...parquet.WriterProperty) {
 	schema := arrow.NewSchema(fields, nil)
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows))
 	require.NoError(b.t, err)
 	var data bytes.Buffer
 	options = append(options, parquet.WithCompression(compress.Codecs.Zstd))
