@@ -1,5 +1,6 @@
 package differential;
 
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -46,7 +47,8 @@ final class Records {
     for (partitionSeed = partition; ; partitionSeed += PARTITIONS) {
       Record record = struct(schema.asStruct());
       record.setField(Columns.ID, id);
-      if (fitsLocalFolders(partitionOf(record))) {
+      PartitionKey key = partitionOf(record);
+      if (fitsLocalFolders(key) && fitsPrecision(key)) {
         return record;
       }
     }
@@ -61,6 +63,19 @@ final class Records {
   private boolean fitsLocalFolders(PartitionKey key) {
     return List.of(key.toPath().split("/")).stream()
         .allMatch(name -> name.length() <= LONGEST_FOLDER_NAME);
+  }
+
+  /** Java truncates -9.99 to the partition -10.00, and then refuses to write that as decimal(3,2). */
+  private boolean fitsPrecision(PartitionKey key) {
+    List<NestedField> fields = spec.partitionType().fields();
+    for (int i = 0; i < fields.size(); i++) {
+      if (fields.get(i).type() instanceof Types.DecimalType type
+          && key.get(i, Object.class) instanceof BigDecimal value
+          && value.precision() > type.precision()) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private Record struct(Types.StructType type) {

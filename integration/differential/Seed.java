@@ -52,8 +52,7 @@ final class Seed {
     if (steps.get(failure.step()).bySinter()) {
       return false;
     }
-    boolean beforeSinter = steps.subList(0, failure.step()).stream().noneMatch(Step::bySinter);
-    if (beforeSinter || truncatesBeyondPrecision(failure.cause())) {
+    if (steps.subList(0, failure.step()).stream().noneMatch(Step::bySinter)) {
       return true;
     }
     Path elsewhere = folder.resolveSibling(folder.getFileName() + "-without-sinter");
@@ -62,12 +61,6 @@ final class Seed {
     return control != null
         && control.step() == failure.step()
         && control.cause().getClass() == failure.cause().getClass();
-  }
-
-  /** Java truncates -9.99 to the partition -10.00, and then refuses to write that as decimal(3,2). */
-  private static boolean truncatesBeyondPrecision(Throwable thrown) {
-    return thrown.getCause() instanceof IllegalArgumentException cause
-        && String.valueOf(cause.getMessage()).startsWith("Cannot write value as decimal");
   }
 
   private Pass pass(Path where, boolean withSinter, int count) throws IOException {
