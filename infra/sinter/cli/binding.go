@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"sinter/shared/catalog"
 	"sinter/shared/ledger"
+	"sinter/shared/state/dynamostate"
 )
 
 const comparedTables = 10
@@ -24,6 +26,9 @@ func (a *app) checkBinding(ctx context.Context, c catalog.Catalog) error {
 		return nil
 	}
 	d, err := a.deployment(ctx)
+	if errors.Is(err, dynamostate.ErrNoTable) { // the first serve creates it
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("check which catalog the state belongs to: %w", err)
 	}
