@@ -2,11 +2,14 @@
 package advice
 
 import (
+	"fmt"
 	"math"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/bytesize"
+	"sinter/shared/habits"
 	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/names"
@@ -26,6 +29,8 @@ type Facts struct {
 	MergeOnRead   bool
 	// Jobs are those that ended within Recent, newest first.
 	Jobs []job.Job
+	// Compaction is as in Report.
+	Compaction string
 }
 
 // Status is how a check came out.
@@ -69,7 +74,34 @@ type Report struct {
 	DeleteFiles int64   `json:"delete_files"`
 	Bytes       int64   `json:"bytes"`
 	Snapshots   int     `json:"snapshots"`
-	Checks      []Check `json:"checks"`
+	Written     Written `json:"written"`
+	// Compaction is why compaction last ran or did not, and so why small files are being left. It is empty if nothing has looked.
+	Compaction string  `json:"compaction,omitempty"`
+	Checks     []Check `json:"checks"`
+}
+
+// Written is the bytes of data and delete files that the retained snapshots of main have added.
+type Written struct {
+	ByWriters int64 `json:"by_writers"`
+	BySinter  int64 `json:"by_sinter"`
+	// Amplification is BySinter for each of ByWriters, or 0 if those are none.
+	Amplification float64 `json:"amplification"`
+}
+
+func writtenTo(m table.Metadata) (w Written) {
+	w.ByWriters, w.BySinter = habits.Written(m)
+	if w.ByWriters > 0 {
+		w.Amplification = math.Round(100*float64(w.BySinter)/float64(w.ByWriters)) / 100
+	}
+	return w
+}
+
+func (w Written) String() string {
+	if w.ByWriters == 0 {
+		return "unknown, as no retained snapshot says what a writer added"
+	}
+	return fmt.Sprintf("%.1f (sinter wrote %s, and the writers %s, in the retained snapshots)",
+		w.Amplification, bytesize.Format(w.BySinter), bytesize.Format(w.ByWriters))
 }
 
 var checks = []struct {
@@ -93,7 +125,7 @@ var checks = []struct {
 func Examine(f Facts) Report {
 	r := Report{
 		Table: f.Table, DataFiles: f.total("data-files"), DeleteFiles: f.total("delete-files"), Bytes: f.total("files-size"),
-		Snapshots: len(f.Metadata.Snapshots()),
+		Snapshots: len(f.Metadata.Snapshots()), Written: writtenTo(f.Metadata), Compaction: f.Compaction,
 	}
 	for _, c := range checks {
 		outcome := c.run(f)

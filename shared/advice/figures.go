@@ -49,14 +49,14 @@ func recentTasks(f Facts) Check {
 	return Check{Status: Fail, Measured: measured, Cause: strings.Join(last.Notes(), "; "), Command: f.command("tasks")}
 }
 
-// habits are averages over the newest commits that added data.
-type habits struct {
+// writeSizes are averages over the newest commits that added data.
+type writeSizes struct {
 	interval                 time.Duration
 	commits                  int
 	files, partitions, bytes int64
 }
 
-func (f Facts) habits() (h habits) {
+func (f Facts) writeSizes() (h writeSizes) {
 	var newest, oldest int64
 	for _, s := range slices.Backward(f.Metadata.Snapshots()) {
 		files, _ := health.Count(&s, "added-data-files")
@@ -82,7 +82,7 @@ func (f Facts) habits() (h habits) {
 }
 
 // hasty says that writers commit far more often than advised, and is otherwise empty.
-func (h habits) hasty() string {
+func (h writeSizes) hasty() string {
 	if h.commits < 5 || h.interval >= time.Minute {
 		return ""
 	}
@@ -103,7 +103,7 @@ func averageFileSize(f Facts) Check {
 	c.Status = Fail
 	c.Command = f.command("compact")
 	c.SQL = f.call("rewrite_data_files")
-	switch h := f.habits(); {
+	switch h := f.writeSizes(); {
 	case 2*deletes >= data:
 		c.Cause = fmt.Sprintf("deletes are never merged: %s are delete files", humanize.Comma(deletes))
 	case h.commits > 0 && h.files >= 4*h.partitions:
@@ -131,7 +131,7 @@ func (f Facts) tooMuchHistory(over bool, measured string) Check {
 	if cleanupOn("")(f).Status == Fail {
 		causes[0] = "snapshots are never expired"
 	}
-	if hasty := f.habits().hasty(); hasty != "" {
+	if hasty := f.writeSizes().hasty(); hasty != "" {
 		causes = append(causes, hasty)
 	}
 	return Check{Status: Fail, Measured: measured, Cause: strings.Join(causes, ", and "), Command: f.command("expire"), SQL: f.call("expire_snapshots")}

@@ -3,7 +3,8 @@
 // A chunk, which Spark calls a file group, is the files that one worker rewrites at once. Pack makes chunks in
 // three steps:
 //
-//  1. Choose the files that have the wrong size (IsCandidate) or too many deletes (Due).
+//  1. Choose the files that have the wrong size (IsCandidate) or too many deletes (Due). Under policy, Tiers has
+//     already taken out the small files that should wait.
 //  2. Fill a chunk with them, oldest first, until the next would take it past Options.ChunkBytes or ChunkFiles.
 //     A file counts with its share of the delete files that must be read for it.
 //  3. Keep the chunk if it improves the sizes of the files (Worthwhile), or if its deletes cannot wait.
@@ -36,6 +37,10 @@ type Burden struct {
 	Rows, Bytes float64
 	// Aged is set if one is past the policy's age.
 	Aged bool
+	// Mergeable is how many of Files can be merged into one without rewriting the data file, and so count as one.
+	Mergeable int
+	// Pressed is set if the file is due because its partition has too many deletes.
+	Pressed bool
 }
 
 // Group is a file group: the files of one chunk.
@@ -83,7 +88,8 @@ func (o Options) Due(f File) bool {
 		return false
 	}
 	deletedShare := f.Burden.Rows / float64(max(f.Rows, 1))
-	return f.Burden.Files >= o.DeleteFiles || deletedShare >= o.DeleteRatio || f.Burden.Aged
+	files := f.Burden.Files - max(f.Burden.Mergeable-1, 0)
+	return files >= o.DeleteFiles || deletedShare >= o.DeleteRatio || f.Burden.Aged || f.Burden.Pressed
 }
 
 // Pressed reports whether a partition has too many deletes. Any of its candidates that has deletes is then

@@ -69,6 +69,9 @@ func (e Examiner) Figures(ctx context.Context, t *catalog.Table, p policy.Policy
 func FiguresOf(r advice.Report, at time.Time) ledger.Figures {
 	counts := ledger.Counts{DataFiles: r.DataFiles, DeleteFiles: r.DeleteFiles, Bytes: r.Bytes, Snapshots: int64(r.Snapshots)}
 	f := ledger.Figures{At: at, Score: r.Score, Counts: counts}
+	if r.Written.ByWriters > 0 {
+		f.Amplification = &r.Written.Amplification
+	}
 	for _, c := range r.Failed() {
 		f.Failed = append(f.Failed, c.ID)
 	}
@@ -79,6 +82,9 @@ func gather(ctx context.Context, t *catalog.Table, p policy.Policy, record ledge
 	remembered := record.HadDeleteFiles && record.UUID == t.Metadata.TableUUID().String()
 	hadDeletes := remembered || health.ShowsDeleteFiles(t.Metadata)
 	f := advice.Facts{Table: t.Name, Metadata: t.Metadata, Policy: p, MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeletes)}
+	if record.UUID == t.Metadata.TableUUID().String() {
+		f.Compaction = record.Compaction.Decision.Reason
+	}
 	// A REST catalog can be open to someone whose storage is not. That only skips one check.
 	f.MetadataBytes, _ = t.Store.Size(ctx, t.MetadataLocation)
 	return f

@@ -43,6 +43,7 @@ func ModeOf(j job.Job) Mode {
 type Facts struct {
 	Policy      policy.Policy
 	MergeOnRead bool
+	Habits      Habits
 	Task        Task
 	Mode        Mode
 	// Preview is set by a command's --dry-run.
@@ -74,6 +75,12 @@ const (
 	NoDeletionInDryRun
 	OrphanAgeRaised
 	LifecycleChanged
+	// These give way to writers.
+	AwaitsPublishing // Work; Next is when the wait ends at the latest
+	AwaitsStatement  // Next is when to ask again
+	// These are why sinter.convert.equality-deletes=auto means no.
+	NoOverwrites
+	ThresholdIsSet // Key
 )
 
 // Ruling is what policy says of a task. Its zero value lets the task go on.
@@ -84,6 +91,7 @@ type Ruling struct {
 	Count   int64
 	Last    time.Time
 	Err     error
+	Work    Unpublished
 	// Next and Quiet are as in Decision.
 	Next, Quiet time.Time
 }

@@ -23,6 +23,8 @@ type Task struct {
 	// DayBytes is what was planned on Day, for the daily cap.
 	Day      string `json:"day,omitempty"`
 	DayBytes int64  `json:"day_bytes,omitempty"`
+	// Risked is when a round last took files that row-level statements were working on.
+	Risked time.Time `json:"risked,omitzero"`
 }
 
 // Ran is a job that has ended.
@@ -44,6 +46,18 @@ type Settled struct {
 	// Scanned is when the whole table was last read, and Skipped what that left alone.
 	Scanned time.Time      `json:"scanned"`
 	Skipped map[string]int `json:"skipped,omitempty"`
+	// Waiting is set if small files were left.
+	Waiting *Waiting `json:"waiting,omitempty"`
+}
+
+// Waiting is small files that a plan has left for later.
+type Waiting struct {
+	// Files counts them by their binpack.Wait.
+	Files map[string]int `json:"files"`
+	// Until, unless it is zero, is when to look at them again even if their partitions have not changed.
+	Until time.Time `json:"until,omitzero"`
+	// Since is a snapshot after which all of those partitions changed, or nil.
+	Since *int64 `json:"since,omitempty,string"`
 }
 
 // Verdict is what an evaluation decided.
@@ -67,4 +81,11 @@ type Decision struct {
 	Next time.Time `json:"next,omitzero"`
 	// Quiet is the time before which a commit is not worth an evaluation.
 	Quiet time.Time `json:"quiet,omitzero"`
+}
+
+// LookBy brings Until forward to a time.
+func (w *Waiting) LookBy(at time.Time) {
+	if w.Until.IsZero() || at.Before(w.Until) {
+		w.Until = at
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"sinter/shared/job"
 	"sinter/shared/policy"
 )
 
@@ -38,6 +39,14 @@ func MayCommitCompaction(f Facts) Ruling {
 		return Ruling{Code: WindowClosed}
 	}
 	return Ruling{}
+}
+
+// MayLandCompaction is MayCommitCompaction, and also waits for the moment at which a commit is least likely to fail a writer.
+func MayLandCompaction(f Facts, j job.Job) Ruling {
+	if ruling := MayCommitCompaction(f); !ruling.Allows() {
+		return ruling
+	}
+	return awaitStatement(f, j)
 }
 
 // compactionSettings returns the settings if they are valid and the switches are on.

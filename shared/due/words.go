@@ -59,13 +59,33 @@ func (r Ruling) Reason(p policy.Policy) string {
 		return citing("nothing is deleted in a dry run", policy.DryRun)
 	case OrphanAgeRaised:
 		return citing("some of the files may be too young to be orphans now", policy.OrphanMinAge) + "; the next run looks again"
+	case AwaitsPublishing:
+		return citing(fmt.Sprintf("main stays as it is so that %s can be published, until %s UTC at the latest",
+			r.Work, r.Next.UTC().Format(time.DateTime)), policy.PublishWait)
+	case AwaitsStatement:
+		return citing("waiting to commit just after the next row-level statement", policy.GiveWay)
+	case NoOverwrites:
+		return citing("a conversion commits an overwrite, which this table's writers do not; enable it if its readers can take one", policy.ConvertDeletes)
+	case ThresholdIsSet:
+		return citing("compaction applies the equality deletes", r.Key) + "; to convert them first, enable " + string(policy.ConvertDeletes)
 	case LifecycleChanged:
 		return "the table's lifecycle policy changed after the job was planned, so it removed nothing more"
 	}
 	return ""
 }
 
+func (u Unpublished) String() string {
+	switch {
+	case u.Branch == "":
+		return fmt.Sprintf("the staged snapshot %d", u.Snapshot)
+	case u.Empty:
+		return fmt.Sprintf("what is being written to the branch %q", u.Branch)
+	}
+	return fmt.Sprintf("the branch %q", u.Branch)
+}
+
 var switchedOff = map[policy.Key]string{
+	policy.ConvertDeletes:  "conversion is off",
 	policy.WrittenEnable:   "maintenance is off",
 	policy.CompactEnable:   "compaction is off",
 	policy.CowCompact:      "the table is copy-on-write, and compaction of those is off",

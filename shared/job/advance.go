@@ -148,7 +148,7 @@ func (j *Job) commitDue(now time.Time) bool {
 
 func (j *Job) dispatch(now time.Time) (sends []Send) {
 	send := func(s *Step, to queue.Name, chunk int) {
-		delay := time.Duration(s.Attempts) * retryDelay
+		delay := max(time.Duration(s.Attempts)*retryDelay, min(s.NotBefore.Sub(now), queue.MaxDelay))
 		s.State = Queued
 		s.Until = now.Add(delay + queueWait)
 		sends = append(sends, Send{to, queue.Message{Table: j.Table, Job: j.ID, Chunk: chunk}, delay})

@@ -30,10 +30,11 @@ type Unit string
 
 // The units that have words of their own.
 const (
-	InDataFiles Unit = ""
-	InRows      Unit = "row"
-	InSnapshots Unit = "snapshot"
-	InDeadFiles Unit = "dead file"
+	InDataFiles   Unit = ""
+	InRows        Unit = "row"
+	InSnapshots   Unit = "snapshot"
+	InDeadFiles   Unit = "dead file"
+	InDeleteFiles Unit = "delete file"
 )
 
 // Summary says in a few words what the job has done. A time in it is in now's zone.
@@ -47,6 +48,8 @@ func (j *Job) Summary(unit Unit, now time.Time) string {
 		return fmt.Sprintf("%d of %d chunks done", len(j.Chunks)-j.Count(Waiting, Queued, Claimed), len(j.Chunks))
 	case len(j.Snapshots) == 0:
 		return "nothing was committed"
+	case unit == InDeleteFiles:
+		return fmt.Sprintf("%d -> %d delete files", j.DeleteFiles.Removed, j.DeleteFiles.Added)
 	case unit == InRows:
 		return fmt.Sprintf("%d -> %d rows, %d -> %d files", before.Rows, after.Rows, before.Count, after.Count)
 	case unit != InDataFiles:

@@ -47,6 +47,8 @@ type Job struct {
 	Requested bool `json:"requested,omitempty"`
 	// Grace, if a command set it, replaces the policy's wait before what the job leaves dead is deleted.
 	Grace *time.Duration `json:"grace,omitempty"`
+	// Branch is empty for main.
+	Branch string `json:"branch,omitempty"`
 	// Policy has the settings that differed from their defaults when it started, by key.
 	Policy map[string]Setting `json:"policy,omitempty"`
 
@@ -68,6 +70,8 @@ type Job struct {
 	// More is set if its plan left work for another round, and Sorts if it sorts.
 	More  bool `json:"more,omitempty"`
 	Sorts bool `json:"sorts,omitempty"`
+	// Tag, unless it is empty, is moved to a snapshot without equality deletes after the commit.
+	Tag string `json:"tag,omitempty"`
 
 	// Begun by the plan, and changed as the job runs.
 
@@ -134,6 +138,8 @@ type Step struct {
 	Owner string `json:"owner,omitempty"`
 	// Until is when a queued or claimed step is taken for lost, and when a ready one became so.
 	Until time.Time `json:"until,omitzero"`
+	// NotBefore is set if its last attempt was postponed.
+	NotBefore time.Time `json:"not_before,omitzero"`
 	// Note says why it failed, or was skipped or rejected.
 	Note string `json:"note,omitempty"`
 }

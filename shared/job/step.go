@@ -44,3 +44,14 @@ func (s *Step) Release() {
 	s.State = Waiting
 	s.Attempts--
 }
+
+// Postponed ends an attempt that has come at a bad moment.
+type Postponed struct{ Until time.Time }
+
+func (p Postponed) Error() string { return "postponed until " + p.Until.UTC().Format(time.RFC3339) }
+
+// Postpone ends an attempt at no cost to the step, and delays the next.
+func (s *Step) Postpone(until time.Time) {
+	s.Release()
+	s.NotBefore = until
+}

@@ -31,6 +31,8 @@ type Figures struct {
 	At    time.Time `json:"at"`
 	Score int       `json:"score"`
 	Counts
+	// Amplification is the bytes that sinter wrote for each that the writers committed, or nil if that is unknown.
+	Amplification *float64 `json:"amplification,omitempty"`
 	// Failed are the ids of the checks that failed.
 	Failed []string `json:"failed,omitempty"`
 	// Problem says why the table could not be loaded. The score is then 0, and the counts are older.

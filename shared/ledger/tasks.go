@@ -88,3 +88,13 @@ func (t *Table) Replan() {
 	t.Compaction.Settled = nil
 	t.Compaction.Failures = 0
 }
+
+// FilesWaiting counts the small files that the last plan of a compaction has left for later.
+func (t *Table) FilesWaiting() (files int) {
+	if settled := t.Compaction.Settled; settled != nil && settled.Waiting != nil {
+		for _, n := range settled.Waiting.Files {
+			files += n
+		}
+	}
+	return files
+}

@@ -64,8 +64,11 @@ type Request struct {
 	Sizing  Sizing
 	Inputs  []Input
 	Deleted Positions
-	// Order, unless it is nil, sorts the rows. The result then has no moves.
+	// Order, unless it is nil, sorts the rows. The result then has no moves, unless there is a ShuffleStore.
 	Order *sortkey.Order
+	// ShuffleStore, unless it is nil, gets the record of a sort, at ShuffleLocation.
+	ShuffleStore    objects.Store
+	ShuffleLocation string
 	// Reencode rules splicing out, so that every page follows the table's current settings.
 	Reencode bool
 	// SortBudget is the bytes of rows that are held before they spill to disk; 0 means a default.
@@ -80,6 +83,8 @@ type Result struct {
 	Merged  []Input
 	Outputs []Output
 	Moves   Moves
+	// Shuffle is set for a sort that was recorded. Moves then lead to the rows' numbers in it, and not to outputs.
+	Shuffle *Shuffle
 	// Left are the skipped inputs, which could not be merged.
 	Left []*InputError
 	// SplicedRows is how many rows were in spliced row groups.

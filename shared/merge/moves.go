@@ -35,7 +35,7 @@ func (m Moves) Translate(path string, rows *roaring64.Bitmap, dropped Positions,
 		position := int64(it.Next())
 		i := sort.Search(len(moves), func(i int) bool { return position < moves[i].From+moves[i].Rows })
 		if i == len(moves) || position < moves[i].From {
-			return fmt.Errorf("another commit deleted row %d of %s, and a sort keeps no record of where it went", position, path)
+			return fmt.Errorf("another commit deleted row %d of %s, and the sort kept no record of where it went", position, path)
 		}
 		move := moves[i]
 		liveBefore := position - move.From - dropped.between(path, move.From, position)

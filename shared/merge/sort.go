@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"slices"
 
 	"sinter/shared/extsort"
@@ -25,7 +26,12 @@ type sorting struct {
 	rows    int64
 	// first and last are the keys of the open file.
 	first, last []byte
+	// shuffle is nil until the rows of a recorded sort come out.
+	shuffle *shuffleWriter
 }
+
+// numberBytes end each row of a recorded sort, and hold its number.
+const numberBytes = 8
 
 func (m *merger) startSorting() (err error) {
 	leaves := m.settings.schema.leaves
@@ -61,7 +67,11 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 		if err != nil {
 			return err
 		}
-		for range p.live() {
+		recorded := m.ShuffleStore != nil
+		if recorded && p.live() > 0 {
+			m.result.Moves.add(p, 0, s.rows)
+		}
+		for n := range p.live() {
 			for i, leaf := range s.keys {
 				t := &m.group.columns[leaf].leaf.t
 				values[i] = s.cursors[leaf].Peek(t)
@@ -72,6 +82,9 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 			row = row[:0]
 			for i, c := range m.group.columns {
 				row = s.cursors[i].Next(&c.leaf.t, row)
+			}
+			if recorded {
+				row = binary.LittleEndian.AppendUint64(row, uint64(s.rows+n))
 			}
 			key, err = s.encoder.Append(key[:0], values)
 			if err != nil {

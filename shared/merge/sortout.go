@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -37,8 +38,26 @@ func (b *sortedBatch) reset() {
 	}
 }
 
-// sortOut writes the rows in order, in steps small enough to end row groups and files near their sizes.
+// sortOut writes the rows in order and, if that is asked for, the record of where they came from.
 func (m *merger) sortOut(ctx context.Context) error {
+	if m.ShuffleStore == nil {
+		return m.writeInOrder(ctx)
+	}
+	record, err := m.ShuffleStore.Create(ctx, m.ShuffleLocation)
+	if err != nil {
+		return err
+	}
+	defer record.Abort()
+	m.sorting.shuffle = &shuffleWriter{Shuffle: Shuffle{Location: m.ShuffleLocation}, to: record}
+	if err := m.writeInOrder(ctx); err != nil {
+		return err
+	}
+	m.result.Shuffle, err = m.sorting.shuffle.finish()
+	return err
+}
+
+// writeInOrder writes the rows in steps small enough to end row groups and files near their sizes.
+func (m *merger) writeInOrder(ctx context.Context) error {
 	empty := make(chan *sortedBatch, sortedBatches)
 	filled := make(chan *sortedBatch, sortedBatches)
 	for range sortedBatches {
@@ -58,6 +77,13 @@ func (s *sorting) fill(settings *settings, stepBytes int64, empty <-chan *sorted
 	var b *sortedBatch
 	err = s.Each(func(key, row []byte) error {
 		key = key[:min(len(key), storedKeyBytes)]
+		if s.shuffle != nil {
+			end := len(row) - numberBytes
+			if err := s.shuffle.add(int64(binary.LittleEndian.Uint64(row[end:]))); err != nil {
+				return err
+			}
+			row = row[:end]
+		}
 		if b == nil {
 			b = <-empty
 			if b == nil {

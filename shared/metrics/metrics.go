@@ -29,6 +29,8 @@ var (
 	JobSeconds       = define("JobSeconds", "job_seconds_total", "Seconds", "task", "Time from the start of a job to its end")
 	FilesRewritten   = define("FilesRewritten", "files_rewritten_total", "Count", "task", "Files that commits replaced or dropped")
 	BytesRewritten   = define("BytesRewritten", "bytes_rewritten_total", "Bytes", "task", "The size of those files")
+	Amplification    = define("WriteAmplification", "write_amplification", "None", "table", "Bytes that sinter wrote for each that writers committed, in the retained snapshots")
+	FilesWaiting     = define("FilesWaiting", "files_waiting", "Count", "table", "Small files that compaction is leaving for later")
 	FilesDeleted     = define("FilesDeleted", "files_deleted_total", "Count", "", "Files deleted from storage")
 	BytesDeleted     = define("BytesDeleted", "bytes_deleted_total", "Bytes", "", "The size of those files")
 	Cost             = define("CostUSD", "cost_dollars_total", "None", "task", "Estimated cost of the jobs")

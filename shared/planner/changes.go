@@ -43,7 +43,7 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 	}
 	for _, f := range s.deletes.Files {
 		switch {
-		case s.only == nil || f.Since() <= s.AgedSince || f.Since() > s.AgedThrough:
+		case s.only == nil || s.agesFrom(f) <= s.AgedSince || s.agesFrom(f) > s.AgedThrough:
 		case f.Global:
 			s.only = nil
 		default:

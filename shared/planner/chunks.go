@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/apache/iceberg-go"
 
@@ -29,14 +30,25 @@ type chunk struct {
 
 // chunks turns what the scan kept into plans, best first.
 func (s *scan) chunks(ctx context.Context, common work.Plan) (plans []work.Plan, err error) {
+	if s.Convert {
+		return s.conversions(common)
+	}
+	inUse, err := s.partitionsInUse(ctx)
+	if err != nil {
+		return nil, err
+	}
 	pressed := s.pressure()
 	var all []chunk
 	for _, key := range slices.Sorted(maps.Keys(s.partitions)) {
 		files := s.partitions[key].files
+		if _, held := inUse[key]; held {
+			s.waiting.add(binpack.ForWriters, len(files), time.Time{})
+			continue
+		}
 		plan := s.inPartition(common, key)
 		var rewrites []chunk
 		if s.Order != nil {
-			rewrites, files, err = s.sorts(ctx, plan, files)
+			rewrites, files, err = s.sortOverlapping(ctx, plan, files)
 			if err != nil {
 				return nil, err
 			}
@@ -79,6 +91,9 @@ func (s *scan) pressure() func(partition.Key) bool {
 	files := map[partition.Key]int{}
 	keys := map[partition.Key]int64{}
 	for _, f := range s.deletes.Files {
+		if s.awaitsConversion(f) {
+			continue
+		}
 		key := f.Partition.Key()
 		if f.Global {
 			key = everywhere
@@ -103,8 +118,9 @@ func (s *scan) rewrites(plan work.Plan, inputs []merge.Input, pressed bool) (chu
 	for i, input := range inputs {
 		files[i] = s.weigh(input, s.applying(input))
 	}
+	files, plan.Final = s.choose(s.partitions[plan.Partition.Key()], files, pressed)
 	packed := map[string]bool{}
-	for _, group := range s.Options.Pack(files, pressed) {
+	for _, group := range s.packing().Pack(files, false) {
 		plan.Inputs = group.Files
 		plan.Deletes = s.claim(group.Files, s.applying)
 		chunks = append(chunks, chunk{plan, s.Options.Benefit(len(plan.Inputs)+len(plan.Deletes), group.Bytes), group.Resizes})
@@ -209,7 +225,7 @@ func (s *scan) deadPartitions(chunks []chunk, pressed func(partition.Key) bool) 
 			continue
 		}
 		dead.Add(f.Partition)
-		if pressed(key) || f.Since() <= s.AgedThrough {
+		if pressed(key) || s.agesFrom(f) <= s.AgedThrough {
 			worthACommit = true
 		}
 	}

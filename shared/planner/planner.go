@@ -56,12 +56,20 @@ type Request struct {
 	Examined func(path string) bool
 	// SetAside says why a file must be left out, and is otherwise empty. It may be nil.
 	SetAside func(path string) string
+	// Convert plans the conversion of equality deletes, and nothing else.
+	Convert bool
+	// Thrift is zero for a command, which does all that it can now.
+	Thrift Thrift
+	// Traced is as in work.Plan.
+	Traced bool
 	// MaxFiles overrides the bound on a round's files, if it is set.
 	MaxFiles int
 }
 
 // Round is a plan.
 type Round struct {
+	// Base is what it was planned on.
+	Base work.Base
 	// Chunks are ranked, most files removed per byte first.
 	Chunks []work.Plan
 	// More is set if work remains for another round.
@@ -70,6 +78,10 @@ type Round struct {
 	Sorts bool
 	// Skipped counts the candidates that were left alone, by reason.
 	Skipped map[string]int
+	// Waiting is the files that thrift has left for later.
+	Waiting Waiting
+	// Converted counts the equality-delete files that a conversion retires, and Unconverted those that it has to leave.
+	Converted, Unconverted int
 	// Unsupported says why the whole table was left alone.
 	Unsupported string
 	// Timeless counts the rows without a time that metadata shows, and Misfit is as in lifecycle.Evidence.
@@ -112,13 +124,18 @@ func Plan(ctx context.Context, t *catalog.Table, request Request) (Round, error)
 	if err := s.run(ctx); err != nil {
 		return Round{}, err
 	}
-	round := Round{Sorts: s.Order != nil, Skipped: s.skipped, Timeless: s.timeless, Misfit: s.evidence.Misfit()}
+	round := Round{Base: common.Base, Sorts: s.Order != nil, Skipped: s.skipped, Timeless: s.timeless, Misfit: s.evidence.Misfit()}
 	if s.Expire != nil {
 		round.Chunks, err = s.expiries(common)
 	} else {
 		round.Chunks, err = s.firstChunks(ctx, common)
 	}
 	round.More = s.overflowed || s.unfinished
+	round.Waiting = s.waiting
+	round.Converted = s.converted
+	if s.Convert {
+		round.Unconverted = len(s.equalityDeletes()) - s.converted
+	}
 	if err != nil {
 		return Round{}, err
 	}
@@ -168,6 +185,8 @@ func commonPlan(m table.Metadata, head *table.Snapshot, r Request) (plan work.Pl
 		TableUUID: m.TableUUID().String(), FormatVersion: m.Version(), Branch: r.Branch, LastColumnID: m.LastColumnID(),
 		SnapshotID: head.SnapshotID, Sequence: head.SequenceNumber, FieldIDs: slices.Sorted(maps.Keys(fields)),
 	}}
+	plan.Converts = r.Convert
+	plan.Traced = r.Traced && r.Order != nil
 	plan.Table = merge.Table{Schema: schema, LastColumnID: m.LastColumnID(), Properties: maps.Clone(m.Properties()), Lineage: m.Version() >= 3}
 	maps.DeleteFunc(plan.Table.Properties, func(key, _ string) bool { return !strings.HasPrefix(key, "write.") && key != merge.NameMappingKey })
 	for _, field := range m.SortOrder().Fields() {
@@ -197,7 +216,7 @@ func addDefaults(plan *merge.Table, t *catalog.Table) error {
 // Total sums the inputs of all chunks.
 func (r *Round) Total() (total job.Files) {
 	for _, chunk := range r.Chunks {
-		total = total.Plus(chunk.Before())
+		total = total.Plus(chunk.Read())
 	}
 	return total
 }

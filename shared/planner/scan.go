@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"sinter/shared/binpack"
 	"sinter/shared/catalog"
 	"sinter/shared/deletes"
 	"sinter/shared/filter"
@@ -56,6 +56,8 @@ type scan struct {
 	sorting
 	// unfinished is set if a partition needs more than this round to be sorted.
 	unfinished bool
+	waiting    Waiting
+	converted  int
 
 	// expired has the kept files that hold only expired rows.
 	expired  map[string]bool
@@ -79,6 +81,8 @@ type candidates struct {
 	// seen counts all that the scan would keep.
 	seen          int
 	hasDeleteWork bool
+	// written is when a small file was last added, if that was recent.
+	written time.Time
 }
 
 func (s *scan) run(ctx context.Context) error {
@@ -87,6 +91,9 @@ func (s *scan) run(ctx context.Context) error {
 	list, err := s.narrow(ctx)
 	if err != nil {
 		return err
+	}
+	if s.Convert && len(s.equalityDeletes()) == 0 {
+		return nil
 	}
 	s.list = list
 	return s.collect(ctx, list)
@@ -99,7 +106,7 @@ func (s *scan) firstChunks(ctx context.Context, common work.Plan) ([]work.Plan, 
 		return s.chunks(ctx, common)
 	}
 	waiting := slices.DeleteFunc(slices.Collect(maps.Values(s.partitions)), func(c *candidates) bool {
-		return s.Order == nil && !c.hasDeleteWork && !s.Options.Worthwhile(c.count, c.bytes, c.largest)
+		return s.Order == nil && !c.hasDeleteWork && !s.packing().Worthwhile(c.count, c.bytes, c.largest)
 	})
 	slices.SortFunc(waiting, func(a, b *candidates) int {
 		return cmp.Compare(s.Options.Benefit(b.count, b.bytes), s.Options.Benefit(a.count, a.bytes))
@@ -200,7 +207,10 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 	if s.Expire != nil {
 		wanted, unread = s.judge(file, p)
 	}
-	mergesDeletes := s.Expire == nil && mayMergeDeletes(effective)
+	if s.Convert {
+		wanted = slices.ContainsFunc(effective, isEquality)
+	}
+	mergesDeletes := s.Expire == nil && !s.Convert && mayMergeDeletes(effective)
 	if !wanted && !mergesDeletes {
 		return nil
 	}
@@ -222,13 +232,16 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 	}
 	c.seen++
 	dueForDeletes := wanted && !missized
-	if dueForDeletes || len(effective) > 1 {
+	if dueForDeletes || len(effective) > 1 || s.Convert {
 		c.hasDeleteWork = true
 	}
 	if missized {
 		c.count++
 		c.bytes += input.Size
 		c.largest = max(c.largest, input.Size)
+		if at := s.Thrift.Recent[entry.SnapshotID()]; at.After(c.written) {
+			c.written = at
+		}
 	}
 	if len(s.kept) == s.MaxFiles {
 		s.overflowed = true
@@ -249,22 +262,6 @@ func (s *scan) consider(_ iceberg.ManifestFile, entry iceberg.ManifestEntry) err
 		s.reach[f].kept++
 	}
 	return nil
-}
-
-// weigh returns a file with its share of the deletes that apply to it.
-func (s *scan) weigh(input merge.Input, applying []*deletes.File) binpack.File {
-	b := binpack.Burden{Files: len(applying)}
-	for _, f := range applying {
-		if f.Since() <= s.AgedThrough {
-			b.Aged = true
-		}
-		if s.sawAll(f) {
-			share := float64(input.Rows) / float64(max(s.reach[f].rows, 1))
-			b.Rows += share * float64(f.Rows)
-			b.Bytes += share * float64(f.Bytes())
-		}
-	}
-	return binpack.File{Input: input, Burden: b}
 }
 
 func (s *scan) skipReason(file iceberg.DataFile, applying []*deletes.File) string {

@@ -26,13 +26,19 @@ type Compaction struct {
 	DeleteRatio                       float64
 	PartitionEqualityRows             int64
 	MaxDeleteAge                      time.Duration
+
+	// Tiers is set if files merge only with files of like size, until their partition has had no write for QuietAfter.
+	Tiers      bool
+	QuietAfter time.Duration
+	GiveWay    bool
 }
 
 // Compaction returns the typed values, or an error that names an invalid one.
 func (p Policy) Compaction() (Compaction, error) {
 	err := p.Check(MinInputFiles, TargetFileSize, Strategy, WorkerSize, MaxConcurrency,
 		CompactInterval, CompactWindow, TimeZone, MaxGBPerDay, DryRun,
-		DeleteFileThreshold, DeleteRatioThreshold, PartitionDeleteFiles, PartitionEqualityDeletes, MaxDeleteAge)
+		DeleteFileThreshold, DeleteRatioThreshold, PartitionDeleteFiles, PartitionEqualityDeletes, MaxDeleteAge,
+		SizeTiers, QuietAfter, GiveWay)
 	if err != nil {
 		return Compaction{}, err
 	}
@@ -51,6 +57,10 @@ func (p Policy) Compaction() (Compaction, error) {
 		PartitionDeleteFiles:  int(number(text(PartitionDeleteFiles))),
 		PartitionEqualityRows: int64(number(text(PartitionEqualityDeletes))),
 		MaxDeleteAge:          p.duration(MaxDeleteAge, time.Hour),
+
+		Tiers:      p.Enabled(SizeTiers) || (text(SizeTiers) == auto && !p.IsSet(MinInputFiles)),
+		QuietAfter: p.duration(QuietAfter, time.Minute),
+		GiveWay:    p.Enabled(GiveWay),
 	}
 	c.TargetFileSize, err = strconv.ParseInt(text(TargetFileSize), 10, 64)
 	if err != nil {
@@ -65,6 +75,27 @@ func (p Policy) Compaction() (Compaction, error) {
 	}
 	c.Zone, err = p.Zone()
 	return c, err
+}
+
+// Conversion is the part of a policy that shapes the conversion of equality deletes.
+type Conversion struct {
+	Interval time.Duration
+	// Tag is empty if none is set.
+	Tag string
+}
+
+// Conversion returns the typed values, or an error that names an invalid one.
+func (p Policy) Conversion() (Conversion, error) {
+	c := Conversion{Interval: p.duration(ConvertInterval, time.Minute)}
+	if tag := p.Settings[ConvertTag].Value; tag != none {
+		c.Tag = tag
+	}
+	return c, p.Check(ConvertDeletes, ConvertInterval, ConvertTag)
+}
+
+// PublishWait returns how long main may be kept still for work that waits for its audit.
+func (p Policy) PublishWait() (time.Duration, error) {
+	return p.duration(PublishWait, time.Hour), p.Check(PublishWait)
 }
 
 // Zone returns the time zone.

@@ -32,6 +32,13 @@ var help = map[Key]Help{
 	CompactInterval:          {compacting, "Interval", "Least minutes between two rounds."},
 	CompactWindow:            {compacting, "Window", "Hours in which it runs, such as 01:00-05:00."},
 	MaxGBPerDay:              {compacting, "Daily cap", "GiB that each table may rewrite a day."},
+	SizeTiers:                {compacting, "Size tiers", "Merge files with files of like size. With auto, unless the number of small files is set."},
+	QuietAfter:               {compacting, "Quiet time", "Minutes without a write after which a partition is merged fully."},
+	GiveWay:                  {compacting, "Give way", "Leave the partitions that MERGE, UPDATE and DELETE are working on."},
+	PublishWait:              {compacting, "Wait for audits", "Most hours to wait for staged or branched work to be published."},
+	ConvertDeletes:           {deleting, "Convert equality deletes", "Turn them into position deletes. With auto, on tables that are upserted or overwritten."},
+	ConvertInterval:          {deleting, "Conversion interval", "Least minutes between two conversions."},
+	ConvertTag:               {deleting, "Converted tag", "A tag to keep on a snapshot without equality deletes."},
 	DeleteFileThreshold:      {deleting, "Per data file", "This many delete files make a data file a candidate."},
 	DeleteRatioThreshold:     {deleting, "Deleted share", "So does this share of deleted rows, such as 0.3."},
 	PartitionDeleteFiles:     {deleting, "Per partition", "This many delete files in a partition start a round."},
@@ -67,6 +74,9 @@ func (d Definition) Help() Help { return help[d.Key] }
 func (d Definition) Choices() []string {
 	if d.Default == on || d.Default == off {
 		return []string{on, off}
+	}
+	if d.Default == auto {
+		return []string{auto, on, off}
 	}
 	return map[Key][]string{Inherit: inheritModes, Strategy: strategies, LifecycleFormat: append([]string{none}, timeFormats...), WorkerSize: workerSizes}[d.Key]
 }

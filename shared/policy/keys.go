@@ -53,6 +53,13 @@ const (
 	MaxDeleteAge             Key = ownPrefix + "compact.max-delete-age-hours"
 	CompactWindow            Key = ownPrefix + "compact.window"
 	MaxGBPerDay              Key = ownPrefix + "compact.max-gb-per-day"
+	SizeTiers                Key = ownPrefix + "compact.size-tiers"
+	QuietAfter               Key = ownPrefix + "compact.quiet-min"
+	GiveWay                  Key = ownPrefix + "compact.give-way"
+	ConvertDeletes           Key = ownPrefix + "convert.equality-deletes"
+	ConvertInterval          Key = ownPrefix + "convert.every-min"
+	ConvertTag               Key = ownPrefix + "convert.tag"
+	PublishWait              Key = ownPrefix + "wap.max-wait-hours"
 	OrphanMinAge             Key = ownPrefix + "orphans.min-age-hours"
 	OwnedPrefixes            Key = ownPrefix + "owned-prefixes"
 	CheckpointHold           Key = ownPrefix + "expire.checkpoint-hold-days"
@@ -101,6 +108,13 @@ var Definitions = []Definition{
 	{MaxDeleteAge, "24", "", atLeast(0)},
 	{CompactWindow, always, "", window},
 	{MaxGBPerDay, none, "", optional(positive)},
+	{SizeTiers, auto, "", onOffAuto},
+	{QuietAfter, "60", "", atLeast(0)},
+	{GiveWay, on, "", onOff},
+	{ConvertDeletes, auto, "", onOffAuto},
+	{ConvertInterval, "10", "", atLeast(0)},
+	{ConvertTag, none, "", optional(tagName)},
+	{PublishWait, "24", "", atLeast(0)},
 	{OrphanMinAge, "72", "", atLeast(24)},
 	{OwnedPrefixes, none, FromTable, optional(prefixes)},
 	{CheckpointHold, "7", "", atLeast(0)},

@@ -212,6 +212,9 @@ func (p Policy) Enabled(key Key) bool { return p.Settings[key].Value == on }
 // Disabled reports whether a switch is off. An invalid one is neither on nor off.
 func (p Policy) Disabled(key Key) bool { return p.Settings[key].Value == off }
 
+// IsSet reports whether some level has set a key, even to its default.
+func (p Policy) IsSet(key Key) bool { return p.Settings[key].Source != FromDefault }
+
 // Retention spells out the two keys that are easy to mix up.
 func (p Policy) Retention() string {
 	if p.Nessie {

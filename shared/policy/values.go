@@ -17,6 +17,7 @@ import (
 const (
 	on     = "enable"
 	off    = "disable"
+	auto   = "auto"
 	none   = "none"
 	always = "always"
 
@@ -58,7 +59,25 @@ func onOff(text string) (string, error) {
 	return on, nil
 }
 
+func onOffAuto(text string) (string, error) {
+	if strings.EqualFold(text, auto) {
+		return auto, nil
+	}
+	value, err := onOff(text)
+	if err != nil {
+		return "", errors.New("use auto, enable or disable")
+	}
+	return value, nil
+}
+
 func anyText(text string) (string, error) { return text, nil }
+
+func tagName(text string) (string, error) {
+	if strings.EqualFold(text, "main") {
+		return "", errors.New("main is the table's own branch; use another name, such as converted")
+	}
+	return text, nil
+}
 
 func optional(parse parser) parser {
 	return func(text string) (string, error) {

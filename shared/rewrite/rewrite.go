@@ -1,13 +1,13 @@
 // Package rewrite runs the plan of one chunk: it applies deletes while it merges,
-// sorts or ages data files, or merges the position deletes of files that stay.
+// sorts or ages data files, or merges or converts the deletes of files that stay.
 package rewrite
 
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
+	"sinter/shared/binpack"
 	"sinter/shared/deletes"
 	"sinter/shared/job"
 	"sinter/shared/merge"
@@ -33,6 +33,9 @@ type Runner struct {
 	Name string
 	// KeyBudget is as in rowdeletes.Request.
 	KeyBudget int
+	// Work, unless it is nil, gets the record of a traced sort, at Shuffle.
+	Work    objects.Store
+	Shuffle string
 }
 
 // Run writes the chunk's new files. An error means that it may be tried again under another name.
@@ -97,7 +100,10 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 	if plan.Order != nil {
 		suffix = plan.Order.Suffix(plan.Table.Schema)
 	}
-	merged, err := merge.Merge(ctx, merge.Request{
+	if plan.Final {
+		suffix = binpack.FinalMark + suffix
+	}
+	request := merge.Request{
 		Store:       r.Store,
 		Table:       plan.Table,
 		Sizing:      plan.Sizing,
@@ -106,45 +112,18 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 		Order:       plan.Order,
 		Reencode:    plan.Reencode,
 		NewLocation: func() string { return newLocation(suffix) },
-	})
+	}
+	if plan.Traced {
+		request.ShuffleStore = r.Work
+		request.ShuffleLocation = r.Shuffle
+	}
+	merged, err := merge.Merge(ctx, request)
 	o.Inputs = merged.Merged
 	o.Outputs = merged.Outputs
 	o.Left = append(o.Left, merged.Left...)
 	o.SplicedRows = merged.SplicedRows
 	o.Dropped = merged.Dropped
 	o.Uncounted = merged.Uncounted
-	o.Trail = work.Trail{Moves: merged.Moves, Dropped: resolved.All, ByPosition: resolved.ByPosition, Recounted: merged.Recounted}
+	o.Trail = work.Trail{Moves: merged.Moves, Shuffle: merged.Shuffle, Dropped: resolved.All, ByPosition: resolved.ByPosition, Recounted: merged.Recounted}
 	return err
-}
-
-// mergeDeletes gives each kept file one position-delete file, with the highest sequence number of its sources.
-func (r Runner) mergeDeletes(ctx context.Context, plan work.Plan, resolved rowdeletes.Resolved, newLocation func(string) string, o *Outcome) (err error) {
-	o.Kept = slices.DeleteFunc(slices.Clone(plan.Kept), resolved.Leaves)
-	rows := merge.Positions{}
-	for _, input := range o.Kept {
-		rows[input.Path] = resolved.All.Of(input.Path)
-	}
-	newest := map[string]int64{}
-	o.NewDeletes, err = rowdeletes.WritePositions(ctx, r.Store, plan.Table.Properties, rows, func(target string) string {
-		since := int64(math.MaxInt64)
-		for _, f := range o.Deletes {
-			if mayName(f, target) {
-				since = min(since, f.Since())
-				newest[target] = max(newest[target], f.Sequence)
-			}
-		}
-		return newLocation(deletes.MergedSuffix(since))
-	})
-	for i, written := range o.NewDeletes {
-		o.NewDeletes[i].Sequence = new(newest[written.Target])
-	}
-	return err
-}
-
-// mayName reports whether a position-delete file can hold rows of a data file.
-func mayName(f *deletes.File, path string) bool {
-	if f.Target != "" {
-		return f.Target == path
-	}
-	return f.Names == nil || slices.Contains(f.Names, deletes.Fingerprint(path))
 }

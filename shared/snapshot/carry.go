@@ -35,6 +35,9 @@ func (c *commit) newDeletes(ctx context.Context, h *head, n int) (_ []work.NewDe
 	if rewrite.Unread {
 		return nil, "", nil
 	}
+	if rewrite.Converts {
+		return c.convert(ctx, h, n)
+	}
 	if len(rewrite.Inputs) > 0 {
 		return c.carry(ctx, h, n)
 	}
@@ -65,7 +68,8 @@ func (u unsettled) equal(other unsettled) bool {
 	return u.whole == other.whole && slices.Equal(u.files, other.files)
 }
 
-func findUnsettled(rewrite work.Rewrite, h *head) map[string]unsettled {
+// findUnsettled compares the position deletes that a rewrite has applied to some files with those at the head.
+func findUnsettled(rewrite work.Rewrite, inputs []merge.Input, h *head) map[string]unsettled {
 	applied := idsOf(rewrite.Deletes)
 	lost := map[string]bool{} // by target, which is empty for a file that has several
 	for _, f := range rewrite.Deletes {
@@ -74,7 +78,7 @@ func findUnsettled(rewrite work.Rewrite, h *head) map[string]unsettled {
 		}
 	}
 	all := map[string]unsettled{}
-	for _, input := range rewrite.Inputs {
+	for _, input := range inputs {
 		files := deletes.Effective(h.deletes.Positional(h.files[input.Path][0].Data))
 		overridden := slices.ContainsFunc(files, func(f *deletes.File) bool { return f.Kind == deletes.Vector && !applied[f.ID] })
 		whole := lost[input.Path] || lost[""] || overridden
@@ -89,7 +93,7 @@ func findUnsettled(rewrite work.Rewrite, h *head) map[string]unsettled {
 // carry deletes from a chunk's outputs the rows that have been deleted from its inputs since it was planned.
 func (c *commit) carry(ctx context.Context, h *head, n int) (_ []work.NewDelete, reason string, _ error) {
 	rewrite := c.Rewrites[n]
-	open := findUnsettled(rewrite, h)
+	open := findUnsettled(rewrite, rewrite.Inputs, h)
 	switch earlier := c.carried[n]; {
 	case len(open) == 0:
 		return nil, "", nil
@@ -108,6 +112,12 @@ func (c *commit) carry(ctx context.Context, h *head, n int) (_ []work.NewDelete,
 	moved, reason := c.translate(rewrite, trail, open)
 	if reason != "" {
 		return nil, reason, nil
+	}
+	if numbers := moved[beforeSort]; numbers != nil {
+		moved, err = trail.Shuffle.Locate(ctx, c.Work, numbers, rewrite.Outputs)
+		if err != nil {
+			return nil, "", err
+		}
 	}
 	files, err := c.writeDeletes(ctx, h, rewrite, moved)
 	c.carried[n] = carried{open, files}
@@ -131,7 +141,7 @@ func (c *commit) readPositions(ctx context.Context, h *head, open map[string]uns
 	}
 	inputs := map[string]merge.Input{}
 	for _, rewrite := range c.Rewrites {
-		for _, input := range rewrite.Inputs {
+		for _, input := range slices.Concat(rewrite.Inputs, rewrite.Kept) {
 			inputs[input.Path] = input
 		}
 	}
@@ -147,6 +157,20 @@ func (c *commit) readPositions(ctx context.Context, h *head, open map[string]uns
 	return "", ctx.Err()
 }
 
+// rowsOf returns the rows of a data file that some delete files name. They must have been read.
+func (c *commit) rowsOf(path string, files []*deletes.File) *roaring64.Bitmap {
+	rows := roaring64.New()
+	for _, f := range files {
+		if named := c.contents[f.ID].Rows[path]; named != nil {
+			rows.Or(named)
+		}
+	}
+	return rows
+}
+
+// beforeSort stands for the path of an output while rows are known only by their numbers in a sort's record.
+const beforeSort = ""
+
 // translate returns the newly deleted rows by the path of their output.
 func (c *commit) translate(rewrite work.Rewrite, trail work.Trail, open map[string]unsettled) (_ merge.Positions, reason string) {
 	moved := merge.Positions{}
@@ -156,12 +180,7 @@ func (c *commit) translate(rewrite work.Rewrite, trail work.Trail, open map[stri
 		if !isOpen {
 			continue
 		}
-		rows := roaring64.New()
-		for _, f := range u.files {
-			if named := c.contents[f.ID].Rows[path]; named != nil {
-				rows.Or(named)
-			}
-		}
+		rows := c.rowsOf(path, u.files)
 		if dropped := trail.ByPosition[path]; u.whole && dropped != nil && !roaring64.AndNot(dropped, rows).IsEmpty() {
 			return nil, fmt.Sprintf("another commit brought deleted rows of %s back", path)
 		}
@@ -170,7 +189,11 @@ func (c *commit) translate(rewrite work.Rewrite, trail work.Trail, open map[stri
 		stored.AddRange(0, uint64(trail.RowsOf(input)))
 		rows.And(stored)
 		err := trail.Moves.Translate(path, rows, trail.Dropped, func(output int, position int64) {
-			moved.Of(rewrite.Outputs[output].Path).Add(uint64(position))
+			to := beforeSort
+			if trail.Shuffle == nil {
+				to = rewrite.Outputs[output].Path
+			}
+			moved.Of(to).Add(uint64(position))
 		})
 		if err != nil {
 			return nil, err.Error()

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -95,6 +96,7 @@ func (c *commit) readHead(ctx context.Context, t *catalog.Table) (_ *head, err e
 	m := t.Metadata
 	c.specs = partition.SpecsOf(m)
 	h := &head{Table: t, snapshot: health.Head(m, c.branch()), deletes: deletes.NewIndex(deletes.NewTable(c.specs, m.CurrentSchema(), m.Schemas()))}
+	h.snapshot = cmp.Or(c.aside, h.snapshot)
 	h.manifests, err = listOf(ctx, t, h.snapshot)
 	if err != nil {
 		return nil, err

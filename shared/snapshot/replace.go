@@ -15,6 +15,7 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/manifests"
 	"sinter/shared/names"
+	"sinter/shared/objects"
 	"sinter/shared/work"
 )
 
@@ -39,6 +40,8 @@ type Replace struct {
 	Closes time.Time
 	// Trail loads where a chunk's rows went. It is called only if position deletes have changed on its inputs.
 	Trail func(ctx context.Context, chunk int) (work.Trail, error)
+	// Work is the store of the files that a trail names.
+	Work objects.Store
 	// Plan loads the plan of any one chunk. It is called only if the table does not show its history since Base.
 	Plan func(context.Context) (work.Plan, error)
 }
@@ -84,6 +87,8 @@ type commit struct {
 	// admitted is set once Admit has been passed, and plan once it was needed.
 	admitted bool
 	plan     *work.Plan
+	// aside, unless it is nil, takes the place of the branch's head, and the new snapshot is on no branch.
+	aside *table.Snapshot
 	survey
 	carrier
 	dataManifests, deleteManifests written
@@ -172,7 +177,11 @@ func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []tabl
 		return Outcome{Rejected: rejected}, nil, err
 	}
 	summary := c.summary(h.snapshot, ch)
-	updates, err := c.write(ctx, h, ch, summary)
+	list, err := c.write(ctx, h, ch)
+	if err != nil {
+		return Outcome{}, nil, err
+	}
+	updates, err := addSnapshot(ctx, t, c.branch(), c.ID, c.now(), list, summary)
 	return Outcome{Rejected: rejected, DeleteFiles: deleteFilesOf(summary)}, updates, err
 }
 

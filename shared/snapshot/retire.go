@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"sinter/shared/deletes"
@@ -20,7 +21,9 @@ func (c *commit) retire(ctx context.Context, h *head, ch *change) (idle []int, _
 			}
 			ch.dead = c.findDead(h, *ch)
 		}
-		if len(ch.removed)+len(ch.dead) == 0 {
+		retiresNothing := len(ch.removed)+len(ch.dead) == 0
+		convertsNothing := c.converts() && !slices.ContainsFunc(ch.dead, isEquality)
+		if retiresNothing || convertsNothing {
 			idle = append(idle, ch.chunks...)
 			ch.chunks = nil
 			break
@@ -28,7 +31,7 @@ func (c *commit) retire(ctx context.Context, h *head, ch *change) (idle []int, _
 		// Merged position deletes beside a source that stays would be planned again without end.
 		dead := idsOf(ch.dead)
 		i := slices.IndexFunc(ch.chunks, func(n int) bool {
-			return len(c.Rewrites[n].NewDeletes) > 0 &&
+			return len(c.Rewrites[n].NewDeletes) > 0 && !c.Rewrites[n].Converts &&
 				slices.ContainsFunc(c.Rewrites[n].Deletes, func(f *deletes.File) bool { return h.liveDeletes[f.ID] && !dead[f.ID] })
 		})
 		if i < 0 {
@@ -44,9 +47,14 @@ func (c *commit) retire(ctx context.Context, h *head, ch *change) (idle []int, _
 func (c *commit) findDead(h *head, ch change) (dead []*deletes.File) {
 	needed := c.needed(h, ch)
 	suspected := idsOf(c.suspects.Files)
+	renewed := map[string]bool{}
+	for _, n := range ch.chunks {
+		maps.Copy(renewed, targetsOf(ch.added[n]))
+	}
 	for _, f := range h.deletes.Files {
 		reachesNothing := suspected[f.ID] && !needed[f.ID]
-		proven := reachesNothing || ch.removed[f.Target] || c.namesOnly(f, ch.removed)
+		superseded := f.Kind == deletes.Vector && renewed[f.Target]
+		proven := reachesNothing || superseded || ch.removed[f.Target] || c.namesOnly(f, ch.removed)
 		if proven && c.specs[f.Partition.Spec].Unwritable() == "" {
 			dead = append(dead, f)
 		}
@@ -72,13 +80,15 @@ func (c *commit) needed(h *head, ch change) map[deletes.ID]bool {
 			}
 		}
 		applied := idsOf(rewrite.Deletes)
+		renewed := targetsOf(ch.added[n])
 		for _, input := range slices.Concat(rewrite.Inputs, rewrite.Kept) {
 			if ch.removed[input.Path] {
 				continue
 			}
+			keepsItsOwn := !freed[input.Path] || (rewrite.Converts && !renewed[input.Path])
 			for _, file := range h.files[input.Path] {
 				for _, f := range c.suspects.Positional(file.Data) {
-					if !freed[input.Path] || !applied[f.ID] {
+					if keepsItsOwn || !applied[f.ID] {
 						needed[f.ID] = true
 					}
 				}
@@ -104,10 +114,19 @@ func (c *commit) freed(rewrite work.Rewrite, added []work.NewDelete, h *head) ma
 	for _, input := range rewrite.Kept {
 		freed[input.Path] = c.checkFile(rewrite, input, h) == ""
 	}
+	renewed := targetsOf(added)
 	for _, d := range rewrite.NewDeletes {
-		freed[d.Target] = freed[d.Target] && slices.ContainsFunc(added, func(a work.NewDelete) bool { return a.Path == d.Path })
+		freed[d.Target] = freed[d.Target] && renewed[d.Target]
 	}
 	return freed
+}
+
+func targetsOf(files []work.NewDelete) map[string]bool {
+	targets := make(map[string]bool, len(files))
+	for _, d := range files {
+		targets[d.Target] = true
+	}
+	return targets
 }
 
 // noteEquality adds to needed the equality deletes that reach a file of the chunk which stays.

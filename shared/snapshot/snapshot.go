@@ -112,8 +112,25 @@ func addSnapshot(
 	ctx context.Context, t *catalog.Table, branch string, id int64, now time.Time,
 	list []iceberg.ManifestFile, summary *table.Summary,
 ) ([]table.Update, error) {
+	snapshot, err := newSnapshot(ctx, t, health.Head(t.Metadata, branch), id, now, list, summary)
+	if err != nil {
+		return nil, err
+	}
+	return []table.Update{table.NewAddSnapshotUpdate(snapshot), moveRef(t.Metadata, branch, table.BranchRef, id)}, nil
+}
+
+// moveRef repeats the ref's retention, because setting a ref replaces it whole.
+func moveRef(m table.Metadata, name string, kind table.RefType, to int64) table.Update {
+	ref, _ := health.Ref(m, name)
+	return table.NewSetSnapshotRefUpdate(name, to, kind, orZero(ref.MaxRefAgeMs), orZero(ref.MaxSnapshotAgeMs), orZero(ref.MinSnapshotsToKeep))
+}
+
+// newSnapshot writes the manifest list of a child of parent.
+func newSnapshot(
+	ctx context.Context, t *catalog.Table, parent *table.Snapshot, id int64, now time.Time,
+	list []iceberg.ManifestFile, summary *table.Summary,
+) (*table.Snapshot, error) {
 	m := t.Metadata
-	parent := health.Head(m, branch)
 	snapshot := &table.Snapshot{
 		SnapshotID: id, ParentSnapshotID: &parent.SnapshotID, SchemaID: new(m.CurrentSchema().ID), Summary: summary,
 		// A slow clock must not date the snapshot before its parent.
@@ -130,15 +147,7 @@ func addSnapshot(
 	if err != nil {
 		return nil, err
 	}
-	if err := objects.Put(ctx, t.Store, snapshot.ManifestList, data); err != nil {
-		return nil, err
-	}
-	// Setting a ref replaces it whole, so its retention has to be repeated.
-	ref, _ := health.Ref(m, branch)
-	return []table.Update{
-		table.NewAddSnapshotUpdate(snapshot),
-		table.NewSetSnapshotRefUpdate(branch, id, table.BranchRef, orZero(ref.MaxRefAgeMs), orZero(ref.MaxSnapshotAgeMs), orZero(ref.MinSnapshotsToKeep)),
-	}, nil
+	return snapshot, objects.Put(ctx, t.Store, snapshot.ManifestList, data)
 }
 
 func orZero[T any](p *T) (value T) {

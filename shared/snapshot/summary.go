@@ -8,16 +8,14 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/deletes"
+	"sinter/shared/habits"
 	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/partition"
 )
 
-// Summary keys of sinter's own. The chunks tell a later invocation what landed.
-const (
-	jobKey    = "sinter.job-id"
-	chunksKey = "sinter.chunks"
-)
+// chunksKey in a summary tells a later invocation what landed.
+const chunksKey = "sinter.chunks"
 
 // counts are the numbers in a summary.
 type counts map[string]int64
@@ -58,7 +56,7 @@ func (r Replace) summary(parent *table.Snapshot, ch change) *table.Summary {
 			c.addDelete("added", f)
 		}
 		numbers = append(numbers, strconv.Itoa(n))
-		if len(rewrite.Inputs) > 0 {
+		if len(rewrite.Inputs)+len(ch.added[n]) > 0 {
 			partitions.Add(rewrite.Partition)
 		}
 	}
@@ -73,6 +71,10 @@ func (r Replace) summary(parent *table.Snapshot, ch change) *table.Summary {
 	}
 	summary := replaceSummary(r.Job, parent, c, changes)
 	summary.Properties[chunksKey] = strings.Join(numbers, ",")
+	// Another engine's rewrite looks for new position deletes in overwrites, and not in replaces.
+	if r.converts() {
+		summary.Operation = table.OpOverwrite
+	}
 	if r.RemovesRows {
 		summary.Operation = table.OpDelete
 		if c["added-data-files"] > 0 {
@@ -94,7 +96,7 @@ func replaceSummary(jobID string, parent *table.Snapshot, counts, changes map[st
 			counts[total] = was + changes[total]
 		}
 	}
-	props := iceberg.Properties{"engine-name": "sinter", jobKey: jobID}
+	props := iceberg.Properties{"engine-name": "sinter", habits.JobKey: jobID}
 	for key, n := range counts {
 		props[key] = strconv.FormatInt(n, 10)
 	}

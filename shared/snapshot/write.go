@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/deletes"
 	"sinter/shared/manifests"
@@ -22,8 +21,8 @@ type written struct {
 	manifests []iceberg.ManifestFile
 }
 
-// write builds a new manifest list on this head, and returns the updates that commit it.
-func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.Summary) ([]table.Update, error) {
+// write stores the manifests of a change to this head, and returns all that its snapshot lists.
+func (c *commit) write(ctx context.Context, h *head, ch change) ([]iceberg.ManifestFile, error) {
 	dead := idsOf(ch.dead)
 	var kept []iceberg.ManifestFile
 	var data, deleteFiles rewriting
@@ -65,7 +64,7 @@ func (c *commit) write(ctx context.Context, h *head, ch change, summary *table.S
 	if err := c.writeManifests(ctx, h, deleteFiles, &c.deleteManifests); err != nil {
 		return nil, err
 	}
-	return addSnapshot(ctx, h.Table, c.branch(), c.ID, c.now(), slices.Concat(c.dataManifests.manifests, c.deleteManifests.manifests, kept), summary)
+	return slices.Concat(c.dataManifests.manifests, c.deleteManifests.manifests, kept), nil
 }
 
 // puffinsInUse returns the files of dead vectors that hold live ones too.
@@ -163,7 +162,12 @@ func (r *rewriting) addDeletes(c *commit, h *head, n int, added []work.NewDelete
 			b.ReferencedDataFile(d.Target).ContentOffset(d.Offset).ContentSizeInBytes(d.Length)
 		}
 		r.from = append(r.from, d.Path)
-		r.entries = append(r.entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &c.ID, d.Sequence, nil, b.Build()))
+		entry := iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &c.ID, d.Sequence, nil, b.Build())
+		if c.aside != nil {
+			// Java's expiry may delete what a snapshot outside main has added, and main has the same file.
+			entry = iceberg.NewManifestEntry(iceberg.EntryStatusEXISTING, &c.ID, d.Sequence, d.Sequence, entry.DataFile())
+		}
+		r.entries = append(r.entries, entry)
 	}
 	return nil
 }
@@ -177,11 +181,14 @@ func (c *commit) writeManifests(ctx context.Context, h *head, r rewriting, last 
 	current := manifests.NewWriter(h.Table, c.specs, c.ID)
 	removals := manifests.NewWriter(h.Table, c.specs, c.ID)
 	for _, entry := range r.entries {
-		w := removals
-		if manifests.Live(entry) {
-			w = current
+		write := current.Add
+		switch entry.Status() {
+		case iceberg.EntryStatusDELETED:
+			write = removals.Add
+		case iceberg.EntryStatusEXISTING:
+			write = current.Keep
 		}
-		if err := w.Add(ctx, entry); err != nil {
+		if err := write(ctx, entry); err != nil {
 			return err
 		}
 	}
@@ -190,6 +197,7 @@ func (c *commit) writeManifests(ctx context.Context, h *head, r rewriting, last 
 		case !manifests.Live(entry):
 		case !r.goes(entry):
 			return current.Keep(ctx, entry)
+		case c.aside != nil: // nor may it delete what such a snapshot has removed
 		case m.ManifestContent() == iceberg.ManifestContentDeletes && !r.inUse[entry.DataFile().FilePath()]:
 			return removals.Add(ctx, iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &c.ID, new(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
 		}

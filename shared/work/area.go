@@ -31,6 +31,11 @@ func (a Area) Trail(job string, chunk int, attempt string) Document[Trail] {
 	return Open[Trail](a.Shelf(job), fmt.Sprintf("%d-%s.trail", chunk, attempt))
 }
 
+// Shuffle returns where one attempt at a sorted chunk records the order of its rows.
+func (a Area) Shuffle(job string, chunk int, attempt string) string {
+	return a.Shelf(job).Location(fmt.Sprintf("%d-%s.shuffle", chunk, attempt))
+}
+
 // Shelf is a job's work folder: the files in the Area whose names start with the job's id.
 type Shelf struct {
 	Store  objects.Store

@@ -43,6 +43,9 @@ type Rewrite struct {
 	// their rows matched, or NewDeletes name those that did.
 	Kept       []merge.Input `json:"kept,omitempty"`
 	NewDeletes []NewDelete   `json:"new_deletes,omitempty"`
+	// Converts is set if Deletes include equality deletes, whose rows NewDeletes name by position.
+	// A kept file then keeps its position deletes, unless it is the target of a new one.
+	Converts bool `json:"converts,omitempty"`
 	// Unread inputs are dropped whole, whatever deletes they have.
 	Unread bool `json:"unread,omitempty"`
 	// SortOrderID is the table's order that the outputs are in, or 0.
@@ -70,6 +73,8 @@ type Trail struct {
 	ByPosition merge.Positions `json:"by_position"`
 	// Recounted has, by path, the rows of the inputs whose manifest entries count them wrongly.
 	Recounted map[string]int64 `json:"recounted,omitempty"`
+	// Shuffle is set if the rows were sorted. Moves then lead to their numbers before the sort.
+	Shuffle *merge.Shuffle `json:"shuffle,omitempty"`
 }
 
 // RowsOf returns how many rows an input holds.
@@ -81,8 +86,18 @@ func (t Trail) RowsOf(input merge.Input) int64 {
 }
 
 // Before counts the inputs.
-func (r Rewrite) Before() (files job.Files) {
-	for _, input := range r.Inputs {
+func (r Rewrite) Before() job.Files { return count(r.Inputs) }
+
+// Read counts the data files that a plan reads.
+func (r Rewrite) Read() job.Files {
+	if r.Converts {
+		return count(r.Kept)
+	}
+	return r.Before()
+}
+
+func count(inputs []merge.Input) (files job.Files) {
+	for _, input := range inputs {
 		files = files.Plus(job.Files{Count: 1, Bytes: input.Size, Rows: input.Rows})
 	}
 	return files
@@ -114,6 +129,10 @@ type Plan struct {
 	Forced bool `json:"forced,omitempty"`
 	// Reencode is as in merge.Request.
 	Reencode bool `json:"reencode,omitempty"`
+	// Final marks the outputs as the full merge of a quiet partition.
+	Final bool `json:"final,omitempty"`
+	// Traced has a sort record where each row goes, for a table that may get position deletes meanwhile.
+	Traced bool `json:"traced,omitempty"`
 }
 
 // Result is a chunk that is ready to commit.

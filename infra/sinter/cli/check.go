@@ -134,6 +134,10 @@ func (a *app) printReport(r advice.Report) {
 		rows = append(rows, []string{string(c.Status), c.ID, c.Measured})
 	}
 	a.printTable([]string{"STATUS", "CHECK", "MEASURED"}, rows)
+	a.say("\nwrite amplification: %s", r.Written)
+	if r.Compaction != "" {
+		a.say("compaction, at its last look: %s", r.Compaction)
+	}
 	for _, c := range r.Failed() {
 		a.say("\n%s (%s): %s", c.ID, c.Level, c.Cause)
 		if c.Command != "" {

@@ -25,6 +25,8 @@ func (a *app) printResult(r result) {
 		a.printAged(heading, r)
 	case r.Status == statusSkipped:
 		a.say("%s: %s", heading, r.Reason)
+	case r.unit == job.InDeleteFiles:
+		a.printConverted(heading, r)
 	case r.rewritten != nil:
 		a.printRewritten(heading, r)
 	default:
@@ -37,8 +39,23 @@ func (a *app) printResult(r result) {
 	}
 }
 
+func (r rewritten) landed() string {
+	return english.PluralWord(len(r.Snapshots), "snapshot", "") + " " + strings.Join(r.Snapshots, ", ")
+}
+
+func (a *app) printConverted(heading string, r result) {
+	switch {
+	case r.Status == statusDryRun:
+		a.say("%s: %s", heading, r.Reason)
+	case len(r.Snapshots) == 0:
+		a.say("%s: no snapshot was added", heading)
+	default:
+		a.say("%s: %s became %d, in %s", heading, english.Plural(r.DeleteFiles.Removed, "delete file", ""), r.DeleteFiles.Added, r.landed())
+	}
+}
+
 func (a *app) printRewritten(heading string, r result) {
-	landed := english.PluralWord(len(r.Snapshots), "snapshot", "") + " " + strings.Join(r.Snapshots, ", ")
+	landed := r.landed()
 	switch {
 	case r.Status == statusDryRun:
 		a.say("%s: %s", heading, r.Reason)

@@ -160,9 +160,14 @@ func newRewritten(report host.Report) *rewritten {
 	r := &rewritten{Plan: []plannedChunk{}, Rounds: []replaced{}, Snapshots: []string{}, Skipped: map[string]int{}}
 	maps.Copy(r.Skipped, report.First.Round.Skipped)
 	for _, chunk := range report.First.Round.Chunks {
-		if before := chunk.Before(); chunk.Tidy == nil {
-			r.Plan = append(r.Plan, plannedChunk{chunk.PartitionPath, before, len(chunk.Deletes), min(chunk.Sizing.Files(before.Bytes), before.Bytes)})
+		if len(chunk.Inputs)+len(chunk.Kept) == 0 {
+			continue
 		}
+		planned := plannedChunk{Partition: chunk.PartitionPath, Files: chunk.Read(), DeleteFiles: len(chunk.Deletes)}
+		if bytes := chunk.Before().Bytes; bytes > 0 {
+			planned.ExpectedFiles = min(chunk.Sizing.Files(bytes), bytes)
+		}
+		r.Plan = append(r.Plan, planned)
 	}
 	return r
 }

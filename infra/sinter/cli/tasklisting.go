@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +19,10 @@ import (
 
 type taskListing struct {
 	Decisions []taskStatus `json:"decisions"`
-	Jobs      []jobSummary `json:"jobs"`
-	More      bool         `json:"more"`
+	// Amplification is by table, where it is known.
+	Amplification map[names.Table]float64 `json:"write_amplification,omitempty"`
+	Jobs          []jobSummary            `json:"jobs"`
+	More          bool                    `json:"more"`
 }
 
 // taskStatus is how one task of one table stands.
@@ -66,7 +69,11 @@ type cleanupSummary struct {
 }
 
 func (l *taskListing) addDecisions(tables []ledger.Table, kinds []job.Kind) {
+	l.Amplification = map[names.Table]float64{}
 	for _, t := range tables {
+		if t.Figures.Amplification != nil && kinds == nil {
+			l.Amplification[t.Name] = *t.Figures.Amplification
+		}
 		for _, kind := range tasks.Kinds() {
 			task := t.Task(kind)
 			d := task.Decision
@@ -127,6 +134,14 @@ func (a *app) printTasks(listing taskListing, filtered bool) {
 	}
 	if decisions != nil {
 		a.printTable([]string{"TABLE", "TASK", "LAST RAN", "NEXT DUE", "VERDICT", "REASON"}, decisions)
+	}
+	var amplified [][]string
+	for _, table := range slices.Sorted(maps.Keys(listing.Amplification)) {
+		amplified = append(amplified, []string{string(table), fmt.Sprintf("%.1f", listing.Amplification[table])})
+	}
+	if decisions != nil && amplified != nil {
+		a.say("")
+		a.printTable([]string{"TABLE", "WRITE AMPLIFICATION"}, amplified)
 	}
 	if decisions != nil && jobs != nil {
 		a.say("")

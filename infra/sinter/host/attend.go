@@ -80,7 +80,7 @@ func (h *Host) PurgeDue(ctx context.Context, r evaluate.Request, progress func(s
 func (h *Host) rounds(ctx context.Context, t task.Task, r evaluate.Request, report *Report, progress func(string)) error {
 	r.Began = h.Now()
 	for {
-		outcome, err := h.evaluateWhenFree(ctx, t.Kind, r, progress)
+		outcome, err := h.evaluateWhenReady(ctx, t.Kind, r, progress)
 		if len(report.Jobs) == 0 {
 			report.First = outcome
 		} else if err == nil && outcome.Decision.Verdict == ledger.Blocked {
@@ -100,6 +100,22 @@ func (h *Host) rounds(ctx context.Context, t task.Task, r evaluate.Request, repo
 		}
 		r.Confirm = nil
 	}
+}
+
+// briefWait is how long a pass stays for work that is about to be due, as when writers seem to have just finished.
+const briefWait = 30 * time.Second
+
+func (h *Host) evaluateWhenReady(ctx context.Context, kind job.Kind, r evaluate.Request, progress func(string)) (evaluate.Outcome, error) {
+	outcome, err := h.evaluateWhenFree(ctx, kind, r, progress)
+	d := outcome.Decision
+	wait := d.Next.Sub(h.Now())
+	if err != nil || d.Verdict != ledger.Skip || d.Next.IsZero() || wait > briefWait {
+		return outcome, err
+	}
+	if err := h.Sleep(ctx, wait); err != nil {
+		return outcome, err
+	}
+	return h.evaluateWhenFree(ctx, kind, r, progress)
 }
 
 func (h *Host) evaluateWhenFree(ctx context.Context, kind job.Kind, r evaluate.Request, progress func(string)) (evaluate.Outcome, error) {

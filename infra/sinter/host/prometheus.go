@@ -20,6 +20,10 @@ func Prometheus() (metrics.Sink, http.Handler) {
 	record := map[metrics.Metric]func(label string, value float64){}
 	for _, m := range metrics.All {
 		switch counter := (prometheus.CounterOpts{Name: m.Series, Help: m.Help}); {
+		case m.Label == "table":
+			gauges := prometheus.NewGaugeVec(prometheus.GaugeOpts(counter), []string{m.Label})
+			registry.MustRegister(gauges)
+			record[m] = func(table string, value float64) { gauges.WithLabelValues(strings.ToValidUTF8(table, "?")).Set(value) }
 		case !strings.HasSuffix(m.Series, "_total"):
 			gauge := prometheus.NewGauge(prometheus.GaugeOpts(counter))
 			registry.MustRegister(gauge)

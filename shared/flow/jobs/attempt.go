@@ -65,7 +65,8 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 		overloaded = true
 	}
 	forbidden, stopped := errors.AsType[job.Stop](failure)
-	if failure != nil && !interrupted && !stopped {
+	later, postponed := errors.AsType[job.Postponed](failure)
+	if failure != nil && !interrupted && !stopped && !postponed {
 		r.Log.Warn("attempt failed", "table", m.Table, "job", m.Job, "error", failure)
 	}
 
@@ -80,6 +81,8 @@ func (r Runner) Try(ctx context.Context, m queue.Message, a Attempt) error {
 				record(j)
 			case interrupted:
 				step.Release()
+			case postponed:
+				step.Postpone(later.Until)
 			case stopped:
 				j.Stop(string(forbidden))
 			case errors.As(failure, new(job.Refusal)):

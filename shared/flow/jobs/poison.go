@@ -24,9 +24,13 @@ func (r Runner) PlanOf(ctx context.Context, j job.Job, chunk int) (work.Plan, er
 	if err != nil {
 		return plan, err
 	}
-	plan.Inputs = plan.Inputs[part.From:part.To]
+	if plan.Converts {
+		plan.Kept = plan.Kept[part.From:part.To]
+	} else {
+		plan.Inputs = plan.Inputs[part.From:part.To]
+	}
 	own := map[string]bool{}
-	for _, input := range plan.Inputs {
+	for _, input := range slices.Concat(plan.Inputs, plan.Kept) {
 		own[input.Path] = true
 	}
 	plan.Deletes = slices.DeleteFunc(plan.Deletes, func(f *deletes.File) bool { return f.Target != "" && !own[f.Target] })

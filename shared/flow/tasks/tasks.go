@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sinter/shared/flow/tasks/internal/compaction"
+	"sinter/shared/flow/tasks/internal/conversion"
 	"sinter/shared/flow/tasks/internal/manifestrewrite"
 	"sinter/shared/flow/tasks/internal/orphanremoval"
 	"sinter/shared/flow/tasks/internal/rowlifecycle"
@@ -20,6 +21,7 @@ import (
 // All lists the tasks, in the order in which one pass does them.
 var All = []task.Task{
 	rowlifecycle.Task,
+	conversion.Task,
 	compaction.Task,
 	manifestrewrite.Task,
 	snapshotexpiry.Task,

@@ -6,12 +6,13 @@ import (
 	"sinter/shared/catalog"
 	"sinter/shared/due"
 	"sinter/shared/flow/tasks/task"
+	"sinter/shared/habits"
 	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/levels"
 )
 
-// admit returns the check that each attempt of a rewrite makes of the pause and the policy.
+// admit returns the check that each attempt of a rewrite makes of the pause, the policy and the other writers.
 func (h Handler) admit(of task.Task, j job.Job) func(context.Context, *catalog.Table) (string, error) {
 	return func(ctx context.Context, t *catalog.Table) (refusal string, _ error) {
 		if err := h.CheckPause(ctx, j.Table); err != nil {
@@ -26,7 +27,16 @@ func (h Handler) admit(of task.Task, j job.Job) func(context.Context, *catalog.T
 			return "", err
 		}
 		hadDeleteFiles := record.HadDeleteFiles || health.ShowsDeleteFiles(t.Metadata)
-		facts := due.Facts{Policy: p, MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeleteFiles), Now: h.Now()}
-		return of.MayCommit(facts, j).Reason(p), nil
+		ruling := of.MayCommit(due.Facts{
+			Policy:      p,
+			MergeOnRead: health.IsMergeOnRead(t.Metadata, hadDeleteFiles),
+			Habits:      habits.Of(t.Metadata),
+			Task:        *record.Task(j.Kind),
+			Now:         h.Now(),
+		}, j)
+		if ruling.Code == due.AwaitsStatement {
+			return "", job.Postponed{Until: ruling.Next}
+		}
+		return ruling.Reason(p), nil
 	}
 }

@@ -68,7 +68,8 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, pla
 	}
 	// The attempt is part of every name, so no file is ever overwritten.
 	attempt := fmt.Sprintf("%s-%d-%s", m.Job, m.Chunk, owner)
-	merged, err := rewrite.Runner{Store: store, Name: attempt}.Run(ctx, plan)
+	runner := rewrite.Runner{Store: store, Name: attempt, Work: h.Work.Store, Shuffle: h.Work.Shuffle(m.Job, m.Chunk, owner)}
+	merged, err := runner.Run(ctx, plan)
 	if errors.Is(err, merge.ErrCrashed) {
 		return job.Overload(err.Error())
 	}

@@ -35,7 +35,7 @@ func (h Handler) ask(ctx context.Context, r Request, s *situation, t task.Task) 
 		return a
 	}
 	blocker := s.blocker(t)
-	blocked := blocker != nil && (blocker.Kind == t.Kind || t.IsSetUp(s.policy))
+	blocked := blocker != nil && (blocker.Kind == t.Kind || t.IsSetUp(s.facts(r, a.record)))
 	switch {
 	case s.paused != "":
 		a.pause(s.paused, r.Mode)
@@ -57,8 +57,12 @@ func (h Handler) decide(ctx context.Context, r Request, s *situation, a *answer)
 	if err := checkSubmission(r.submission, a.task, s); err != nil {
 		return err
 	}
-	facts := due.Facts{Policy: s.policy, MergeOnRead: s.mergeOnRead, Task: a.record, Mode: r.Mode, Preview: r.DryRun, Now: s.now}
-	if ruling := a.task.Due(facts); !ruling.Allows() {
+	facts := s.facts(r, a.record)
+	ruling := a.task.Due(facts)
+	if ruling.Allows() && !r.DryRun {
+		ruling = a.task.MayMove(facts, r.Branch)
+	}
+	if !ruling.Allows() {
 		a.outcome.Decision = ruling.Decision(s.policy)
 		return nil
 	}
@@ -105,6 +109,7 @@ func completeJob(j job.Job, kind job.Kind, r Request, s *situation) job.Job {
 	j.Started = s.now
 	j.Requested = r.Mode == due.Manual
 	j.Grace = r.Grace
+	j.Branch = r.Branch
 	j.Policy = customized(s.policy)
 	j.Attended = r.attended()
 	j.Status = job.Running

@@ -162,6 +162,7 @@ func (h Handler) evaluate(ctx context.Context, r Request, record ledger.Table, a
 	for _, a := range saved.answers {
 		h.report(ctx, r, s, a)
 	}
+	h.reportFigures(s, saved.record)
 	err = errors.Join(err, h.Ledger.Unindex(ctx, saved.replaced, saved.record))
 	// A task with a running job keeps its old decision, whose time would bring one evaluation after another without a pause.
 	return evaluated{saved.answers, saved.record.NextAfter(s.now)}, err

@@ -9,8 +9,10 @@ import (
 
 	"sinter/shared/catalog"
 	"sinter/shared/checkup"
+	"sinter/shared/due"
 	"sinter/shared/flow/tasks"
 	"sinter/shared/flow/tasks/task"
+	"sinter/shared/habits"
 	"sinter/shared/health"
 	"sinter/shared/job"
 	"sinter/shared/layout"
@@ -32,8 +34,14 @@ type situation struct {
 	table       *catalog.Table
 	policy      policy.Policy
 	mergeOnRead bool
+	habits      due.Habits
 	// failure is why the table could not be loaded or measured. It is recorded, and is no error of the evaluation.
 	failure error
+}
+
+// facts returns what a task with this record is ruled on.
+func (s *situation) facts(r Request, record due.Task) due.Facts {
+	return due.Facts{Policy: s.policy, MergeOnRead: s.mergeOnRead, Habits: s.habits, Task: record, Mode: r.Mode, Preview: r.DryRun, Now: s.now}
 }
 
 // blocker returns the running job that a task has to wait for, or nil.
@@ -129,6 +137,7 @@ func (h Handler) loadTable(ctx context.Context, s *situation) (renamed bool, _ e
 	s.record.Site = layout.SiteOf(m.Location(), m.Properties())
 	s.record.HadDeleteFiles = s.record.HadDeleteFiles || health.ShowsDeleteFiles(m)
 	s.mergeOnRead = health.IsMergeOnRead(m, s.record.HadDeleteFiles)
+	s.habits = habits.Of(m)
 	s.policy, err = levels.Resolve(ctx, h.Ledger, h.Catalog, t)
 	return renamed, err
 }

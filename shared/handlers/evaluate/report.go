@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"sinter/shared/due"
+	"sinter/shared/ledger"
 	"sinter/shared/metrics"
 )
 
@@ -30,4 +31,16 @@ func (h Handler) report(ctx context.Context, r Request, s *situation, a answer) 
 		log = log.With("warnings", a.outcome.Warnings)
 	}
 	log.Log(ctx, level, "evaluated")
+}
+
+// reportFigures records a table's own metrics, as often as its chart gets a point.
+func (h Handler) reportFigures(s *situation, record ledger.Table) {
+	sampled := !record.Sampled.At.Equal(s.before.Sampled.At)
+	if !sampled || record.Figures.Amplification == nil {
+		return
+	}
+	h.Metrics.Record(metrics.About{"table": string(record.Name)}, metrics.Values{
+		metrics.Amplification: *record.Figures.Amplification,
+		metrics.FilesWaiting:  float64(record.FilesWaiting()),
+	})
 }

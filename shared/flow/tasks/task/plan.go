@@ -30,6 +30,9 @@ type Input struct {
 // ByPolicy reports whether nobody typed a command.
 func (in Input) ByPolicy() bool { return in.Mode == due.Automatic }
 
+// OnMain reports whether no command has named another branch.
+func (in Input) OnMain() bool { return isMain(in.Order.Branch) }
+
 // Plan is the work that a task has found, or the reason that there is none.
 type Plan struct {
 	// Job is nil if there is nothing to do. The plan sets its own part of it, and evaluate the rest.
@@ -41,6 +44,8 @@ type Plan struct {
 	Held due.Ruling
 	// Quiet is the time before which a commit is not worth another evaluation.
 	Quiet time.Time
+	// Next, unless it is zero, is when there may be work even without a commit.
+	Next time.Time
 	// Remember, unless it is nil, changes the task's record.
 	Remember func(*due.Task)
 
@@ -89,7 +94,7 @@ func (t Task) Describe(p Plan, in Input) due.Decision {
 	}
 	verdict := p.Verdict(in.DryRun)
 	if verdict == due.Skip {
-		return due.Decision{Verdict: verdict, Reason: p.Reason.String()}
+		return due.Decision{Verdict: verdict, Reason: p.Reason.String(), Next: p.Next, Quiet: p.Quiet}
 	}
 	reason := t.Doing + " " + p.Reason.String()
 	if verdict == due.DryRun {

@@ -4,6 +4,8 @@ package task
 import (
 	"context"
 
+	"github.com/apache/iceberg-go/table"
+
 	"sinter/shared/advice"
 	"sinter/shared/due"
 	"sinter/shared/job"
@@ -23,7 +25,7 @@ type Task struct {
 	Removes Removal
 
 	// SetUp reports whether a table has anything to do with the task. It is nil if every table does.
-	SetUp func(policy.Policy) bool
+	SetUp func(due.Facts) bool
 	// Due rules on whether policy lets it be planned now.
 	Due func(due.Facts) due.Ruling
 	// Plan finds its work. It changes nothing. After an error, the plan's details are still shown.
@@ -64,8 +66,18 @@ const (
 	Rows    Removal = "rows"
 )
 
-// IsSetUp reports whether a table with this policy has anything to do with the task.
-func (t Task) IsSetUp(p policy.Policy) bool { return t.SetUp == nil || t.SetUp(p) }
+// IsSetUp reports whether a table has anything to do with the task.
+func (t Task) IsSetUp(f due.Facts) bool { return t.SetUp == nil || t.SetUp(f) }
+
+// MayMove rules on adding a snapshot to a branch, if the task does that. An empty name is main.
+func (t Task) MayMove(f due.Facts, branch string) due.Ruling {
+	if t.Commit == nil || !isMain(branch) {
+		return due.Ruling{}
+	}
+	return due.MayMoveMain(f)
+}
+
+func isMain(branch string) bool { return branch == "" || branch == table.MainBranch }
 
 // MayCommit rules on a running job under the policy of this moment.
 func (t Task) MayCommit(f due.Facts, j job.Job) due.Ruling {
@@ -76,10 +88,13 @@ func (t Task) MayCommit(f due.Facts, j job.Job) due.Ruling {
 	} else {
 		ruling = t.Due(f)
 	}
-	if ruling.Allows() && f.Policy.Enabled(policy.DryRun) {
+	switch {
+	case !ruling.Allows():
+		return ruling
+	case f.Policy.Enabled(policy.DryRun):
 		return due.Ruling{Code: due.NoCommitInDryRun}
 	}
-	return ruling
+	return t.MayMove(f, j.Branch)
 }
 
 // Continues takes note of a finished round in a command's order, and reports whether to plan another.

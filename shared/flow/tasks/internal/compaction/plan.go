@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"sinter/shared/binpack"
 	"sinter/shared/due"
@@ -15,9 +14,6 @@ import (
 	"sinter/shared/policy"
 	"sinter/shared/sortkey"
 )
-
-// rescanAfter bounds how long planning may trust what it saw before.
-const rescanAfter = 24 * time.Hour
 
 func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 	settings, err := in.Policy.Compaction()
@@ -32,7 +28,9 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 	if err != nil {
 		return task.Plan{}, err
 	}
-	round, checkpoint, err := planRound(ctx, in, request)
+	thrift := newThrift(in, settings)
+	request.Thrift = thrift.Thrift
+	round, checkpoint, err := planRound(ctx, in, request, thrift)
 	if err != nil {
 		return task.Plan{}, err
 	}
@@ -40,13 +38,21 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 	round.Limit(due.Allowance(in.Facts, settings))
 
 	p := task.Plan{Details: task.Details{Round: round}}
+	var left waitingFiles
+	if checkpoint != nil && checkpoint.Waiting != nil {
+		left = checkpoint.Waiting.Files
+		p.Next = checkpoint.Waiting.Until
+	}
 	switch {
 	case planned == 0:
-		p.Reason = nothingToMerge{round, request.Options, sorting}
+		p.Reason = nothingToMerge{round, request.Options, sorting, left}
+		if !thrift.spacedUntil.IsZero() {
+			p.Quiet = in.Now.Add(settings.MinInterval)
+		}
 	case len(round.Chunks) == 0:
 		p.Held = due.OverCap(in.Facts, settings)
 	default:
-		p.Reason = filesToMerge{round, sorting}
+		p.Reason = filesToMerge{round, sorting, left}
 		p.Job = rewriting.NewJob(round, settings, request.Options)
 		p.Quiet = in.Now.Add(settings.MinInterval)
 		if in.Mode != due.Manual {
@@ -62,6 +68,9 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 	p.Remember = func(record *due.Task) {
 		if p.Job != nil {
 			spend(record, due.Day(in.Now, settings), round.Total().Bytes)
+		}
+		if p.Job != nil && thrift.hold.Risks {
+			record.Risked = in.Now
 		}
 		if in.Mode != due.Manual {
 			record.Settled = checkpoint
@@ -126,29 +135,6 @@ func newRequest(ctx context.Context, in task.Input, settings policy.Compaction, 
 		Eager:       in.Mode == due.Manual,
 		AgedThrough: health.SequenceAt(in.Table.Metadata, in.Now.Add(-settings.MaxDeleteAge)),
 		SetAside:    setAside,
+		Traced:      in.MergeOnRead,
 	}, nil
-}
-
-// planRound plans from the last checkpoint if it can. The new checkpoint holds once all of the round has been committed.
-func planRound(ctx context.Context, in task.Input, request planner.Request) (planner.Round, *due.Settled, error) {
-	checkpoint := due.Settled{Scanned: in.Now, Options: fmt.Sprint(request.Options, request.Order)}
-	last := in.Task.Settled
-	if in.ByPolicy() && last != nil && last.Options == checkpoint.Options && in.Now.Sub(last.Scanned) < rescanAfter {
-		request.Since = &last.SnapshotID
-		request.AgedSince = last.AgedThrough
-		checkpoint = *last
-	}
-	round, err := planner.Plan(ctx, in.Table, request)
-	head := in.Table.Metadata.CurrentSnapshot()
-	if err != nil || head == nil || round.Unsupported != "" {
-		return round, nil, err
-	}
-	// A partial scan sees only some of the skipped files, so the last counts stay on record.
-	for reason, count := range checkpoint.Skipped {
-		round.Skipped[reason] = max(round.Skipped[reason], count)
-	}
-	checkpoint.SnapshotID = head.SnapshotID
-	checkpoint.AgedThrough = request.AgedThrough
-	checkpoint.Skipped = round.Skipped
-	return round, &checkpoint, nil
 }

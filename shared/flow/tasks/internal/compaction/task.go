@@ -25,7 +25,7 @@ var Task = task.Task{
 
 	Due:      due.MayCompact,
 	Plan:     plan,
-	StillDue: func(f due.Facts, _ job.Job) due.Ruling { return due.MayCommitCompaction(f) },
+	StillDue: due.MayLandCompaction,
 	Commit: func(ctx context.Context, c task.Commit) (task.Committed, error) {
 		return rewriting.Commit(ctx, c, task.Nothing)
 	},

@@ -2,6 +2,8 @@ package compaction
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -11,6 +13,7 @@ import (
 	"sinter/shared/bytesize"
 	"sinter/shared/flow/tasks/internal/rewriting"
 	"sinter/shared/planner"
+	"sinter/shared/policy"
 	"sinter/shared/sortkey"
 )
 
@@ -31,9 +34,30 @@ func (s sorting) String() string {
 	return ""
 }
 
+// waitingFiles counts the files that are left for later, by their binpack.Wait.
+type waitingFiles map[string]int
+
+var waits = map[binpack.Wait]string{
+	binpack.ForPeers:   "left %s until more of like size have come, or the partition is quiet (" + string(policy.SizeTiers) + ")",
+	binpack.ForRound:   "left %s for the next round, as those of a busy table are 15 minutes apart (" + string(policy.SizeTiers) + ")",
+	binpack.ForGrowth:  "left %s of quiet partitions that were merged fully, until as much again has come (" + string(policy.SizeTiers) + ")",
+	binpack.ForWriters: "left %s of partitions that MERGE, UPDATE or DELETE keep changing, for a safer moment (" + string(policy.GiveWay) + ")",
+}
+
+// String returns a clause for each reason, to follow a sentence.
+func (w waitingFiles) String() (text string) {
+	for _, why := range slices.Sorted(maps.Keys(waits)) {
+		if files := w[string(why)]; files > 0 {
+			text += "; " + fmt.Sprintf(waits[why], english.Plural(files, "file", ""))
+		}
+	}
+	return text
+}
+
 type filesToMerge struct {
 	round   planner.Round
 	sorting sorting
+	left    waitingFiles
 }
 
 func (f filesToMerge) String() string {
@@ -48,13 +72,14 @@ func (f filesToMerge) String() string {
 	if parts != nil {
 		text = strings.Join(parts, " and ") + " in " + english.Plural(len(f.round.Chunks), "chunk", "")
 	}
-	return text + rewriting.Skipped(f.round.Skipped).String() + f.sorting.String()
+	return text + f.left.String() + rewriting.Skipped(f.round.Skipped).String() + f.sorting.String()
 }
 
 type nothingToMerge struct {
 	round   planner.Round
 	options binpack.Options
 	sorting sorting
+	left    waitingFiles
 }
 
 func (n nothingToMerge) String() string {
@@ -64,8 +89,8 @@ func (n nothingToMerge) String() string {
 	o := n.options
 	text := fmt.Sprintf("nothing to merge: no partition has %d files under %s, one over %s, or deletes past their thresholds",
 		max(o.MinInputFiles, 2), bytesize.Format(o.MinFileSize), bytesize.Format(o.Max))
-	if o.RewriteAll {
+	if o.RewriteAll || len(n.left) > 0 {
 		text = "nothing to merge"
 	}
-	return text + rewriting.Skipped(n.round.Skipped).String() + n.sorting.String()
+	return text + n.left.String() + rewriting.Skipped(n.round.Skipped).String() + n.sorting.String()
 }

@@ -42,7 +42,7 @@ func NewJob(round planner.Round, settings policy.Compaction, options binpack.Opt
 		j.Chunks = append(j.Chunks, job.Chunk{
 			Step:      job.Step{State: job.Waiting},
 			Partition: job.Shorten(chunk.PartitionPath),
-			Before:    chunk.Before(),
+			Before:    chunk.Read(),
 		})
 	}
 	return j

@@ -11,7 +11,6 @@ import (
 	"sinter/shared/flow/tasks/internal/rewriting"
 	"sinter/shared/flow/tasks/task"
 	"sinter/shared/job"
-	"sinter/shared/policy"
 )
 
 // Task is the entry in the registry.
@@ -22,7 +21,7 @@ var Task = task.Task{
 	Group:   task.Rewrites,
 	Removes: task.Rows,
 
-	SetUp:    policy.Policy.HasLifecycle,
+	SetUp:    func(f due.Facts) bool { return f.Policy.HasLifecycle() },
 	Due:      due.MayRemoveRows,
 	Plan:     plan,
 	StillDue: func(f due.Facts, j job.Job) due.Ruling { return due.MayCommitRowRemoval(f.Policy, j.Rule) },

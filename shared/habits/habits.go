@@ -1,0 +1,137 @@
+// Package habits reads from a table's snapshots how its writers work. It does no I/O.
+package habits
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/due"
+	"sinter/shared/health"
+)
+
+// JobKey is in the summary of every snapshot of sinter's.
+const JobKey = "sinter.job-id"
+
+const (
+	// The usual gap is that of the last gapSample commits, if there are at least leastCommits.
+	gapSample    = 20
+	leastCommits = 4
+	// mostStatements are more than a hold lasts for.
+	mostStatements = 100
+)
+
+// Of reads the history of main.
+func Of(m table.Metadata) due.Habits {
+	h := due.Habits{
+		Overwrites:      isTrue(m.Properties()["write.upsert.enabled"]),
+		EqualityDeletes: mayHaveEqualityDeletes(m),
+		Unpublished:     unpublished(m),
+	}
+	var commits []time.Time
+	for s := range ancestors(m, m.CurrentSnapshot()) {
+		h.Since = committedAt(s)
+		if s.ParentSnapshotID == nil {
+			h.Since = time.Time{}
+		}
+		if !isWrite(s) {
+			continue
+		}
+		commits = append(commits, committedAt(s))
+		h.Overwrites = h.Overwrites || operation(s) == table.OpOverwrite
+		if isStatement(s) {
+			h.Statements = append(h.Statements, due.Statement{Snapshot: s.SnapshotID, At: committedAt(s)})
+		}
+		if len(h.Statements) == mostStatements {
+			break
+		}
+	}
+	slices.Reverse(h.Statements)
+	h.Gap = usualGap(commits[:min(len(commits), gapSample)])
+	return h
+}
+
+// usualGap is the median distance between times that are given newest first.
+func usualGap(times []time.Time) time.Duration {
+	if len(times) < leastCommits {
+		return 0
+	}
+	var gaps []time.Duration
+	for i := 1; i < len(times); i++ {
+		gaps = append(gaps, times[i-1].Sub(times[i]))
+	}
+	slices.Sort(gaps)
+	return max(gaps[len(gaps)/2], time.Millisecond)
+}
+
+// Recent returns the snapshots of main after a time, with their own times, and the last one before them, or nil.
+func Recent(m table.Metadata, after time.Time) (recent map[int64]time.Time, before *int64) {
+	recent = map[int64]time.Time{}
+	for s := range ancestors(m, m.CurrentSnapshot()) {
+		if !committedAt(s).After(after) {
+			break
+		}
+		recent[s.SnapshotID] = committedAt(s)
+		before = s.ParentSnapshotID
+	}
+	return recent, before
+}
+
+func mayHaveEqualityDeletes(m table.Metadata) bool {
+	head := m.CurrentSnapshot()
+	files, filesCounted := health.Count(head, "total-delete-files")
+	rows, rowsCounted := health.Count(head, "total-equality-deletes")
+	if head == nil || m.Version() < 2 || (filesCounted && files == 0) {
+		return false
+	}
+	return rows > 0 || !rowsCounted
+}
+
+// isWrite reports whether a writer made the snapshot, and not sinter or other maintenance.
+func isWrite(s *table.Snapshot) bool {
+	return property(s, JobKey) == "" && operation(s) != table.OpReplace
+}
+
+// isStatement leaves out upserts and the replacing of whole partitions, which do not mind a compaction.
+func isStatement(s *table.Snapshot) bool {
+	equalityDeletes, _ := health.Count(s, "added-equality-deletes")
+	upserts := equalityDeletes > 0 || property(s, "flink.job-id") != ""
+	rowLevel := operation(s) == table.OpOverwrite || operation(s) == table.OpDelete
+	return rowLevel && !upserts && !replacesPartitions(s)
+}
+
+func replacesPartitions(s *table.Snapshot) bool { return isTrue(property(s, "replace-partitions")) }
+
+// ancestors yields a snapshot and its parents, as far as the table has them.
+func ancestors(m table.Metadata, s *table.Snapshot) iter.Seq[*table.Snapshot] {
+	return func(yield func(*table.Snapshot) bool) {
+		seen := map[int64]bool{} // damaged metadata may have a cycle
+		for s := s; s != nil && !seen[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
+			seen[s.SnapshotID] = true
+			if !yield(s) || s.ParentSnapshotID == nil {
+				return
+			}
+		}
+	}
+}
+
+func committedAt(s *table.Snapshot) time.Time { return time.UnixMilli(s.TimestampMs) }
+
+func operation(s *table.Snapshot) table.Operation {
+	if s.Summary == nil {
+		return ""
+	}
+	return s.Summary.Operation
+}
+
+func property(s *table.Snapshot, key string) string {
+	if s.Summary == nil {
+		return ""
+	}
+	return s.Summary.Properties[key]
+}
+
+func isTrue(text string) bool { return strings.EqualFold(strings.TrimSpace(text), "true") }

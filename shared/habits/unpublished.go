@@ -1,0 +1,83 @@
+package habits
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/due"
+)
+
+// unpublished finds the work that Java's cherrypick_snapshot or fast_forward can publish now, and could not after a rewrite.
+func unpublished(m table.Metadata) []due.Unpublished {
+	head := m.CurrentSnapshot()
+	if head == nil {
+		return nil
+	}
+	audited := isTrue(m.Properties()["write.wap.enabled"])
+	return append(staged(m, head, audited), branched(m, head, audited)...)
+}
+
+// staged leaves out appends, which can be published on any head.
+func staged(m table.Metadata, head *table.Snapshot, audited bool) (found []due.Unpublished) {
+	onMain := map[int64]bool{}
+	published := map[string]bool{}
+	for s := range ancestors(m, head) {
+		onMain[s.SnapshotID] = true
+		published[property(s, "wap.id")] = true
+		published[property(s, "published-wap-id")] = true
+	}
+	for _, s := range m.Snapshots() {
+		id := property(&s, "wap.id")
+		if onMain[s.SnapshotID] || s.ParentSnapshotID == nil || operation(&s) == table.OpAppend {
+			continue
+		}
+		// Without an id, it may as well have been rolled back.
+		waits := !published[id]
+		if id == "" {
+			waits = audited && isWrite(&s) && !wasCurrent(m, s.SnapshotID)
+		}
+		// Replaced partitions can follow other commits, as long as those leave their files alone.
+		fits := *s.ParentSnapshotID == head.SnapshotID || (replacesPartitions(&s) && onMain[*s.ParentSnapshotID])
+		if waits && fits {
+			found = append(found, due.Unpublished{Snapshot: s.SnapshotID, Began: committedAt(&s), Audited: true})
+		}
+	}
+	return found
+}
+
+func wasCurrent(m table.Metadata, id int64) bool {
+	for entry := range m.SnapshotLogs() {
+		if entry.SnapshotID == id {
+			return true
+		}
+	}
+	return false
+}
+
+// branched finds the branches that main is an ancestor of. Their wait begins with their first commit.
+func branched(m table.Metadata, head *table.Snapshot, audited bool) (found []due.Unpublished) {
+	refs := maps.Collect(m.Refs())
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		ref := refs[name]
+		if name == table.MainBranch || ref.SnapshotRefType != table.BranchRef {
+			continue
+		}
+		work := due.Unpublished{Branch: name, Snapshot: ref.SnapshotID, Audited: audited}
+		if ref.SnapshotID == head.SnapshotID && audited {
+			// Nothing dates a branch, but it is no younger than the metadata.
+			work.Began = time.UnixMilli(m.LastUpdatedMillis())
+			work.Empty = true
+			found = append(found, work)
+		}
+		for s := range ancestors(m, m.SnapshotByID(ref.SnapshotID)) {
+			if s.ParentSnapshotID != nil && *s.ParentSnapshotID == head.SnapshotID {
+				work.Began = committedAt(s)
+				found = append(found, work)
+			}
+		}
+	}
+	return found
+}
