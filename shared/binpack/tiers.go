@@ -17,6 +17,9 @@ const (
 	finalGrowth = 2
 )
 
+// A file under the target size divided by tiny joins any merge: at 64 KiB, the commit costs more than the file.
+const tiny = 2048
+
 // Crowded is how many small files a partition may hold before it is merged with less growth.
 const Crowded = 24
 
@@ -85,7 +88,7 @@ func (t Tiers) chooseSmall(o Options, small []File, dueBytes int64, quiet bool) 
 		least = 1
 	}
 	if quiet {
-		return alike(small, dueBytes, least, quietGrowthOf), ForGrowth
+		return o.alike(small, dueBytes, least, quietGrowthOf), ForGrowth
 	}
 	crowded := len(small) > Crowded
 	if t.Spaced && !crowded && dueBytes == 0 {
@@ -96,7 +99,7 @@ func (t Tiers) chooseSmall(o Options, small []File, dueBytes int64, quiet bool) 
 	}
 	var chosen []File
 	for most := int64(busyGrowth); most > 0; most-- {
-		chosen = alike(small, dueBytes, least, func(f File) int64 { return min(t.growthOf(f), most) })
+		chosen = o.alike(small, dueBytes, least, func(f File) int64 { return min(t.growthOf(f), most) })
 		if !crowded || len(small)-len(chosen) < Crowded {
 			break
 		}
@@ -123,10 +126,12 @@ func quietGrowthOf(f File) int64 {
 
 // alike returns the most files of which each grows enough when they are merged with one another and with more bytes,
 // or none if those are fewer than least.
-func alike(files []File, more int64, least int, growthOf func(File) int64) []File {
+func (o Options) alike(files []File, more int64, least int, growthOf func(File) int64) []File {
 	needs := make(map[string]int64, len(files))
 	for _, f := range files {
-		needs[f.Path] = growthOf(f) * f.Size
+		if f.Size >= o.Target/tiny {
+			needs[f.Path] = growthOf(f) * f.Size
+		}
 	}
 	files = slices.SortedStableFunc(slices.Values(files), func(a, b File) int { return cmp.Compare(needs[a.Path], needs[b.Path]) })
 	total := more + totalSize(files)

@@ -66,7 +66,7 @@ func TestNoTaskCommitsInADryRun(t *testing.T) {
 
 func TestAnUnknownKindIsRefusedWithTheKnownOnes(t *testing.T) {
 	_, err := Find("vacuum")
-	require.ErrorContains(t, err, `unknown task "vacuum"; use one of [lifecycle compact`)
+	require.ErrorContains(t, err, `unknown task "vacuum"; use one of [lifecycle convert compact`)
 }
 
 // The release's own helpers know five kinds. Programs that import them must get the registry's answers.
