@@ -82,6 +82,7 @@ var layers = []layer{
 		"shared/due",
 		"shared/expiry",
 		"shared/filter",
+		"shared/habits",
 		"shared/health",
 		"shared/job",
 		"shared/layout",

@@ -10,6 +10,7 @@ import (
 
 	"sinter/integration/simulation/format"
 	"sinter/integration/simulation/writers"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
 	"sinter/shared/names"
 	"sinter/shared/policy"
@@ -101,7 +102,7 @@ func (w *world) stuck(ctx context.Context, name names.Table) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range job.Tasks {
+	for _, kind := range tasks.Kinds() {
 		if task := record.Task(kind); task.Active != "" || record.Submitted[kind].Open() {
 			return fmt.Errorf("the %s task of %s has not ended: %+v", kind, name, *task)
 		}

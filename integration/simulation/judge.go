@@ -9,12 +9,17 @@ import (
 
 	"sinter/integration/simulation/format"
 	"sinter/integration/simulation/oracle"
+	"sinter/integration/simulation/writers"
+	"sinter/shared/binpack"
 	"sinter/shared/job"
 	"sinter/shared/names"
+	"sinter/shared/policy"
 	"sinter/shared/queue"
 	"sinter/shared/state"
 	"sinter/shared/versioned"
 )
+
+const convert job.Kind = "convert"
 
 // landing is a snapshot that sinter committed.
 type landing struct {
@@ -45,6 +50,13 @@ func (a *actor) judgeCommit(name names.Table) {
 	a.tally["removed: snapshots"] += change.ExpiredSnapshots
 	a.tally["removed: refs"] += change.ExpiredRefs
 	a.tally["removed: rows past their age"] += change.ExpiredRows
+	if change.Aside {
+		a.tally["commit: tag on a snapshot of its own"]++
+	}
+	if change.Tagged {
+		a.tally["commit: tag"]++
+		return
+	}
 	if change.Snapshot == nil {
 		a.tally["commit: expiry"]++
 		return
@@ -59,9 +71,14 @@ func (a *actor) judgeCommit(name names.Table) {
 func (w *world) count(name names.Table, t *oracle.Table, c oracle.Change) {
 	summary := c.Snapshot.Summary
 	j, _ := w.ledger.Job(name, summary["sinter.job-id"]).Get(context.Background())
-	kind := map[job.Kind]string{job.Compaction: "bin-pack", job.Lifecycle: "lifecycle", job.Manifests: "manifests"}[j.Kind]
+	kind := string(j.Kind)
 	if j.Sorts {
 		kind = "sort"
+	} else if j.Kind == job.Compaction {
+		kind = "bin-pack"
+	}
+	if j.Kind == convert && w.hazards != nil && w.chance(0.5) { // it may have been planned before the conversion
+		w.later(0, func() { w.write(name, writers.Rewrite) })
 	}
 	w.tally["commit: "+kind]++
 	w.tally[fmt.Sprint("commit: on version ", t.Version)]++
@@ -79,7 +96,12 @@ func (w *world) count(name names.Table, t *oracle.Table, c oracle.Change) {
 		"carried position deletes":   slices.ContainsFunc(c.After.Gone, func(r oracle.Row) bool { return isNew(r.File) && r.ByPosition && t.Version == 2 }),
 		"carried vectors":            slices.ContainsFunc(c.After.Gone, func(r oracle.Row) bool { return isNew(r.File) && r.ByPosition && t.Version == 3 }),
 		"under new equality deletes": slices.ContainsFunc(c.After.Gone, func(r oracle.Row) bool { return isNew(r.File) && !r.ByPosition }),
-		"merged position deletes":    slices.ContainsFunc(c.After.Deletes, func(e *format.Entry) bool { return isNew(e) && e.Sequence < c.Snapshot.Sequence }),
+		"merged position deletes":    j.Kind != convert && slices.ContainsFunc(c.After.Deletes, func(e *format.Entry) bool { return isNew(e) && e.Sequence < c.Snapshot.Sequence }),
+		"carried through a sort":     j.Sorts && slices.ContainsFunc(c.After.Gone, func(r oracle.Row) bool { return isNew(r.File) && r.ByPosition }),
+		"converted to positions":     j.Kind == convert && t.Version == 2 && slices.ContainsFunc(c.After.Deletes, isNew),
+		"converted to vectors":       j.Kind == convert && t.Version == 3 && slices.ContainsFunc(c.After.Deletes, isNew),
+		"by tiers":                   j.Kind == job.Compaction && !j.Requested && j.Policy[string(policy.SizeTiers)].Value == "enable",
+		"of a quiet partition":       slices.ContainsFunc(c.After.Data, func(e *format.Entry) bool { return isNew(e) && strings.Contains(e.Path, binpack.FinalMark) }),
 	} {
 		if happened {
 			w.tally["commit: "+what]++

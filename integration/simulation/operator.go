@@ -8,19 +8,29 @@ import (
 	"strconv"
 	"time"
 
+	"sinter/integration/simulation/oracle"
+	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
 	"sinter/shared/ledger"
 	"sinter/shared/policy"
 )
 
+// unset leaves a key at its default, which for some is not the same as setting it to that.
+const unset = ""
+
 // setPolicy stores keys for the whole catalog.
 func (w *world) setPolicy(settings map[policy.Key]string) {
 	set := map[string]string{}
+	var remove []string
 	for key, value := range settings {
-		set[string(key)] = value
+		if value == unset {
+			remove = append(remove, string(key))
+		} else {
+			set[string(key)] = value
+		}
 	}
-	w.trail("policy %v", set)
-	w.fail(w.ledger.ChangePolicy(context.Background(), policy.FromCatalog, "", set, nil, time.Now()))
+	w.trail("policy %v", settings)
+	w.fail(w.ledger.ChangePolicy(context.Background(), policy.FromCatalog, "", set, remove, time.Now()))
 }
 
 // promisedPolicy stays the same for a whole history, because the oracle holds sinter to it.
@@ -41,8 +51,11 @@ func (w *world) randomPolicy() map[policy.Key]string {
 		policy.MinInputFiles: one("2", "3", "5"), policy.TargetFileSize: one("1024", "2048", "4096", "1048576", "1048576"),
 		policy.Strategy: one("binpack", "binpack", "binpack", "sort", "zorder"), policy.SortOrder: one("id", "region, id", "day, id"),
 		policy.MaxConcurrency: one("1", "2", "5"), policy.CompactInterval: one("0", "0", "5"), policy.WorkerSize: mostly("standard", "large"),
-		policy.DeleteFileThreshold: one("1", "2", "10"), policy.DeleteRatioThreshold: one("0.1", "0.3", "1"), policy.MaxDeleteAge: one("0", "24", "24"),
-		policy.PartitionDeleteFiles: one("2", "20"), policy.PartitionEqualityDeletes: one("3", "1000"),
+		policy.DeleteFileThreshold: one("1", "2", unset), policy.DeleteRatioThreshold: one("0.1", "0.3", "1"), policy.MaxDeleteAge: one("0", "24", unset),
+		policy.PartitionDeleteFiles: one("2", unset), policy.PartitionEqualityDeletes: one("3", unset),
+		policy.SizeTiers: one("enable", "enable", "auto", "disable"), policy.QuietAfter: one("0", "5", unset),
+		policy.ConvertDeletes: one("enable", "enable", "auto", "disable"), policy.ConvertInterval: one("0", "0", unset),
+		policy.ConvertTag: one(oracle.ConvertedTag, unset, unset), policy.PublishWait: one("0", unset),
 		policy.CompactWindow: mostly("always", "00:00-03:00"), policy.MaxRequestsPerSec: mostly("none", "2"),
 		policy.ExpireInterval: one("60", "600"), policy.OrphanInterval: one("600", "1440"),
 	}
@@ -76,11 +89,13 @@ func (w *world) setPaused(paused bool) {
 // submit asks for a task, as the console does.
 func (w *world) submit() {
 	name := pick(w.random, w.names...)
-	t, kind := w.tables[name], pick(w.random, job.Compaction, job.Compaction, job.Compaction, job.Manifests, job.Manifests, job.Expiry, job.Orphans, job.Lifecycle)
+	t := w.tables[name]
+	kind := pick(w.random, append(tasks.Kinds(), job.Compaction, job.Compaction, job.Manifests)...)
 	s := ledger.Submission{Trigger: "console", TableUUID: t.UUID}
 	for _, ref := range slices.Sorted(maps.Keys(t.Refs)) {
 		if ref != "main" && t.Refs[ref].Type == "branch" && w.chance(0.7) { // policy never compacts one
-			kind, s.Order.Branch = job.Compaction, ref
+			kind = pick(w.random, job.Compaction, job.Compaction, convert)
+			s.Order.Branch = ref
 		}
 	}
 	if kind == job.Compaction {

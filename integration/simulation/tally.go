@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"sinter/integration/simulation/writers"
-	"sinter/shared/job"
+	"sinter/shared/flow/tasks"
 )
 
 // Tally counts what histories exercised.
@@ -26,6 +26,7 @@ func (t Tally) Missing(rareToo bool) []string {
 		"commit: bin-pack", "commit: sort", "commit: lifecycle", "commit: manifests", "commit: expiry", "commit: lost a race",
 		"commit: on version 1", "commit: on version 2", "commit: on version 3", "commit: on a branch", "commit: on a head newer than plan",
 		"commit: carried position deletes", "commit: carried vectors", "commit: under new equality deletes",
+		"commit: converted to positions", "commit: converted to vectors", "commit: tag", "commit: by tiers", "commit: of a quiet partition",
 		"chunk: rejected for a conflict",
 		"removed: snapshots", "removed: refs", "removed: rows past their age",
 		"removed: position-delete-files", "removed: equality-delete-files", "removed: dvs",
@@ -33,7 +34,8 @@ func (t Tally) Missing(rareToo bool) []string {
 		"fault: clock skew", "writer: drop and create again",
 	}
 	if rareToo {
-		expected = append(expected, "commit: merged position deletes", "commit: of a split chunk")
+		expected = append(expected, "commit: merged position deletes", "commit: of a split chunk",
+			"commit: carried through a sort", "commit: tag on a snapshot of its own")
 	}
 	for _, h := range hazards {
 		expected = append(expected, "fault: "+string(h.fault))
@@ -41,7 +43,7 @@ func (t Tally) Missing(rareToo bool) []string {
 	for _, kind := range writers.Kinds {
 		expected = append(expected, "writer: "+kind.Name)
 	}
-	for _, kind := range job.Tasks {
+	for _, kind := range tasks.Kinds() {
 		expected = append(expected, "submitted: "+string(kind))
 	}
 	return slices.DeleteFunc(expected, func(what string) bool { return t[what] > 0 })

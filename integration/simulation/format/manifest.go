@@ -107,7 +107,7 @@ func WriteManifest(m *Metadata, s Snapshot, path string, entries []*Entry) (Mani
 	for _, e := range entries {
 		listed.Files[e.Status]++
 		listed.Rows[e.Status] += e.Rows
-		if e.Status == Existing {
+		if e.Status != Deleted && e.Sequence != None {
 			listed.MinSequence = min(listed.MinSequence, e.Sequence)
 		}
 		records = append(records, e.record(spec))

@@ -40,6 +40,31 @@ var guards = []guard{
 		`f.Kind == deletes.Equality && f.Sequence > c.Base.Sequence &&`, `false &&`, changedRows,
 	},
 	{
+		"a conversion is an overwrite", "shared/snapshot/summary.go",
+		`if r.converts() {`, `if false {`, `after a writer's rewrite: ` + changedRows,
+	},
+	{
+		"a conversion's sequence number is the highest of its sources", "shared/rewrite/deletes.go",
+		`new(ages[written.Target].newest)`, `new(ages[written.Target].oldest)`, changedRows,
+	},
+	{
+		"a conversion has resolved every file that a retired delete reaches", "shared/snapshot/retire.go",
+		`proven := reachesNothing ||`, `proven := c.converts() && isEquality(f) && f.Sequence <= c.Base.Sequence || reachesNothing ||`, changedRows,
+	},
+	{
+		"a conversion joins the vector at the head", "shared/snapshot/convert.go",
+		`if !changed {`, `if !changed || true {`, changedRows,
+	},
+	{
+		// The simulation's other engine gives its files that ending.
+		"a compaction carries over what a conversion has made of equality deletes", "shared/snapshot/carry.go",
+		`{ return applied[f.ID] && !whole }`, `{ return applied[f.ID] && !whole || f.Path[len(f.Path)-17:] == "converted.parquet" }`, changedRows,
+	},
+	{
+		"following rows through a sort", "shared/merge/shuffle.go",
+		`Add(uint64(position))`, `Add(uint64(number % output.Rows + 0*position))`, changedRows,
+	},
+	{
 		"the check before purging", "shared/handlers/purge/decide.go",
 		`case f.reachable:`, `case false:`, neededIsGone,
 	},

@@ -32,6 +32,8 @@ type Change struct {
 	Before, After *View
 	// ExpiredRows and the others count what it removed.
 	ExpiredRows, ExpiredSnapshots, ExpiredRefs int
+	// Tagged is set if it only moved ConvertedTag, and Aside if that was to a new snapshot. Snapshot is then nil too.
+	Tagged, Aside bool
 }
 
 // Maintained judges a commit of sinter's.
@@ -50,6 +52,10 @@ func (o *Oracle) Maintained(t *Table, metadataFile string) (Change, error) {
 		if t.Snapshot(statistics.Snapshot) != nil && !slices.Contains(t.Statistics, statistics) {
 			return Change{}, fmt.Errorf("snapshot %d lost its statistics", statistics.Snapshot)
 		}
+	}
+	if ref, exists := t.Refs[ConvertedTag]; exists && ref != before.Refs[ConvertedTag] {
+		aside, err := o.judgeTag(before, t.Metadata)
+		return Change{Tagged: true, Aside: aside}, err
 	}
 	added := slices.IndexFunc(t.Snapshots, func(s format.Snapshot) bool { return before.Snapshot(s.ID) == nil })
 	if added < 0 {

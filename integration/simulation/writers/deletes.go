@@ -146,7 +146,8 @@ func (d *drafter) addPositions(victims []oracle.Row, target string) {
 		rows = append(rows, format.Values{format.PathField: victim.File.Path, format.PositionField: victim.Position})
 	}
 	d.addFile(&format.Entry{
-		Content: format.PositionDeletes, Path: d.newLocation("data", "-deletes.parquet"), Spec: victims[0].File.Spec, Partition: victims[0].File.Partition, Target: target,
+		Content: format.PositionDeletes, Path: d.newLocation("data", "-deletes"+d.deletesEnding+".parquet"),
+		Spec: victims[0].File.Spec, Partition: victims[0].File.Partition, Target: target,
 	}, format.PositionFields, rows)
 }
 

@@ -73,14 +73,18 @@ func (d *drafter) overwrite() {
 			kept = append(kept, d.project(row.Values, d.table.Schema().Fields))
 		}
 	}
+	d.removeWithVectors(file)
+	d.addRows(kept)
+	d.commit(table.OpOverwrite, func(row oracle.Row) bool { return row.File != file })
+}
+
+func (d *drafter) removeWithVectors(file *format.Entry) {
 	d.removed = append(d.removed, file)
 	for _, vector := range d.head.Deletes {
 		if vector.IsVector() && vector.Target == file.Path {
 			d.removed = append(d.removed, vector)
 		}
 	}
-	d.addRows(kept)
-	d.commit(table.OpOverwrite, func(row oracle.Row) bool { return row.File != file })
 }
 
 func keepAll(oracle.Row) bool { return true }

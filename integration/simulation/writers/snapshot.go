@@ -1,6 +1,7 @@
 package writers
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -55,7 +56,7 @@ func (d *drafter) manifests(s format.Snapshot) (list []format.Manifest) {
 		e := *file
 		e.Status = format.Added
 		e.Snapshot = s.ID
-		e.Sequence = format.None
+		e.Sequence = cmp.Or(d.sequence, format.None)
 		e.FileSequence = format.None
 		entries = append(entries, &e)
 	}

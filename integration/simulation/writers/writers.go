@@ -55,7 +55,9 @@ type Kind struct {
 var Kinds = []Kind{
 	Append,
 	deleteByPosition,
-	{"upsert", 14, (*drafter).upsert},
+	upsert,
+	Rewrite,
+	{"convert", 4, (*drafter).convert},
 	{"delete by equality", 6, (*drafter).deleteByEquality},
 	{"overwrite", 5, (*drafter).overwrite},
 	{"import", 1, (*drafter).importFile},
@@ -76,6 +78,9 @@ var Kinds = []Kind{
 var (
 	// Append is the kind that any table allows.
 	Append = Kind{"append", 24, (*drafter).appendRows}
+	// Rewrite is another engine's compaction.
+	Rewrite = Kind{"rewrite", 6, (*drafter).rewrite}
+	upsert  = Kind{"upsert", 18, (*drafter).upsert}
 	// EnableGC sets gc.enabled. It is never picked at random.
 	EnableGC = Kind{Name: "switch gc.enabled", draft: func(d *drafter) { d.setGC(true) }}
 
@@ -174,6 +179,10 @@ type drafter struct {
 	head *oracle.View
 	// added and removed are the files of the new snapshot.
 	added, removed []*format.Entry
+	// sequence, unless it is 0, is the data sequence number of the added files.
+	sequence int64
+	// deletesEnding marks the names of position-delete files.
+	deletesEnding string
 	// err is the first failure to encode a file.
 	err error
 }
