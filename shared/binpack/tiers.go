@@ -21,7 +21,7 @@ const (
 const tiny = 2048
 
 // Crowded is how many small files a partition may hold before it is merged with less growth.
-const Crowded = 24
+const Crowded = 22
 
 // FinalMark is in the name of each file that the full merge of a quiet partition has written.
 const FinalMark = "-final"

@@ -39,6 +39,9 @@ import (
 // version must finish that work. Never change a folder that was released; capture_test.go makes a new one.
 const goldens = "testdata/formats"
 
+// conversionFormat is only that of a conversion's plans and results, so its folder has nothing else.
+const conversionFormat = "2"
+
 // world is what lies outside sinter.
 type world struct {
 	Now      time.Time
@@ -57,6 +60,9 @@ func readJSON[T any](path string) (value T) {
 func eachGolden(t *testing.T, test func(t *testing.T, folder string)) {
 	require.DirExists(t, filepath.Join(goldens, fmt.Sprint(versioned.Format)))
 	for _, entry := range must(os.ReadDir(goldens)) {
+		if entry.Name() == conversionFormat {
+			continue
+		}
 		copied := t.TempDir()
 		require.NoError(t, os.CopyFS(copied, os.DirFS(filepath.Join(goldens, entry.Name()))))
 		t.Run(entry.Name(), func(t *testing.T) { test(t, copied) })
@@ -182,6 +188,15 @@ func requireWithin(t *testing.T, before, after any, path string) {
 	default:
 		require.Equal(t, before, after, path)
 	}
+}
+
+func TestAStoredConversionLosesNoFieldAndKeepsItsFormat(t *testing.T) {
+	plan := must(os.ReadFile(filepath.Join(goldens, conversionFormat, "0.plan.json")))
+	result := must(os.ReadFile(filepath.Join(goldens, conversionFormat, "0.result.json")))
+	keeps[work.Plan](t, plan)
+	keeps[work.Result](t, result)
+	require.Contains(t, string(must(versioned.Marshal(must(versioned.Unmarshal[work.Result](result))))), `{"format":2,`)
+	require.Contains(t, string(must(versioned.Marshal(work.Result{}))), `{"format":1,`)
 }
 
 func TestNoStoredFieldIsLostAndANewerFormatIsRefused(t *testing.T) {

@@ -64,7 +64,7 @@ type Request struct {
 	Sizing  Sizing
 	Inputs  []Input
 	Deleted Positions
-	// Order, unless it is nil, sorts the rows. The result then has no moves, unless there is a ShuffleStore.
+	// Order, unless it is nil, sorts the rows. The result then has no moves.
 	Order *sortkey.Order
 	// ShuffleStore, unless it is nil, gets the record of a sort, at ShuffleLocation.
 	ShuffleStore    objects.Store
@@ -83,7 +83,7 @@ type Result struct {
 	Merged  []Input
 	Outputs []Output
 	Moves   Moves
-	// Shuffle is set for a sort that was recorded. Moves then lead to the rows' numbers in it, and not to outputs.
+	// Shuffle is set for a sort that was recorded.
 	Shuffle *Shuffle
 	// Left are the skipped inputs, which could not be merged.
 	Left []*InputError

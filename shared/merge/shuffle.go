@@ -19,6 +19,8 @@ const shuffleBlock = 4 << 20
 // Shuffle describes the record of a sort. For each row in its new order, that has the number which the row had
 // among those that went in, as the difference from the last. It takes one to four bytes a row.
 type Shuffle struct {
+	// Numbers lead from the inputs' rows to their numbers, as if those were positions in one output.
+	Numbers  Moves  `json:"numbers"`
 	Location string `json:"location"`
 	Size     int64  `json:"size"`
 	Sum      uint64 `json:"sum,string"`

@@ -26,7 +26,8 @@ type sorting struct {
 	rows    int64
 	// first and last are the keys of the open file.
 	first, last []byte
-	// shuffle is nil until the rows of a recorded sort come out.
+	// numbers are as in Shuffle, and shuffle is nil until the rows of a recorded sort come out.
+	numbers Moves
 	shuffle *shuffleWriter
 }
 
@@ -38,6 +39,7 @@ func (m *merger) startSorting() (err error) {
 	m.sorting = &sorting{
 		Sorter:  extsort.Sorter{Budget: cmp.Or(m.SortBudget, sortBudget)},
 		cursors: make([]column.Cursor, len(leaves)),
+		numbers: Moves{},
 	}
 	for _, f := range m.Order.Fields {
 		leaf := slices.IndexFunc(leaves, func(n *node) bool { return n.FieldID.Valid && n.id() == f.ID })
@@ -69,7 +71,7 @@ func (m *merger) sortIn(ctx context.Context, whole piece) error {
 		}
 		recorded := m.ShuffleStore != nil
 		if recorded && p.live() > 0 {
-			m.result.Moves.add(p, 0, s.rows)
+			s.numbers.add(p, 0, s.rows)
 		}
 		for n := range p.live() {
 			for i, leaf := range s.keys {

@@ -48,7 +48,7 @@ func (m *merger) sortOut(ctx context.Context) error {
 		return err
 	}
 	defer record.Abort()
-	m.sorting.shuffle = &shuffleWriter{Shuffle: Shuffle{Location: m.ShuffleLocation}, to: record}
+	m.sorting.shuffle = &shuffleWriter{Shuffle: Shuffle{Numbers: m.sorting.numbers, Location: m.ShuffleLocation}, to: record}
 	if err := m.writeInOrder(ctx); err != nil {
 		return err
 	}

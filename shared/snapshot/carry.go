@@ -173,6 +173,10 @@ const beforeSort = ""
 
 // translate returns the newly deleted rows by the path of their output.
 func (c *commit) translate(rewrite work.Rewrite, trail work.Trail, open map[string]unsettled) (_ merge.Positions, reason string) {
+	moves := trail.Moves
+	if trail.Shuffle != nil {
+		moves = trail.Shuffle.Numbers
+	}
 	moved := merge.Positions{}
 	for _, input := range rewrite.Inputs {
 		path := input.Path
@@ -188,7 +192,7 @@ func (c *commit) translate(rewrite work.Rewrite, trail work.Trail, open map[stri
 		stored := roaring64.New()
 		stored.AddRange(0, uint64(trail.RowsOf(input)))
 		rows.And(stored)
-		err := trail.Moves.Translate(path, rows, trail.Dropped, func(output int, position int64) {
+		err := moves.Translate(path, rows, trail.Dropped, func(output int, position int64) {
 			to := beforeSort
 			if trail.Shuffle == nil {
 				to = rewrite.Outputs[output].Path

@@ -12,6 +12,7 @@ import (
 	"sinter/shared/merge"
 	"sinter/shared/partition"
 	"sinter/shared/sortkey"
+	"sinter/shared/versioned"
 )
 
 // Base is the planning snapshot: the state of the table that a round was planned on.
@@ -54,6 +55,15 @@ type Rewrite struct {
 	Tidy []partition.Partition `json:"tidy,omitempty"`
 }
 
+// Formats implements versioned.Demanding, for plans and results. A build that knows no conversions would commit one as a replace.
+func (r Rewrite) Formats() (own, newest int) {
+	const converting = 2
+	if r.Converts {
+		return converting, converting
+	}
+	return versioned.Format, converting
+}
+
 // NewDelete is a position-delete file or a deletion vector for one data file.
 type NewDelete struct {
 	merge.Output
@@ -73,7 +83,7 @@ type Trail struct {
 	ByPosition merge.Positions `json:"by_position"`
 	// Recounted has, by path, the rows of the inputs whose manifest entries count them wrongly.
 	Recounted map[string]int64 `json:"recounted,omitempty"`
-	// Shuffle is set if the rows were sorted. Moves then lead to their numbers before the sort.
+	// Shuffle takes the place of Moves if the rows were sorted, and that was recorded.
 	Shuffle *merge.Shuffle `json:"shuffle,omitempty"`
 }
 

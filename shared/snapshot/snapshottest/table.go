@@ -26,6 +26,7 @@ import (
 	"sinter/shared/manifests"
 	"sinter/shared/merge"
 	"sinter/shared/objects"
+	"sinter/shared/objects/filestore"
 	"sinter/shared/planner"
 	"sinter/shared/rewrite"
 	"sinter/shared/snapshot"
@@ -180,9 +181,11 @@ func (f *Table) Run(round planner.Round) snapshot.Replace {
 	r := snapshot.Replace{
 		ID: rand.Int64(), Table: f.Name, Job: "job", Rewrites: map[int]work.Rewrite{}, NotAfter: time.Now().Add(time.Hour),
 		Trail: func(_ context.Context, n int) (work.Trail, error) { return trails[n], nil },
+		Work:  filestore.Store{},
 	}
 	for n, plan := range round.Chunks {
-		outcome, err := rewrite.Runner{Store: f.Load().Store, Name: uuid.NewString(), KeyBudget: f.KeyBudget}.Run(f.t.Context(), stored(f.t, plan))
+		runner := rewrite.Runner{Store: f.Load().Store, Name: uuid.NewString(), KeyBudget: f.KeyBudget, Work: r.Work, Shuffle: f.t.TempDir() + "/shuffle"}
+		outcome, err := runner.Run(f.t.Context(), stored(f.t, plan))
 		require.NoError(f.t, err)
 		require.Empty(f.t, outcome.Left)
 		r.Base = plan.Base
