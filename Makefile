@@ -16,7 +16,7 @@ test demo sam invoke browser integration bench-alone: export AWS_SECRET_ACCESS_K
 test demo sam invoke browser integration bench-alone: export AWS_REGION := us-east-1
 unexport AWS_PROFILE AWS_SESSION_TOKEN
 
-.PHONY: build install functions demo test promises record-promises lint sam invoke browser integration differential trino bench bench-peers bench-alone bench-spark clean
+.PHONY: build install functions demo test promises record-promises lint sam invoke browser integration differential trino bench bench-peers bench-alone bench-week bench-spark clean
 
 build:
 	go build -ldflags '$(STAMP)' -o bin/sinter ./infra/sinter
@@ -84,7 +84,11 @@ trino: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/in
 bench-spark: build $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/jars/installed
 	$(TOOLS)/python/bin/pytest --quiet --capture=no integration/bench_daily_merge.py
 
-bench: bench-peers bench-alone
+bench: bench-peers bench-alone bench-week
+
+# WEEK='-days 1 -workload Upserts -rule sinter' picks a part.
+bench-week:
+	go run ./integration/bench/week $(WEEK)
 
 bin/bench: build
 	go build -o $@ ./integration/bench

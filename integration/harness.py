@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 from pyspark.sql import Row, SparkSession
 
-from servers import ROOT
+from servers import ROOT, TOOLS, wait_for
 
 NO_SHUFFLE = {"write.distribution-mode": "none"}
 MERGE_ON_READ = {f"write.{operation}.mode": "merge-on-read" for operation in ("delete", "update", "merge")}
@@ -137,3 +137,37 @@ def data_file(location: str, rows: int, size: int) -> DataFile:
     )
     file.spec_id = 0
     return file
+
+
+def flink_upserts(
+    table: SparkTable,
+    catalog: str,
+    storage: dict[str, str],
+    folder: Path,
+    rows: int,
+    keys: int,
+    meanwhile: Callable[[], object],
+) -> None:
+    """Has Flink upsert (n // 2 % keys, n) for each n under rows, and calls meanwhile again and again until it ends."""
+    options = {"type": "iceberg", "catalog-type": "rest", "uri": catalog, **storage}
+    statements = [
+        "CREATE CATALOG lake WITH (" + ", ".join(f"'{key}'='{value}'" for key, value in options.items()) + ")",
+        f"""CREATE TEMPORARY TABLE numbers (n BIGINT) WITH ('connector'='datagen', 'rows-per-second'='300',
+        'fields.n.kind'='sequence', 'fields.n.start'='0', 'fields.n.end'='{rows - 1}')""",
+        # Each key comes twice in a row, so that a checkpoint also has position deletes.
+        f"INSERT INTO lake.{table.name} SELECT MOD(n / 2, {keys}), n FROM numbers",
+    ]
+    job = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{TOOLS}/jars/flink/*"]
+    job += [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("nio", "util", "lang")]
+    job += [str(ROOT / "integration/java/FlinkJob.java"), *statements]
+    with (folder / "flink.log").open("w") as log, subprocess.Popen(job, stdout=log, stderr=log) as flink:
+
+        def has_ended() -> bool:
+            meanwhile()
+            return flink.poll() is not None
+
+        try:
+            wait_for("Flink", has_ended, 300)
+        finally:
+            flink.kill()
+    assert flink.returncode == 0, (folder / "flink.log").read_text()[-5000:]

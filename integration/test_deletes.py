@@ -1,12 +1,13 @@
 """Spark and Iceberg's Java writers delete rows, and Spark judges what sinter made of them."""
 
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 import servers
 from columns import COLUMNS, DEFINITION, FILTERS, VALUES
-from harness import MERGE_ON_READ, NO_SHUFFLE, SparkTable
+from harness import MERGE_ON_READ, NO_SHUFFLE, SparkTable, flink_upserts
 
 ALL_DELETES = "delete-file-threshold=1"
 # Every file counts as large.
@@ -123,7 +124,8 @@ def test_orc_and_avro_are_left_alone_with_their_deletes(table, sinter):
 
 
 @pytest.mark.parametrize("version", ["2", "3"])
-def test_deletes_that_land_during_a_compaction_are_carried_over(table, sinter, version):
+@pytest.mark.parametrize("how", ["--strategy=binpack", "--sort-order=s DESC"])
+def test_deletes_that_land_during_a_compaction_are_carried_over(table, sinter, version, how):
     table.create("id BIGINT, s STRING", properties={"format-version": version, **MERGE_ON_READ, **NO_SHUFFLE})
     table.append("id, string(id)", 0, 4000, files=4)
     table.append("id, string(id)", 4000, 60_000)
@@ -131,8 +133,8 @@ def test_deletes_that_land_during_a_compaction_are_carried_over(table, sinter, v
     state = lambda: (table.answers(["id < 4010"]), version == "3" and table.lineage())  # noqa: E731
 
     with servers.held_commit(sinter.catalog) as (catalog, arrived, release):
-        command = [catalog if part == sinter.catalog else part for part in sinter.command("compact", table.name)]
-        with subprocess.Popen(command) as process:
+        held = replace(sinter, catalog=catalog)
+        with subprocess.Popen(held.command("compact", table.name, how)) as process:
             try:
                 assert arrived.wait(120)
                 table.sql("DELETE FROM {t} WHERE id IN (1, 1999, 3000, 4000, 59999)")
@@ -143,7 +145,11 @@ def test_deletes_that_land_during_a_compaction_are_carried_over(table, sinter, v
                 release.set()
 
     assert process.returncode == 0 and table.operations()[-1] == "replace"
-    assert state() == before and len(table.files()) == 2 and totals_are_true(table)
+    assert state() == before and totals_are_true(table)
+    if "sort" in how:  # a second round sorts the updated row in
+        assert any(row.summary.get("added-position-deletes") == "6" for row in table.sql("SELECT * FROM {t}.snapshots"))
+        return
+    assert len(table.files()) == 2
     assert sorted((file.content, file.record_count) for file in table.delete_files()) == [(1, 6), (2, 1)]
     table.sql("DELETE FROM {t} WHERE id = 13")
     assert len(table.rows()) == len(before[0]["true"]) - 1
@@ -153,28 +159,8 @@ def test_a_flink_upsert_job_runs_through_compactions(table, sinter, storage, tmp
     rows, keys = 6000, 700
     table.create("id BIGINT NOT NULL, n BIGINT", "bucket(2, id)", {"write.upsert.enabled": "true"})
     table.sql("ALTER TABLE {t} SET IDENTIFIER FIELDS id")
-    options = {"type": "iceberg", "catalog-type": "rest", "uri": sinter.catalog, **storage}
-    statements = [
-        "CREATE CATALOG lake WITH (" + ", ".join(f"'{key}'='{value}'" for key, value in options.items()) + ")",
-        f"""CREATE TEMPORARY TABLE numbers (n BIGINT) WITH ('connector'='datagen', 'rows-per-second'='300',
-        'fields.n.kind'='sequence', 'fields.n.start'='0', 'fields.n.end'='{rows - 1}')""",
-        # Each key comes twice in a row, so that a checkpoint also has position deletes.
-        f"INSERT INTO lake.{table.name} SELECT MOD(n / 2, {keys}), n FROM numbers",
-    ]
-    job = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{servers.TOOLS}/jars/flink/*"]
-    job += [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("nio", "util", "lang")]
-    job += [servers.ROOT / "integration/java/FlinkJob.java", *statements]
-    with (tmp_path / "flink.log").open("w") as log, subprocess.Popen(job, stdout=log, stderr=log) as flink:
 
-        def compact_until_it_ends():
-            sinter.run("compact", table.name)
-            return flink.poll() is not None
-
-        try:
-            servers.wait_for("Flink", compact_until_it_ends, 300)
-        finally:
-            flink.kill()
-    assert flink.returncode == 0, (tmp_path / "flink.log").read_text()[-5000:]
+    flink_upserts(table, sinter.catalog, storage, tmp_path, rows, keys, lambda: sinter.run("compact", table.name))
 
     operations = table.operations()
     assert "overwrite" in operations[operations.index("replace") :], "compaction ran only after Flink had stopped"

@@ -11,6 +11,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.PartitionField;
@@ -58,6 +59,40 @@ final class Commands {
       default -> {}
     }
     return new Command(arguments, branch, proof);
+  }
+
+  static Command convert(Run run, Dice dice) {
+    String branch = run.anyBranch(dice);
+    return new Command(
+        List.of("convert", "--branch=" + branch),
+        branch,
+        (before, after) -> requireConverted(run, before, after, branch));
+  }
+
+  /** The policy of a pass. The table comes last, as the value of --table. */
+  static Command setPolicy(Run run, Dice dice) {
+    return new Command(
+        List.of(
+            "policy",
+            "set",
+            "written.enable=enable",
+            "cow-compact-enable=enable",
+            "delete-enable=disable",
+            "size-tiers=enable",
+            "min-input-files=2",
+            "give-way=disable",
+            "max-wait-hours=0",
+            "quiet-min=" + dice.oneOf(0, 60),
+            "equality-deletes=" + dice.oneOf("enable", "auto"),
+            // Against the smaller targets, the files are not so tiny that they join any merge.
+            "target-file-size-bytes=" + dice.oneOf("128MB", "1MB", "1MB"),
+            "--table"),
+        null,
+        ONLY_THE_ROWS);
+  }
+
+  static Command pass(Run run, Dice dice) {
+    return new Command(List.of("run"), Run.MAIN, ONLY_THE_ROWS);
   }
 
   static Command manifests(Run run, Dice dice) {
@@ -140,6 +175,18 @@ final class Commands {
             .toList();
     List<String> repeated = Mismatch.minus(partitions, partitions.stream().distinct().toList());
     Mismatch.require(repeated.isEmpty(), "these partitions still have several files: %s", repeated);
+  }
+
+  private static void requireConverted(Run run, Frozen before, Frozen after, String branch) {
+    Mismatch.requireSame(
+        "the data files",
+        tasks(run, before, branch).stream().map(task -> task.file().location()).sorted().toList(),
+        tasks(run, after, branch).stream().map(task -> task.file().location()).sorted().toList());
+    for (FileScanTask task : tasks(run, after, branch)) {
+      boolean none =
+          task.deletes().stream().noneMatch(file -> file.content() == FileContent.EQUALITY_DELETES);
+      Mismatch.require(none, "%s still has equality deletes", task.file().location());
+    }
   }
 
   private static void requireAllNew(Run run, Frozen before, Frozen after, String branch) {

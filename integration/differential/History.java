@@ -101,7 +101,7 @@ final class History {
     }
   }
 
-  /** A compaction and one to three more commands. Starting them is most of a seed's time. */
+  /** A compaction and a few more commands. Starting them is most of a seed's time. */
   private static List<Step> commands(Sinter sinter, Dice dice) {
     Step compact = sinter.step("compact", Commands::compact);
     List<Step> cleanUps =
@@ -115,6 +115,12 @@ final class History {
     commands.add(second ? 1 : 0, compact);
     if (dice.percent(15)) {
       commands.add(compact);
+    }
+    if (dice.percent(40)) {
+      commands.add(0, sinter.step("convert", Commands::convert));
+    } else if (dice.percent(40)) {
+      commands.add(0, sinter.step("policy", Commands::setPolicy));
+      commands.add(1, sinter.step("run", Commands::pass));
     }
     return commands;
   }

@@ -16,7 +16,14 @@ record Sinter(Path binary) {
 
   /** The reasons for which a command may do nothing. */
   private static final List<String> IDLE =
-      List.of("nothing to merge", "nothing to rewrite", "no snapshot has expired");
+      List.of(
+          "nothing to merge",
+          "nothing to rewrite",
+          "no snapshot has expired",
+          "there are no equality deletes",
+          "a conversion commits an overwrite",
+          "a rewrite would save fewer",
+          "clean-up is off");
 
   /** The reasons for which a file may be left as it is. Any other fails the seed. */
   private static final List<String> LEFT = List.of("has none of its current fields in this file");
@@ -38,11 +45,20 @@ record Sinter(Path binary) {
     new RowCheck(run, before, after, dice).require(command.branch());
     new MetadataCheck(before, after, command.branch()).require();
     new FileCheck(before, after, run.totals).require();
-    if (!leftFiles(result, command.excuses(), run.totals)) {
+    boolean left = false;
+    for (JsonNode task : tasksOf(result)) {
+      left |= leftFiles(task, command.excuses(), run.totals);
+      count(task, run.totals);
+    }
+    if (!left) {
       command.proof().require(before, after);
     }
-    count(result, run.totals);
     run.table = run.lake.load();
+  }
+
+  /** A pass has a result for each task, and a change of policy has none. */
+  private static Iterable<JsonNode> tasksOf(JsonNode result) {
+    return result.has("task") ? List.of(result) : result.path("tables");
   }
 
   private JsonNode execute(Lake lake, List<String> arguments)
@@ -111,6 +127,9 @@ record Sinter(Path binary) {
     if (result.path("task").asText().startsWith("compact")) {
       totals.add("data files merged", result.at("/before/files").asLong());
       totals.add("delete files removed", result.at("/delete_files/removed").asLong());
+    }
+    if (result.path("task").asText().equals("convert")) {
+      totals.add("delete files converted or merged", result.at("/delete_files/removed").asLong());
     }
     totals.add("snapshots expired", result.path("expired_snapshots").asLong());
   }
