@@ -55,10 +55,10 @@ func (a *actor) judgeCommit(name names.Table) {
 	}
 	if change.Tagged {
 		a.tally["commit: tag"]++
-		return
+	} else if change.Snapshot == nil {
+		a.tally["commit: expiry"]++
 	}
 	if change.Snapshot == nil {
-		a.tally["commit: expiry"]++
 		return
 	}
 	a.trail("%+v", *change.Snapshot)

@@ -1,6 +1,13 @@
 package due
 
-import "sinter/shared/policy"
+import (
+	"time"
+
+	"sinter/shared/policy"
+)
+
+// rivalsTurn after each conversion lets compaction start, even if conversions take longer than their interval.
+const rivalsTurn = 10 * time.Second
 
 // HasConversion reports whether a table has anything to do with the conversion of equality deletes.
 func HasConversion(f Facts) bool {
@@ -28,7 +35,8 @@ func MayConvert(f Facts) Ruling {
 		looked = later(looked, f.Task.Settled.Scanned)
 	}
 	c, _ := f.Policy.Conversion()
-	return f.waitUntil(looked.Add(c.Interval), Ruling{Code: TooRecent, Key: policy.ConvertInterval})
+	next := later(looked.Add(c.Interval), f.Task.Last.At.Add(rivalsTurn))
+	return f.waitUntil(next, Ruling{Code: TooRecent, Key: policy.ConvertInterval})
 }
 
 // MayCommitConversion rules on a running conversion.
@@ -61,6 +69,8 @@ func conversionIsOn(f Facts) Ruling {
 		return Ruling{}
 	case f.Policy.Disabled(policy.ConvertDeletes):
 		return f.refuse(Ruling{Code: SwitchedOff, Key: policy.ConvertDeletes})
+	case f.Habits.UnknownCompactor:
+		return f.refuse(Ruling{Code: UnknownCompactor})
 	case c.Tag != "":
 		return Ruling{}
 	case !f.Habits.Overwrites:

@@ -80,6 +80,7 @@ const (
 	AwaitsStatement  // Next is when to ask again
 	// These are why sinter.convert.equality-deletes=auto means no.
 	NoOverwrites
+	UnknownCompactor
 	ThresholdIsSet // Key
 )
 

@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// firstWrite is how long an audit branch may stay empty before it no longer counts as being written.
-	firstWrite = time.Hour
 
 	// Statements are a habit from leastStatements on, if they come at least every longestGap. It ends after lapse gaps without one.
 	leastStatements = 3
@@ -38,10 +36,7 @@ func MayMoveMain(f Facts) Ruling {
 	var ruling Ruling
 	for _, work := range f.Habits.Unpublished {
 		until := work.Began.Add(longest)
-		if work.Empty {
-			until = work.Began.Add(min(longest, firstWrite))
-		}
-		overruled := f.Mode == Manual && (work.Empty || !work.Audited)
+		overruled := f.Mode == Manual && !work.Audited
 		if longest > 0 && !overruled && until.After(f.Now) && until.After(ruling.Next) {
 			ruling = Ruling{Code: AwaitsPublishing, Verdict: Wait, Work: work, Next: until}
 		}
@@ -67,17 +62,13 @@ func GiveWay(f Facts) Hold {
 	if !active {
 		return Hold{}
 	}
-	until := r.ends()
 	paysAt := later(f.Task.Risked, r.began(f.Habits.Since)).Add(statementsPerRisk * r.gap)
 	noSafeMoment := r.gap < backToBack || r.delayedAfter(f.Task.Risked)
-	switch {
-	case noSafeMoment && f.Now.Before(paysAt):
-		until = earlier(until, paysAt)
-	case f.Mode == Automatic && r.mayBeRunning(f.Now): // a pass cannot wait for the next one
-	default:
+	badMoment := f.Mode == Automatic && r.mayBeRunning(f.Now) // a pass cannot wait for a better one
+	if (!noSafeMoment && !badMoment) || !f.Now.Before(paysAt) {
 		return Hold{Risks: true}
 	}
-	hold := Hold{Until: until}
+	hold := Hold{Until: earlier(r.ends(), paysAt)}
 	for _, s := range r.recent() {
 		hold.Statements = append(hold.Statements, s.Snapshot)
 	}

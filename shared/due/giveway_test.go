@@ -51,6 +51,7 @@ func TestGiveWay(t *testing.T) {
 		{name: "with pauses, a round follows a statement", statements: statements(9, 20*minute, minute), risks: true},
 		{name: "and does not start later", statements: statements(9, 20*minute, 6*minute), holds: true},
 		{name: "unless it is a pass", statements: statements(9, 20*minute, 6*minute), mode: Pass, risks: true},
+		{name: "or the moment has been missed 60 times", statements: statements(62, 20*minute, 6*minute), risks: true},
 		{name: "a statement that came late shows that there is no pause", statements: oneFailed, risked: 54 * minute, holds: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -101,8 +102,6 @@ func TestMayMoveMain(t *testing.T) {
 		{"and not at all with 0", Unpublished{Began: ago(-0.1), Audited: true}, Automatic, "0", "", ""},
 		{"any branch that is ahead", Unpublished{Branch: "dev", Began: ago(2)}, Pass, "24", Wait, `branch "dev"`},
 		{"which a command overrules", Unpublished{Branch: "dev", Began: ago(2)}, Manual, "24", "", ""},
-		{"an empty audit branch", Unpublished{Branch: "audit", Began: ago(0.5), Audited: true, Empty: true}, Automatic, "24", Wait, "being written"},
-		{"for an hour", Unpublished{Branch: "audit", Began: ago(1), Audited: true, Empty: true}, Automatic, "24", "", ""},
 	} {
 		f := factsWith(map[policy.Key]string{policy.PublishWait: c.hours})
 		f.Mode, f.Habits.Unpublished = c.mode, []Unpublished{c.work}
@@ -110,6 +109,13 @@ func TestMayMoveMain(t *testing.T) {
 		require.Equal(t, c.verdict, ruling.Verdict, c.name)
 		require.Contains(t, ruling.Reason(f.Policy), c.says, c.name)
 	}
+}
+
+func TestCompactionGetsATurnAfterALongConversion(t *testing.T) {
+	f := factsWith(nil)
+	f.Habits = Habits{EqualityDeletes: true, Overwrites: true}
+	f.Task = Task{Started: midday.Add(-time.Hour), Last: Ran{At: midday.Add(-time.Second)}}
+	require.Equal(t, TooRecent, MayConvert(f).Code)
 }
 
 func TestMayConvert(t *testing.T) {
@@ -132,6 +138,7 @@ func TestMayConvert(t *testing.T) {
 		{name: "unless it is enabled", habits: deleted, keys: keys{policy.ConvertDeletes: "enable"}},
 		{name: "or a tag is wanted", habits: deleted, keys: keys{policy.ConvertTag: "converted"}},
 		{name: "a threshold keeps its meaning", habits: upserted, keys: keys{policy.DeleteFileThreshold: "10"}, code: ThresholdIsSet},
+		{name: "beside a compactor that may not check", habits: Habits{EqualityDeletes: true, Overwrites: true, UnknownCompactor: true}, code: UnknownCompactor},
 		{name: "switched off", habits: upserted, keys: keys{policy.ConvertDeletes: "off"}, code: SwitchedOff},
 		{name: "with compaction", habits: upserted, keys: keys{policy.CompactEnable: "off"}, code: SwitchedOff},
 		{name: "but not for a command", keys: keys{policy.ConvertDeletes: "off"}, mode: Manual},

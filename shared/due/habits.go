@@ -10,6 +10,8 @@ type Habits struct {
 	Overwrites bool
 	// EqualityDeletes is set unless the head's summary shows that there are none.
 	EqualityDeletes bool
+	// UnknownCompactor is set if data files have been rewritten by neither sinter nor Iceberg's Java library.
+	UnknownCompactor bool
 	// Statements are the latest commits of MERGE, UPDATE and DELETE, oldest first.
 	Statements []Statement
 	// Since is how far back they were looked for, or zero if that was the table's first snapshot.
@@ -32,6 +34,4 @@ type Unpublished struct {
 	Began    time.Time
 	// Audited is set if the table or the snapshot says that it is for write-audit-publish.
 	Audited bool
-	// Empty is set for a branch that has nothing of its own yet.
-	Empty bool
 }

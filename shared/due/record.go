@@ -54,7 +54,7 @@ type Settled struct {
 type Waiting struct {
 	// Files counts them by their binpack.Wait.
 	Files map[string]int `json:"files"`
-	// Until, unless it is zero, is when to look at them again even if their partitions have not changed.
+	// Until, unless it is zero, is when to look again at those that wait for tiers, even if their partitions have not changed.
 	Until time.Time `json:"until,omitzero"`
 	// Since is a snapshot after which all of those partitions changed, or nil.
 	Since *int64 `json:"since,omitempty,string"`

@@ -66,6 +66,9 @@ func (r Ruling) Reason(p policy.Policy) string {
 		return citing("waiting to commit just after the next row-level statement", policy.GiveWay)
 	case NoOverwrites:
 		return citing("a conversion commits an overwrite, which this table's writers do not; enable it if its readers can take one", policy.ConvertDeletes)
+	case UnknownCompactor:
+		return citing("another program compacts the table, and unlike Iceberg's Java library it may miss converted deletes and bring rows back; "+
+			"stop it before you enable this", policy.ConvertDeletes)
 	case ThresholdIsSet:
 		return citing("compaction applies the equality deletes", r.Key) + "; to convert them first, enable " + string(policy.ConvertDeletes)
 	case LifecycleChanged:
@@ -75,11 +78,8 @@ func (r Ruling) Reason(p policy.Policy) string {
 }
 
 func (u Unpublished) String() string {
-	switch {
-	case u.Branch == "":
+	if u.Branch == "" {
 		return fmt.Sprintf("the staged snapshot %d", u.Snapshot)
-	case u.Empty:
-		return fmt.Sprintf("what is being written to the branch %q", u.Branch)
 	}
 	return fmt.Sprintf("the branch %q", u.Branch)
 }

@@ -37,6 +37,7 @@ func Of(m table.Metadata) due.Habits {
 		if s.ParentSnapshotID == nil {
 			h.Since = time.Time{}
 		}
+		h.UnknownCompactor = h.UnknownCompactor || isUnknownCompaction(s)
 		if !isWrite(s) {
 			continue
 		}
@@ -93,6 +94,13 @@ func mayHaveEqualityDeletes(m table.Metadata) bool {
 // isWrite reports whether a writer made the snapshot, and not sinter or other maintenance.
 func isWrite(s *table.Snapshot) bool {
 	return property(s, JobKey) == "" && operation(s) != table.OpReplace
+}
+
+// isUnknownCompaction goes by the marks that Iceberg's Java library, its engines and sinter leave in a summary.
+func isUnknownCompaction(s *table.Snapshot) bool {
+	replaced, _ := health.Count(s, "deleted-data-files")
+	isJava := strings.HasPrefix(property(s, "iceberg-version"), "Apache Iceberg") || property(s, "spark.app.id") != ""
+	return operation(s) == table.OpReplace && replaced > 0 && !isJava && property(s, JobKey) == ""
 }
 
 // isStatement leaves out upserts and the replacing of whole partitions, which do not mind a compaction.

@@ -69,8 +69,7 @@ func TestUnpublishedWork(t *testing.T) {
 		{"sinter's own snapshot for its tag", audited, []string{"- overwrite sinter.job-id=j"}, ""},
 		{"a branch that is ahead", nil, []string{"audit append", "audit append"}, `the branch "audit"`},
 		{"one that has diverged", audited, []string{"audit append", "main append"}, ""},
-		{"an empty audit branch", audited, []string{"audit at-main"}, `what is being written to the branch "audit"`},
-		{"another empty branch", nil, []string{"backup at-main"}, ""},
+		{"one that has nothing of its own", audited, []string{"audit at-main"}, ""},
 	} {
 		var found []string
 		for _, work := range habits.Of(history(t, c.props, append([]string{"main append"}, c.steps...)...)).Unpublished {
@@ -103,6 +102,12 @@ func TestWritersAreToldFromMaintenance(t *testing.T) {
 	require.Equal(t, []due.Statement{at(2), at(5)}, h.Statements)
 	committed, rewritten := habits.Written(m)
 	require.Equal(t, [2]int64{120, 240}, [2]int64{committed, rewritten})
+}
+
+func TestOnlyACompactorThatIsNotJavaIsUnknown(t *testing.T) {
+	for mark, unknown := range map[string]bool{"engine-name=other": true, "spark.app.id=a": false, "sinter.job-id=j": false} {
+		require.Equal(t, unknown, habits.Of(history(t, nil, "main append", "main replace deleted-data-files=5 "+mark)).UnknownCompactor, mark)
+	}
 }
 
 func TestSintersOwnOverwriteDoesNotShowThatReadersCanTakeOne(t *testing.T) {

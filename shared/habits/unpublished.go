@@ -3,7 +3,6 @@ package habits
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -16,8 +15,24 @@ func unpublished(m table.Metadata) []due.Unpublished {
 	if head == nil {
 		return nil
 	}
-	audited := isTrue(m.Properties()["write.wap.enabled"])
-	return append(staged(m, head, audited), branched(m, head, audited)...)
+	return append(staged(m, head, isAudited(m)), branched(m, head, isAudited(m))...)
+}
+
+func isAudited(m table.Metadata) bool { return isTrue(m.Properties()["write.wap.enabled"]) }
+
+// IdleAuditBranches returns the branches that are level with main, in a table that is set up for write-audit-publish.
+func IdleAuditBranches(m table.Metadata) (names []string) {
+	head := m.CurrentSnapshot()
+	if head == nil || !isAudited(m) {
+		return nil
+	}
+	for name, ref := range m.Refs() {
+		if name != table.MainBranch && ref.SnapshotRefType == table.BranchRef && ref.SnapshotID == head.SnapshotID {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // staged leaves out appends, which can be published on any head.
@@ -66,12 +81,6 @@ func branched(m table.Metadata, head *table.Snapshot, audited bool) (found []due
 			continue
 		}
 		work := due.Unpublished{Branch: name, Snapshot: ref.SnapshotID, Audited: audited}
-		if ref.SnapshotID == head.SnapshotID && audited {
-			// Nothing dates a branch, but it is no younger than the metadata.
-			work.Began = time.UnixMilli(m.LastUpdatedMillis())
-			work.Empty = true
-			found = append(found, work)
-		}
 		for s := range ancestors(m, m.SnapshotByID(ref.SnapshotID)) {
 			if s.ParentSnapshotID != nil && *s.ParentSnapshotID == head.SnapshotID {
 				work.Began = committedAt(s)

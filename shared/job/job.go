@@ -70,7 +70,7 @@ type Job struct {
 	// More is set if its plan left work for another round, and Sorts if it sorts.
 	More  bool `json:"more,omitempty"`
 	Sorts bool `json:"sorts,omitempty"`
-	// Tag, unless it is empty, is moved to a snapshot without equality deletes after the commit.
+	// Tag, unless it is empty, is moved to a snapshot without equality deletes.
 	Tag string `json:"tag,omitempty"`
 
 	// Begun by the plan, and changed as the job runs.

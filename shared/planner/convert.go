@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -28,6 +29,9 @@ func (s *scan) equalityDeletes() []*deletes.File {
 func (s *scan) conversions(common work.Plan) ([]work.Plan, error) {
 	wanted := map[*deletes.File]bool{}
 	for _, f := range s.equalityDeletes() {
+		if s.ConvertThrough > 0 && f.Sequence > s.ConvertThrough {
+			continue
+		}
 		inScope := s.sawAll(f) && (f.Global || s.covers(f.Partition.Key()))
 		wanted[f] = inScope && s.reach[f].kept == s.reach[f].files && s.specs[f.Partition.Spec].Unwritable() == ""
 	}
@@ -79,7 +83,7 @@ func (s *scan) fitConversions(common work.Plan, wanted map[*deletes.File]bool) (
 	chunkBytes := min(max(s.Options.ChunkBytes, bytes/wideRound), oversizedChunks*s.Options.ChunkBytes)
 	whole = true
 	var listed int
-	for _, key := range slices.Sorted(maps.Keys(s.partitions)) {
+	for _, key := range s.longestWaitingFirst(wanted) {
 		chunks := s.convertPartition(s.inPartition(common, key), wanted, chunkBytes)
 		more := 0
 		for _, c := range chunks {
@@ -94,6 +98,20 @@ func (s *scan) fitConversions(common work.Plan, wanted map[*deletes.File]bool) (
 		plans = append(plans, chunks...)
 	}
 	return plans, whole
+}
+
+// longestWaitingFirst orders the partitions by their oldest delete, so that one which a round leaves is in the next.
+func (s *scan) longestWaitingFirst(wanted map[*deletes.File]bool) []partition.Key {
+	oldest := map[partition.Key]int64{}
+	for f, ok := range wanted {
+		key := f.Partition.Key()
+		if earlier, seen := oldest[key]; ok && (!seen || f.Sequence < earlier) {
+			oldest[key] = f.Sequence
+		}
+	}
+	return slices.SortedFunc(maps.Keys(s.partitions), func(a, b partition.Key) int {
+		return cmp.Or(cmp.Compare(oldest[a], oldest[b]), cmp.Compare(a, b))
+	})
 }
 
 func (s *scan) convertPartition(plan work.Plan, wanted map[*deletes.File]bool, chunkBytes int64) (plans []work.Plan) {

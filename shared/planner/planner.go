@@ -58,6 +58,8 @@ type Request struct {
 	SetAside func(path string) string
 	// Convert plans the conversion of equality deletes, and nothing else.
 	Convert bool
+	// ConvertThrough, unless it is 0, is the last sequence number to convert.
+	ConvertThrough int64
 	// Thrift is zero for a command, which does all that it can now.
 	Thrift Thrift
 	// Traced is as in work.Plan.

@@ -31,7 +31,7 @@ func (r Runner) mergeDeletes(ctx context.Context, plan work.Plan, resolved rowde
 			return newLocation(deletes.MergedSuffix(ages[target].oldest))
 		})
 	}
-	// With the highest number of its sources, a new file fails exactly those rewrites of other engines that have not applied them all.
+	// With the highest number of its sources, a new file fails any rewrite of Java's that has not applied them all.
 	for i, written := range o.NewDeletes {
 		o.NewDeletes[i].Sequence = new(ages[written.Target].newest)
 	}

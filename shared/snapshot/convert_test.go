@@ -148,17 +148,22 @@ func TestADeleteThatReachesASkippedFileIsLeftAndTheOthersAreConverted(t *testing
 	compact(t, f, request, 2, 2)
 }
 
-func tag(t *testing.T, f fixture, r snapshot.Replace) (*table.Snapshot, string) {
-	tagged, err := snapshot.Producer{Catalog: f.Catalog, Now: time.Now}.Tag(t.Context(), r, "converted")
+// commitAndTag returns the tag's snapshot, and why that was not moved.
+func commitAndTag(t *testing.T, f fixture, r snapshot.Replace) (*table.Snapshot, string) {
+	r.Tag = "converted"
+	rows := f.Rows()
+	outcome, err := snapshot.Producer{Catalog: f.Catalog, Now: time.Now}.Commit(t.Context(), r)
 	require.NoError(t, err)
-	return f.Load().Metadata.SnapshotByName("converted"), tagged.Skipped
+	require.Empty(t, outcome.Rejected)
+	require.Equal(t, rows, f.Rows())
+	return f.Load().Metadata.SnapshotByName(r.Tag), outcome.Untagged
 }
 
 func TestTheTagGoesOnTheConversionIfNoDeleteHasComeSince(t *testing.T) {
 	f := ofVersion(t, 2, nil)
 	f.Append(1)
 	f.DeleteEqual("id", 2)
-	tagged, _ := tag(t, f, compact(t, f, conversion, 1, 1))
+	tagged, _ := commitAndTag(t, f, f.Run(f.Plan(conversion)))
 	require.Equal(t, f.Head().SnapshotID, tagged.SnapshotID)
 }
 
@@ -171,12 +176,11 @@ func TestTheTagGetsASnapshotOfItsOwnIfWritersHaveGoneOn(t *testing.T) {
 		r := f.Run(f.Plan(conversion))
 		f.DeleteEqual("id", 3)
 		f.Delete(4, mor)
-		require.Empty(t, commit(t, f, r))
-		head := f.Head().SnapshotID
 
-		tagged, _ := tag(t, f, r)
+		tagged, _ := commitAndTag(t, f, r)
 
-		require.Equal(t, head, f.Head().SnapshotID)
+		require.Equal(t, r.ID, f.Head().SnapshotID)
+		require.Equal(t, tagged.SequenceNumber+1, f.Head().SequenceNumber)
 		require.Equal(t, r.Base.SnapshotID, *tagged.ParentSnapshotID)
 		require.Zero(t, equalityRows(tagged))
 		require.Equal(t, planned, f.Rows(table.WithSnapshotID(tagged.SnapshotID)))
@@ -187,7 +191,7 @@ func TestTheTagGetsASnapshotOfItsOwnIfWritersHaveGoneOn(t *testing.T) {
 			require.False(t, own && m.AddedDataFiles()+m.DeletedDataFiles() > 0, "Java's expiry might delete those files")
 		}
 		before := f.Load().MetadataLocation
-		tag(t, f, r)
+		commitAndTag(t, f, r)
 		require.Equal(t, before, f.Load().MetadataLocation, "a second call")
 	})
 }
@@ -198,9 +202,23 @@ func TestABranchIsNeverMovedAsTheTag(t *testing.T) {
 	first := f.Head().SnapshotID
 	f.Update(table.NewSetSnapshotRefUpdate("converted", first, table.BranchRef, 0, 0, 0))
 	f.DeleteEqual("id", 2)
-	tagged, skipped := tag(t, f, compact(t, f, conversion, 1, 1))
+	tagged, skipped := commitAndTag(t, f, f.Run(f.Plan(conversion)))
 	require.Equal(t, first, tagged.SnapshotID)
 	require.Contains(t, skipped, "is a branch")
+}
+
+func TestAnIdleAuditBranchMovesWithMainUnlessRowsAreRemoved(t *testing.T) {
+	for _, c := range []struct{ audited, removesRows, moves bool }{{true, false, true}, {true, true, false}, {false, false, false}} {
+		f := snapshottest.New(t, nil, map[string]string{"write.wap.enabled": fmt.Sprint(c.audited)})
+		f.Append(2)
+		f.Update(table.NewSetSnapshotRefUpdate("audit", f.Head().SnapshotID, table.BranchRef, 0, 0, 7))
+		r := f.Merge("")
+		r.RemovesRows = c.removesRows
+		require.Empty(t, commit(t, f, r))
+		ref, _ := health.Ref(f.Load().Metadata, "audit")
+		require.Equal(t, c.moves, ref.SnapshotID == r.ID, "%+v", c)
+		require.Equal(t, 7, *ref.MinSnapshotsToKeep)
+	}
 }
 
 func sorted(t *testing.T, f fixture) snapshot.Replace {

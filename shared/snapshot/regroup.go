@@ -64,7 +64,8 @@ func (p Producer) RegroupIf(ctx context.Context, r Regroup, admit func(context.C
 			createdKey: int64(len(g.created)), replacedKey: int64(len(g.replaced)),
 			"manifests-kept": int64(len(list) - len(g.created)), "entries-processed": g.entries, "changed-partition-count": 0,
 		}
-		updates, err := addSnapshot(ctx, t, table.MainBranch, r.ID, p.Now(), list, replaceSummary(r.Job, t.Metadata.CurrentSnapshot(), counts, nil))
+		summary := replaceSummary(r.Job, t.Metadata.CurrentSnapshot(), counts, nil)
+		updates, err := addSnapshot(ctx, t, table.MainBranch, draft{id: r.ID, now: p.Now(), list: list, summary: summary})
 		if err == nil {
 			err = g.admit(ctx, t)
 		}

@@ -31,6 +31,8 @@ type Replace struct {
 	AllOrNothing bool
 	// RemovesRows is set for lifecycle, whose snapshots other writers and readers must not take for a replace.
 	RemovesRows bool
+	// Tag, unless it is empty, goes with a conversion to a snapshot without equality deletes.
+	Tag string
 	// Admit, if it is set, says why the table as each attempt finds it must not be changed.
 	// It is asked before the first attempt writes anything, and again just before each call to the catalog.
 	Admit func(context.Context, *catalog.Table) (refusal string, _ error)
@@ -53,6 +55,8 @@ type Outcome struct {
 	DeleteFiles job.DeleteFiles
 	// Forbidden is the reason of all chunks if that is Admit's refusal or the end of the window.
 	Forbidden string
+	// Untagged says why the tag was not moved, and is otherwise empty.
+	Untagged string
 	// Dropped are the metadata files that the table's properties ask to have deleted after this commit.
 	Dropped []string
 }
@@ -68,7 +72,8 @@ func (p Producer) Commit(ctx context.Context, r Replace) (outcome Outcome, err e
 		}
 		outcome, updates, err = c.attempt(ctx, t)
 		// A REST server applies the commit to a newer schema too, which may have a column back that the outputs lack.
-		return append(onHead(t, r.branch()), table.AssertCurrentSchemaID(t.Metadata.CurrentSchema().ID)), updates, err
+		sameSchema := table.AssertCurrentSchemaID(t.Metadata.CurrentSchema().ID)
+		return append(slices.Concat(onHead(t, r.branch()), r.onTag(t)), sameSchema), updates, err
 	})
 	if errors.Is(err, catalog.ErrNotFound) {
 		return r.rejectAll(tableGone), nil
@@ -89,6 +94,8 @@ type commit struct {
 	plan     *work.Plan
 	// aside, unless it is nil, takes the place of the branch's head, and the new snapshot is on no branch.
 	aside *table.Snapshot
+	// onBase is such a commit, for the tag.
+	onBase *commit
 	survey
 	carrier
 	dataManifests, deleteManifests written
@@ -181,8 +188,15 @@ func (c *commit) prepare(ctx context.Context, t *catalog.Table) (Outcome, []tabl
 	if err != nil {
 		return Outcome{}, nil, err
 	}
-	updates, err := addSnapshot(ctx, t, c.branch(), c.ID, c.now(), list, summary)
-	return Outcome{Rejected: rejected, DeleteFiles: deleteFilesOf(summary)}, updates, err
+	outcome := Outcome{Rejected: rejected, DeleteFiles: deleteFilesOf(summary)}
+	own := draft{id: c.ID, now: c.now(), list: list, summary: summary, removesRows: c.RemovesRows}
+	var updates []table.Update
+	if c.Tag == "" {
+		updates, err = addSnapshot(ctx, t, c.branch(), own)
+	} else {
+		updates, outcome.Untagged, err = c.commitWithTag(ctx, t, own)
+	}
+	return outcome, updates, err
 }
 
 // validChunks returns the change that the chunks make on this head, and why the others were left out of it.

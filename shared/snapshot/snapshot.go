@@ -14,14 +14,10 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
-	"github.com/google/uuid"
 
 	"sinter/shared/catalog"
-	"sinter/shared/health"
-	"sinter/shared/layout"
 	"sinter/shared/manifests"
 	"sinter/shared/names"
-	"sinter/shared/objects"
 	"sinter/shared/objects/wholeread"
 )
 
@@ -94,60 +90,9 @@ func droppedMetadata(t *catalog.Table) (log []string) {
 	return log[:max(len(log)+1-keep, 0)]
 }
 
-func onHead(t *catalog.Table, branch string) []table.Requirement {
-	var head *int64
-	if current := health.Head(t.Metadata, branch); current != nil {
-		head = &current.SnapshotID
-	}
-	return []table.Requirement{table.AssertRefSnapshotID(branch, head)}
-}
-
 // listOf returns the manifests that a commit builds on. Any that a short read left out would be lost for good.
 func listOf(ctx context.Context, t *catalog.Table, s *table.Snapshot) ([]iceberg.ManifestFile, error) {
 	return manifests.WholeList(ctx, wholeread.Store{Store: t.Store}, t.Metadata, s)
-}
-
-// addSnapshot writes a manifest list on the head of a branch, and returns the updates that commit it.
-func addSnapshot(
-	ctx context.Context, t *catalog.Table, branch string, id int64, now time.Time,
-	list []iceberg.ManifestFile, summary *table.Summary,
-) ([]table.Update, error) {
-	snapshot, err := newSnapshot(ctx, t, health.Head(t.Metadata, branch), id, now, list, summary)
-	if err != nil {
-		return nil, err
-	}
-	return []table.Update{table.NewAddSnapshotUpdate(snapshot), moveRef(t.Metadata, branch, table.BranchRef, id)}, nil
-}
-
-// moveRef repeats the ref's retention, because setting a ref replaces it whole.
-func moveRef(m table.Metadata, name string, kind table.RefType, to int64) table.Update {
-	ref, _ := health.Ref(m, name)
-	return table.NewSetSnapshotRefUpdate(name, to, kind, orZero(ref.MaxRefAgeMs), orZero(ref.MaxSnapshotAgeMs), orZero(ref.MinSnapshotsToKeep))
-}
-
-// newSnapshot writes the manifest list of a child of parent.
-func newSnapshot(
-	ctx context.Context, t *catalog.Table, parent *table.Snapshot, id int64, now time.Time,
-	list []iceberg.ManifestFile, summary *table.Summary,
-) (*table.Snapshot, error) {
-	m := t.Metadata
-	snapshot := &table.Snapshot{
-		SnapshotID: id, ParentSnapshotID: &parent.SnapshotID, SchemaID: new(m.CurrentSchema().ID), Summary: summary,
-		// A slow clock must not date the snapshot before its parent.
-		TimestampMs:  max(now.UnixMilli(), m.LastUpdatedMillis(), parent.TimestampMs+1),
-		ManifestList: objects.Join(layout.MetadataFolder(m.Location(), m.Properties()), fmt.Sprintf("snap-%d-1-%s.avro", id, uuid.New())),
-	}
-	if m.Version() > 1 {
-		snapshot.SequenceNumber = m.LastSequenceNumber() + 1
-	}
-	if err := manifests.CorrectTotals(ctx, t.Store, m, snapshot, list); err != nil {
-		return nil, err
-	}
-	data, err := manifests.EncodeList(m, snapshot, list)
-	if err != nil {
-		return nil, err
-	}
-	return snapshot, objects.Put(ctx, t.Store, snapshot.ManifestList, data)
 }
 
 func orZero[T any](p *T) (value T) {

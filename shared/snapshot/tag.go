@@ -1,9 +1,11 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -13,99 +15,128 @@ import (
 	"sinter/shared/manifests"
 )
 
-// Tagged is the outcome of Tag.
-type Tagged struct {
-	// Skipped says why the tag was not moved, and is otherwise empty.
-	Skipped string
-	Dropped []string
-}
+const notAllConverted = "some equality deletes were not converted"
 
-// Tag moves a tag to a snapshot without equality deletes, once Commit has ended for r, which may have no chunks.
-//
-// That is r's own snapshot or else its Base, if either has none. Otherwise writers have added more meanwhile, and it
-// is a new snapshot on no branch: Base with the conversion. After an error, call it again.
-func (p Producer) Tag(ctx context.Context, r Replace, name string) (tagged Tagged, err error) {
-	converted := r.ID
-	r.ID = max(converted>>1, 1) // another id that is the same at every call
+// TagBase moves r's tag to its Base, if that has no equality deletes. It is for when there is nothing to convert.
+func (p Producer) TagBase(ctx context.Context, r Replace) (outcome Outcome, err error) {
 	c := &commit{Replace: r, now: p.Now}
-	tagged.Dropped, err = p.retry(ctx, r.Table, func(t *catalog.Table) (_ []table.Requirement, updates []table.Update, err error) {
-		updates, tagged.Skipped, err = c.prepareTag(ctx, t, name, converted)
-		if err == nil && updates != nil {
-			tagged.Skipped, err = c.admit(ctx, t)
-		}
-		if err != nil || tagged.Skipped != "" {
+	outcome.Dropped, err = p.retry(ctx, r.Table, func(t *catalog.Table) (_ []table.Requirement, _ []table.Update, err error) {
+		outcome.Untagged, err = c.checkBase(ctx, t)
+		ref, _ := health.Ref(t.Metadata, r.Tag)
+		if err != nil || outcome.Untagged != "" || ref.SnapshotID == r.Base.SnapshotID {
 			return nil, nil, err
 		}
-		var was *int64
-		if ref, exists := health.Ref(t.Metadata, name); exists {
-			was = &ref.SnapshotID
+		outcome.Forbidden, err = c.admit(ctx, t)
+		if err != nil || outcome.Forbidden != "" {
+			return nil, nil, err
 		}
-		return append(onHead(t, r.branch()), table.AssertRefSnapshotID(name, was)), updates, nil
+		return r.onTag(t), []table.Update{moveRef(t.Metadata, r.Tag, table.TagRef, r.Base.SnapshotID)}, nil
 	})
 	if errors.Is(err, catalog.ErrNotFound) {
-		return Tagged{Skipped: tableGone}, nil
+		return Outcome{Untagged: tableGone}, nil
 	}
-	return tagged, err
+	return outcome, err
 }
 
-// prepareTag returns no updates if the tag is where it belongs, or cannot be moved.
-func (c *commit) prepareTag(ctx context.Context, t *catalog.Table, name string, converted int64) (_ []table.Update, skipped string, _ error) {
-	m := t.Metadata
-	ref, exists := health.Ref(m, name)
-	if exists && ref.SnapshotRefType != table.TagRef {
-		return nil, fmt.Sprintf("%q is a branch", name), nil
+// checkBase says why the tag cannot go on Base, and is otherwise empty.
+func (c *commit) checkBase(ctx context.Context, t *catalog.Table) (string, error) {
+	if reason := cmp.Or(c.checkTable(t.Metadata, c.now()), c.checkTag(t.Metadata)); reason != "" {
+		return reason, nil
 	}
-	if reason := c.checkTable(m, c.now()); reason != "" || m.SnapshotByID(c.ID) != nil {
-		return nil, reason, nil
+	list, err := listOf(ctx, t, t.Metadata.SnapshotByID(c.Base.SnapshotID))
+	if err != nil {
+		return "", err
 	}
-	base := m.SnapshotByID(c.Base.SnapshotID)
-	if base == nil {
-		return nil, "the planned snapshot has expired", nil
+	if found, err := c.hasEqualityDeletes(ctx, t, list); found || err != nil {
+		return notAllConverted, err
 	}
-	for _, s := range []*table.Snapshot{m.SnapshotByID(converted), base} {
-		if s == nil {
-			continue
-		}
-		list, err := listOf(ctx, t, s)
+	return "", nil
+}
+
+func (r Replace) checkTag(m table.Metadata) string {
+	if ref, exists := health.Ref(m, r.Tag); exists && ref.SnapshotRefType != table.TagRef {
+		return fmt.Sprintf("%q is a branch", r.Tag)
+	}
+	if m.SnapshotByID(r.Base.SnapshotID) == nil {
+		return "the planned snapshot has expired"
+	}
+	return ""
+}
+
+func (r Replace) onTag(t *catalog.Table) []table.Requirement {
+	if r.Tag == "" {
+		return nil
+	}
+	var was *int64
+	if ref, exists := health.Ref(t.Metadata, r.Tag); exists {
+		was = &ref.SnapshotID
+	}
+	return []table.Requirement{table.AssertRefSnapshotID(r.Tag, was)}
+}
+
+// commitWithTag returns the updates that commit a conversion and move its tag, or say why that stays.
+//
+// If writers have added equality deletes meanwhile, the tag gets a snapshot on no branch: Base with the conversion.
+// That has to be in the same commit. By itself it would take a sequence number and leave main, which older REST servers
+// do not report to a writer as a conflict.
+func (c *commit) commitWithTag(ctx context.Context, t *catalog.Table, own draft) (_ []table.Update, untagged string, _ error) {
+	untagged = c.checkTag(t.Metadata)
+	found, err := c.hasEqualityDeletes(ctx, t, own.list)
+	if err != nil {
+		return nil, "", err
+	}
+	target := c.ID
+	var before []table.Update
+	if found && untagged == "" {
+		aside, err := c.convertAside(ctx, t, own.now)
 		if err != nil {
 			return nil, "", err
 		}
-		switch found, err := c.hasEqualityDeletes(ctx, t, list); {
-		case err != nil || (!found && ref.SnapshotID == s.SnapshotID):
-			return nil, "", err
-		case !found:
-			return []table.Update{moveRef(m, name, table.TagRef, s.SnapshotID)}, "", nil
+		if aside == nil {
+			untagged = notAllConverted
+		} else {
+			target = aside.SnapshotID
+			before = []table.Update{table.NewAddSnapshotUpdate(aside)}
+			own.after = 1
 		}
 	}
-	aside, err := c.convertAside(ctx, t, base)
-	if aside == nil || err != nil {
-		return nil, "some equality deletes were not converted", err
+	updates, err := addSnapshot(ctx, t, c.branch(), own)
+	if untagged == "" {
+		updates = append(updates, moveRef(t.Metadata, c.Tag, table.TagRef, target))
 	}
-	return []table.Update{table.NewAddSnapshotUpdate(aside), moveRef(m, name, table.TagRef, c.ID)}, "", nil
+	return append(before, updates...), untagged, err
 }
 
-// convertAside writes the snapshot that the conversion would have been on base, unless that still has equality deletes.
-func (c *commit) convertAside(ctx context.Context, t *catalog.Table, base *table.Snapshot) (*table.Snapshot, error) {
-	c.aside = base
-	h, err := c.readHead(ctx, t)
+// convertAside writes the snapshot that the conversion would have been on Base, unless that still has equality deletes.
+func (c *commit) convertAside(ctx context.Context, t *catalog.Table, now time.Time) (*table.Snapshot, error) {
+	if c.onBase == nil {
+		c.onBase = &commit{Replace: c.Replace, now: c.now, aside: t.Metadata.SnapshotByID(c.Base.SnapshotID)}
+		c.onBase.ID = c.ID/2 + 1
+	}
+	a := c.onBase
+	h, err := a.readHead(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	ch, _, err := c.validChunks(ctx, h)
+	ch, _, err := a.validChunks(ctx, h)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.retire(ctx, h, &ch); err != nil || len(ch.chunks) == 0 {
+	if _, err := a.retire(ctx, h, &ch); err != nil || len(ch.chunks) == 0 {
 		return nil, err
 	}
-	list, err := c.write(ctx, h, ch)
+	list, err := a.write(ctx, h, ch)
 	if err != nil {
 		return nil, err
 	}
-	if found, err := c.hasEqualityDeletes(ctx, t, list); found || err != nil {
+	if found, err := a.hasEqualityDeletes(ctx, t, list); found || err != nil {
 		return nil, err
 	}
-	return newSnapshot(ctx, t, base, c.ID, c.now(), list, c.summary(base, ch))
+	s, err := draft{id: a.ID, now: now, list: list, summary: a.summary(a.aside, ch)}.write(ctx, t, a.aside)
+	if err != nil || orZero(s.AddedRows) > 0 { // just after an upgrade, both snapshots would hand out the same row ids
+		return nil, err
+	}
+	return s, nil
 }
 
 func (c *commit) hasEqualityDeletes(ctx context.Context, t *catalog.Table, list []iceberg.ManifestFile) (found bool, _ error) {

@@ -32,7 +32,7 @@ type Change struct {
 	Before, After *View
 	// ExpiredRows and the others count what it removed.
 	ExpiredRows, ExpiredSnapshots, ExpiredRefs int
-	// Tagged is set if it only moved ConvertedTag, and Aside if that was to a new snapshot. Snapshot is then nil too.
+	// Tagged is set if it moved ConvertedTag, and Aside if that was to a new snapshot on no branch.
 	Tagged, Aside bool
 }
 
@@ -53,16 +53,23 @@ func (o *Oracle) Maintained(t *Table, metadataFile string) (Change, error) {
 			return Change{}, fmt.Errorf("snapshot %d lost its statistics", statistics.Snapshot)
 		}
 	}
+	var c Change
 	if ref, exists := t.Refs[ConvertedTag]; exists && ref != before.Refs[ConvertedTag] {
-		aside, err := o.judgeTag(before, t.Metadata)
-		return Change{Tagged: true, Aside: aside}, err
+		c.Tagged = true
+		before, c.Aside, err = o.judgeTag(before, t.Metadata)
+		if err != nil {
+			return c, err
+		}
 	}
 	added := slices.IndexFunc(t.Snapshots, func(s format.Snapshot) bool { return before.Snapshot(s.ID) == nil })
+	if added < 0 && c.Tagged && maps.Equal(before.Refs, t.Refs) && len(before.Snapshots) == len(t.Snapshots) {
+		return c, nil
+	}
 	if added < 0 {
 		change := Change{ExpiredSnapshots: len(before.Snapshots) - len(t.Snapshots), ExpiredRefs: len(before.Refs) - len(t.Refs)}
 		return change, o.judgeExpiry(before, t.Metadata)
 	}
-	c := Change{Snapshot: &t.Snapshots[added]}
+	c.Snapshot = &t.Snapshots[added]
 	if err := judgeRefs(before, t.Metadata, c.Snapshot); err != nil {
 		return c, err
 	}

@@ -96,11 +96,11 @@ func (h Handler) rewrite(ctx context.Context, m queue.Message, owner string, pla
 			chunk.Note = "rewriting gave no better files"
 		}
 		// Planning it again would only repeat the work.
-		return h.Ledger.SetAside(ctx, m.Table, attempt+"-no-gain", h.Now(), hopeless(merged))
+		return h.Ledger.SetAsideSound(ctx, m.Table, attempt+"-no-gain", h.Now(), hopeless(merged))
 	}
 	if chunk.Part != nil && plan.Order != nil {
 		// Halves that were sorted apart overlap, and the next round would put them in one chunk again.
-		if err := h.Ledger.SetAside(ctx, m.Table, attempt+"-half", h.Now(), written(result)); err != nil {
+		if err := h.Ledger.SetAsideSound(ctx, m.Table, attempt+"-half", h.Now(), written(result)); err != nil {
 			return err
 		}
 	}

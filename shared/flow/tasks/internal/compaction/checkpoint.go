@@ -1,6 +1,7 @@
 package compaction
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -22,12 +23,8 @@ func planRound(ctx context.Context, in task.Input, request planner.Request, t th
 	last := in.Task.Settled
 	if in.ByPolicy() && last != nil && last.Options == settings && in.Now.Sub(last.Scanned) < rescanAfter {
 		checkpoint = *last
-		request.Since = &last.SnapshotID
+		request.Since, checkpoint.Waiting = resume(last, t, in.Now)
 		request.AgedSince = last.AgedThrough
-		if isUp(last.Waiting, t, in.Now) {
-			request.Since = last.Waiting.Since
-			checkpoint.Waiting = nil
-		}
 	}
 	round, err := planner.Plan(ctx, in.Table, request)
 	head := in.Table.Metadata.CurrentSnapshot()
@@ -46,26 +43,36 @@ func planRound(ctx context.Context, in task.Input, request planner.Request, t th
 	return round, &checkpoint, nil
 }
 
-// isUp reports whether the wait of some files has ended.
-func isUp(w *due.Waiting, t thrift, now time.Time) bool {
-	if w == nil || w.Until.IsZero() {
-		return false
+const forWriters = string(binpack.ForWriters)
+
+// resume returns the snapshot after which a plan has to look for changes, or nil for all, and the files that go on waiting unseen.
+func resume(last *due.Settled, t thrift, now time.Time) (since *int64, still *due.Waiting) {
+	w := last.Waiting
+	switch {
+	case w == nil:
+		return &last.SnapshotID, nil
+	case w.Files[forWriters] > 0 && len(t.Statements) == 0: // their partitions need not have changed lately
+		return nil, nil
+	case w.Until.IsZero() || w.Until.After(now):
+		return &last.SnapshotID, w
+	case w.Files[forWriters] > 0:
+		return w.Since, &due.Waiting{Files: map[string]int{forWriters: w.Files[forWriters]}}
 	}
-	released := w.Files[string(binpack.ForWriters)] > 0 && len(t.Statements) == 0
-	return released || !w.Until.After(now)
+	return w.Since, nil
 }
 
 // joinWaiting adds what a partial scan has left to what earlier ones did. The counts are the latest, where it has any.
 func joinWaiting(earlier, latest *due.Waiting) *due.Waiting {
-	switch {
-	case latest == nil:
-		return earlier
-	case earlier == nil || earlier.Until.IsZero():
+	if latest == nil || earlier == nil {
+		return cmp.Or(latest, earlier)
+	}
+	if held := earlier.Files[forWriters]; held > 0 && latest.Files[forWriters] == 0 {
+		latest.Files[forWriters] = held
+	}
+	if earlier.Until.IsZero() {
 		return latest
 	}
 	latest.LookBy(earlier.Until)
-	if latest.Since != nil {
-		latest.Since = earlier.Since
-	}
+	latest.Since = earlier.Since
 	return latest
 }

@@ -41,7 +41,7 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 	var left waitingFiles
 	if checkpoint != nil && checkpoint.Waiting != nil {
 		left = checkpoint.Waiting.Files
-		p.Next = checkpoint.Waiting.Until
+		p.Next = thrift.nextLook(*checkpoint.Waiting)
 	}
 	switch {
 	case planned == 0:

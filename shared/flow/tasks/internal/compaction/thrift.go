@@ -70,9 +70,13 @@ func (t thrift) waiting(left planner.Waiting) *due.Waiting {
 	if left.Files[binpack.ForRound] > 0 {
 		w.LookBy(t.spacedUntil)
 	}
-	if left.Files[binpack.ForWriters] > 0 {
-		w.LookBy(t.hold.Until)
-		w.Since = nil // their partitions need not have changed lately
-	}
 	return w
+}
+
+// nextLook returns when the first of the waits ends, or zero.
+func (t thrift) nextLook(w due.Waiting) time.Time {
+	if w.Files[forWriters] > 0 && !t.hold.Until.IsZero() {
+		w.LookBy(t.hold.Until)
+	}
+	return w.Until
 }

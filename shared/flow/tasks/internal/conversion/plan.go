@@ -36,11 +36,15 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 	if err != nil {
 		return task.Plan{}, err
 	}
-	setAside, err := rewriting.SetAside(ctx, in, nil)
+	setAside, err := rewriting.Unreadable(ctx, in)
 	if err != nil {
 		return task.Plan{}, err
 	}
-	round, err := planner.Plan(ctx, in.Table, planner.Request{Convert: true, Options: options, Branch: in.Order.Branch, SetAside: setAside})
+	request := planner.Request{Convert: true, Options: options, Branch: in.Order.Branch, SetAside: setAside}
+	if first := in.Order.Since; first != nil && in.Table.Metadata.SnapshotByID(*first) != nil {
+		request.ConvertThrough = in.Table.Metadata.SnapshotByID(*first).SequenceNumber
+	}
+	round, err := planner.Plan(ctx, in.Table, request)
 	if err != nil {
 		return task.Plan{}, err
 	}
@@ -51,9 +55,6 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 		p.Reason = deletesToConvert{round}
 		p.Job = rewriting.NewJob(round, settings, options)
 		p.Job.Patient = true // a delete goes only with the last file that it reaches
-		if in.Mode != due.Manual {
-			p.Job.Closes = settings.Window.Closes(in.Now.In(settings.Zone))
-		}
 	case tag != "" && round.Unconverted == 0 && round.Unsupported == "":
 		p.Reason = task.Text(fmt.Sprintf("nothing, and only moving the tag %q", tag))
 		p.Round.Chunks = []work.Plan{{Base: round.Base}}

@@ -2,6 +2,7 @@
 package conversion
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -11,8 +12,6 @@ import (
 	"sinter/shared/job"
 	"sinter/shared/policy"
 	"sinter/shared/queue"
-	"sinter/shared/snapshot"
-	"sinter/shared/work"
 )
 
 // Task is the entry in the registry.
@@ -28,7 +27,7 @@ var Task = task.Task{
 	Plan:     plan,
 	StillDue: func(f due.Facts, _ job.Job) due.Ruling { return due.MayCommitConversion(f) },
 	Commit:   commit,
-	Again:    func(_ *job.Order, round job.Job) bool { return round.More && round.Count(job.Committed) > 0 },
+	Again:    again,
 
 	Doing:   "converting",
 	WouldDo: "would convert",
@@ -47,27 +46,17 @@ var command = task.Command{
 	Flags: []task.Flag{{Name: task.Branch, Usage: "convert on this branch, by its `NAME`, in place of main"}},
 }
 
-// commit commits the chunks, and then moves the tag if there is one.
+// again has a command go on with the deletes that its first round saw, and not chase a writer.
+func again(order *job.Order, round job.Job) bool {
+	order.Since = cmp.Or(order.Since, &round.Base)
+	return round.More && round.Count(job.Committed) > 0
+}
+
 func commit(ctx context.Context, c task.Commit) (task.Committed, error) {
 	if c.Job.Workers == queue.Commit {
 		return onlyTag(ctx, c)
 	}
-	replace, err := rewriting.NewReplace(ctx, c)
-	if err != nil {
-		return task.Committed{}, err
-	}
-	committed, err := rewriting.CommitReplace(ctx, c, replace)
-	if err != nil || committed.Forbidden != "" || c.Job.Tag == "" {
-		return committed, err
-	}
-	tagged, err := c.Producer.Tag(ctx, replace, c.Job.Tag)
-	record := func(j *job.Job) {
-		committed.Record(j)
-		if first := &j.Chunks[0]; first.Note == "" {
-			first.Note = tagNote(c.Job.Tag, tagged)
-		}
-	}
-	return task.Committed{Record: record, Dropped: append(committed.Dropped, tagged.Dropped...)}, err
+	return rewriting.Commit(ctx, c, task.Nothing)
 }
 
 // onlyTag ends a job that had nothing to convert.
@@ -78,19 +67,14 @@ func onlyTag(ctx context.Context, c task.Commit) (task.Committed, error) {
 	}
 	replace := rewriting.EmptyReplace(c)
 	replace.Base = plan.Base
-	replace.Rewrites = map[int]work.Rewrite{}
-	tagged, err := c.Producer.Tag(ctx, replace, c.Job.Tag)
+	outcome, err := c.Producer.TagBase(ctx, replace)
 	record := func(j *job.Job) {
 		j.Commit = nil
 		j.Chunks[0].State = job.Done
-		j.Chunks[0].Note = tagNote(j.Tag, tagged)
+		rewriting.NoteUntagged(j, outcome)
+		if outcome.Untagged == "" {
+			j.Chunks[0].Note = job.Shorten(fmt.Sprintf("moved the tag %q", j.Tag))
+		}
 	}
-	return task.Committed{Record: record, Dropped: tagged.Dropped}, err
-}
-
-func tagNote(tag string, tagged snapshot.Tagged) string {
-	if tagged.Skipped != "" {
-		return job.Shorten(fmt.Sprintf("the tag %q was not moved: %s", tag, tagged.Skipped))
-	}
-	return job.Shorten(fmt.Sprintf("moved the tag %q", tag))
+	return task.Committed{Forbidden: outcome.Forbidden, Record: record, Dropped: outcome.Dropped}, err
 }

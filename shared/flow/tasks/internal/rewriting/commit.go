@@ -2,6 +2,7 @@ package rewriting
 
 import (
 	"context"
+	"fmt"
 
 	"sinter/shared/flow/tasks/task"
 	"sinter/shared/job"
@@ -11,12 +12,34 @@ import (
 
 // Commit commits a job's ready chunks in one snapshot, which is a replace unless they remove rows.
 func Commit(ctx context.Context, c task.Commit, removes task.Removal) (task.Committed, error) {
-	replace, err := NewReplace(ctx, c)
+	j := c.Job
+	replace := EmptyReplace(c)
+	replace.RemovesRows = removes == task.Rows
+	for _, n := range j.Commit.Chunks {
+		result, err := c.Jobs.Work.Result(j.ID, n, j.Chunks[n].Owner).Read(ctx)
+		if err != nil {
+			return task.Committed{}, err
+		}
+		replace.Base = result.Base // the chunks of a job share it
+		replace.Rewrites[n] = result.Rewrite
+	}
+	outcome, err := c.Producer.Commit(ctx, replace)
 	if err != nil {
 		return task.Committed{}, err
 	}
-	replace.RemovesRows = removes == task.Rows
-	return CommitReplace(ctx, c, replace)
+	record := func(j *job.Job) {
+		j.DeleteFiles = j.DeleteFiles.Plus(outcome.DeleteFiles)
+		j.Settle(outcome.Rejected)
+		NoteUntagged(j, outcome)
+	}
+	return task.Committed{Forbidden: outcome.Forbidden, Record: record, Dropped: outcome.Dropped}, nil
+}
+
+// NoteUntagged records why a job's tag was not moved, if it was not.
+func NoteUntagged(j *job.Job, outcome snapshot.Outcome) {
+	if first := &j.Chunks[0]; outcome.Untagged != "" && first.Note == "" {
+		first.Note = job.Shorten(fmt.Sprintf("the tag %q was not moved: %s", j.Tag, outcome.Untagged))
+	}
 }
 
 // EmptyReplace returns a job's commit without its chunks.
@@ -29,6 +52,7 @@ func EmptyReplace(c task.Commit) snapshot.Replace {
 		Rewrites:     map[int]work.Rewrite{},
 		AllOrNothing: j.AllOrNothing,
 		Work:         c.Jobs.Work.Store,
+		Tag:          j.Tag,
 		Admit:        c.Admit,
 		NotAfter:     j.Started.Add(job.MaxAge),
 		Closes:       j.Closes,
@@ -39,32 +63,4 @@ func EmptyReplace(c task.Commit) snapshot.Replace {
 			return c.Jobs.PlanOf(ctx, j, j.Commit.Chunks[0])
 		},
 	}
-}
-
-// NewReplace returns a job's commit, with the results of its ready chunks.
-func NewReplace(ctx context.Context, c task.Commit) (snapshot.Replace, error) {
-	j := c.Job
-	replace := EmptyReplace(c)
-	for _, n := range j.Commit.Chunks {
-		result, err := c.Jobs.Work.Result(j.ID, n, j.Chunks[n].Owner).Read(ctx)
-		if err != nil {
-			return replace, err
-		}
-		replace.Base = result.Base // the chunks of a job share it
-		replace.Rewrites[n] = result.Rewrite
-	}
-	return replace, nil
-}
-
-// CommitReplace makes the commit, and returns how to record it.
-func CommitReplace(ctx context.Context, c task.Commit, replace snapshot.Replace) (task.Committed, error) {
-	outcome, err := c.Producer.Commit(ctx, replace)
-	if err != nil {
-		return task.Committed{}, err
-	}
-	record := func(j *job.Job) {
-		j.DeleteFiles = j.DeleteFiles.Plus(outcome.DeleteFiles)
-		j.Settle(outcome.Rejected)
-	}
-	return task.Committed{Forbidden: outcome.Forbidden, Record: record, Dropped: outcome.Dropped}, nil
 }

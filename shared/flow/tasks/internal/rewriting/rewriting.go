@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -50,11 +51,7 @@ func NewJob(round planner.Round, settings policy.Compaction, options binpack.Opt
 
 // SetAside returns the test for a file that must be left out: an earlier job could not merge it, or one of finished wrote it.
 func SetAside(ctx context.Context, in task.Input, finished []string) (func(path string) string, error) {
-	since := in.Order.Began
-	if in.ByPolicy() {
-		since = in.Now.Add(-ledger.AsideFor)
-	}
-	isAside, err := in.Jobs.Ledger.AsideSince(ctx, in.Table.Name, since)
+	isAside, err := in.Jobs.Ledger.AsideSince(ctx, in.Table.Name, asideSince(in))
 	if err != nil {
 		return nil, err
 	}
@@ -67,6 +64,25 @@ func SetAside(ctx context.Context, in task.Input, finished []string) (func(path 
 		}
 		return ""
 	}, nil
+}
+
+// Unreadable is SetAside for a task that only reads data files.
+func Unreadable(ctx context.Context, in task.Input) (func(path string) string, error) {
+	isFaulty, err := in.Jobs.Ledger.FaultySince(ctx, in.Table.Name, asideSince(in))
+	return func(path string) string {
+		if isFaulty(path) {
+			return "that an earlier job could not read; its notes say why"
+		}
+		return ""
+	}, err
+}
+
+// asideSince has a command try all files again.
+func asideSince(in task.Input) time.Time {
+	if in.ByPolicy() {
+		return in.Now.Add(-ledger.AsideFor)
+	}
+	return in.Order.Began
 }
 
 // Skipped counts the files that a round leaves alone, by reason.
