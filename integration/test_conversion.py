@@ -61,14 +61,15 @@ def test_a_spark_rewrite_that_a_conversion_overtakes(table, sinter, storage, ver
     failures = []
 
     with servers.held_commit(sinter.catalog) as (catalog, arrived, release):
-        options = table.spark._jvm.java.util.HashMap({"uri": catalog, **storage})
-        held = table.iceberg.CatalogUtil.loadCatalog("org.apache.iceberg.rest.RESTCatalog", "held", options, None)
-        loaded = held.loadTable(table.iceberg.catalog.TableIdentifier.parse(table.name))
-        rewrite = table.iceberg.spark.actions.SparkActions.get(table.spark._jsparkSession).rewriteDataFiles(loaded)
+        held = table.name.removeprefix("db.")
+        options = {"type": "rest", "uri": catalog, "rest-metrics-reporting-enabled": "false", **storage}
+        table.spark.conf.set(f"spark.sql.catalog.{held}", "org.apache.iceberg.spark.SparkCatalog")
+        for key, value in options.items():
+            table.spark.conf.set(f"spark.sql.catalog.{held}.{key}", value)
 
         def execute():
             try:
-                rewrite.execute()
+                table.sql(f"CALL {held}.system.rewrite_data_files('{{t}}')")
             except Py4JJavaError as error:
                 failures.append(str(error))
 
@@ -87,13 +88,15 @@ def test_a_spark_rewrite_that_a_conversion_overtakes(table, sinter, storage, ver
     if deleted == "after its plan":
         assert "found new position delete for replaced data file" in failures[0]
     elif version == "2":
-        assert not failures and table.operations()[-2:] == ["overwrite", "replace"]
+        assert not failures, failures[0]
+        assert table.operations()[-2:] == ["overwrite", "replace"]
 
 
 def test_merge_statements_that_follow_one_another_do_not_fail(table, sinter):
     table.create("id BIGINT, n BIGINT", properties={**ENABLED, **MERGE_ON_READ})
     table.append("id, 0", 0, 1000)
-    merge = "MERGE INTO {t} t USING range(0, 1000, 7) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = n + 1"
+    merge = """MERGE INTO {t} t USING (SELECT id FROM range(0, 1000, 7)) s ON t.id = s.id
+    WHEN MATCHED THEN UPDATE SET n = n + 1"""
     for _ in range(3):
         table.sql(merge)
     passes = []
