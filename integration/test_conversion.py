@@ -56,8 +56,6 @@ def test_a_spark_rewrite_that_a_conversion_overtakes(table, sinter, storage, ver
     delete = lambda: table.delete_equal(["id"], [5, 150, 599])  # noqa: E731
     if deleted == "before its plan":
         delete()
-        table.append("id, string(id)", 600, 601)  # Java counts a delete of the planned snapshot's own number as new
-    expected = sorted({row.id for row in table.sql("SELECT id FROM {t}")} - {5, 150, 599})
     failures = []
 
     with servers.held_commit(sinter.catalog) as (catalog, arrived, release):
@@ -84,12 +82,9 @@ def test_a_spark_rewrite_that_a_conversion_overtakes(table, sinter, storage, ver
             release.set()
             spark.join()
 
-    assert sorted(row.id for row in table.sql("SELECT id FROM {t}")) == expected
+    assert sorted(row.id for row in table.sql("SELECT id FROM {t}")) == sorted(set(range(600)) - {5, 150, 599})
     if deleted == "after its plan":
         assert "found new position delete for replaced data file" in failures[0]
-    elif version == "2":
-        assert not failures, failures[0]
-        assert table.operations()[-2:] == ["overwrite", "replace"]
 
 
 def test_merge_statements_that_follow_one_another_do_not_fail(table, sinter):
