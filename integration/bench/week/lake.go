@@ -20,9 +20,10 @@ import (
 	"sinter/shared/rowdeletes"
 )
 
+const name names.Table = "db.t"
+
 const (
-	name     names.Table = "db.t"
-	location             = "s3://lake/db/t"
+	location = "s3://lake/db/t"
 	// keptSnapshots stands in for expiry, which is the same under every rule and is not played.
 	keptSnapshots = 150
 )

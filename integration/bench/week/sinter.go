@@ -48,7 +48,7 @@ func startSinter(ctx context.Context, v view, r rule, f *figures) error {
 		queue.Compact:  compact.Handler{Runner: runner, Storage: v.Storage}.Handle,
 		queue.Commit:   commit.Handler{Runner: stages.Runner{Runner: runner, Catalog: v}}.Handle,
 	}
-	v.lake.announce = func(file string) error {
+	v.announce = func(file string) error {
 		event := fmt.Appendf(nil, `{"Records":[{"eventName":"ObjectCreated:Put","s3":{"bucket":{"name":"lake"},"object":{"key":%q}}}]}`,
 			strings.TrimPrefix(file, "s3://lake/"))
 		return oncommit.Handler{Flow: runner.Flow, Debounce: flow.DefaultDebounce}.Handle(ctx, event)
