@@ -88,6 +88,11 @@ func run(ctx context.Context, out io.Writer, commits int) error {
 	if err := awaitQuiet(ctx, h.Ledger.Table(maintained.Name)); err != nil {
 		return err
 	}
+	files, err := maintained.Files(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "  at rest: %d files. Policy would merge those after a quiet hour, and expire snapshots after two days; doing both now\n", len(files))
 	if err := cleanUp(ctx, h, maintained); err != nil {
 		return err
 	}
@@ -132,10 +137,11 @@ func awaitQuiet(ctx context.Context, record ledger.Record[ledger.Table]) error {
 	return errors.New("sinter did not come to rest")
 }
 
-// cleanUp does what `sinter manifests` and `sinter expire --older-than 0s --retain-last 1` do. Policy would wait two days.
+// cleanUp does what `sinter compact --option min-input-files=2`, `sinter manifests` and `sinter expire --older-than 0s --retain-last 1` do.
 func cleanUp(ctx context.Context, h *host.Host, t *sample.Table) error {
-	for _, kind := range []job.Kind{job.Manifests, job.Expiry} {
-		request := evaluate.Request{Table: t.Name, Mode: due.Manual, Order: job.Order{OlderThan: time.Now(), RetainLast: 1, Grace: new(time.Duration(0))}}
+	for _, kind := range []job.Kind{job.Compaction, job.Manifests, job.Expiry} {
+		order := job.Order{Options: map[string]string{"min-input-files": "2"}, OlderThan: time.Now(), RetainLast: 1, Grace: new(time.Duration(0))}
+		request := evaluate.Request{Table: t.Name, Mode: due.Manual, Order: order}
 		report, err := h.Attend(ctx, kind, request, func(string) {})
 		if err != nil {
 			return err

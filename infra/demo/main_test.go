@@ -11,6 +11,7 @@ func TestEventsAloneDriveCompaction(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, run(t.Context(), &out, 25))
 	require.Regexp(t, `before \(no care\) +100 `, out.String())
-	require.Regexp(t, `after \(sinter\) +(4|8|12|16) `, out.String())
+	require.Regexp(t, `at rest: [1-3]?\d files`, out.String())
+	require.Regexp(t, `after \(sinter\) +4 `, out.String())
 	require.Contains(t, out.String(), "The rows are equal: iceberg-go reads the same 25000")
 }
