@@ -80,6 +80,10 @@ func dependOnSources(t *testing.T) {
 	}
 }
 
+// slowProgress matches the lines that a command prints only if a job takes a while.
+var slowProgress = regexp.MustCompile(`(?m)^\S+: (\d+ of \d+ chunks done|deleting|.* files so far|` +
+	`(checking that no|removing the snapshots|marking live|leaving out the|finding the files|scanning for|handing the files).*)\n`)
+
 // play runs the commands in one shell, from the top of the repository, and returns what each printed.
 func play(t *testing.T, steps []step) []string {
 	const separator = "--- end of step ---\n"
@@ -98,7 +102,7 @@ func play(t *testing.T, steps []step) []string {
 	shell.Env = append(shell.Env, "SINTER_CONFIG="+config, "TMPDIR="+folder, "TZ=UTC", "AWS_EC2_METADATA_DISABLED=true")
 	out, err := shell.CombinedOutput()
 
-	printed := strings.Split(string(out), separator)
+	printed := strings.Split(slowProgress.ReplaceAllString(string(out), ""), separator)
 	last := min(len(printed), len(steps)) - 1
 	require.NoError(t, err, "$ %s\n%s", steps[last].command, printed[last])
 	return printed
