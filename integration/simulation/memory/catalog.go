@@ -58,6 +58,19 @@ func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table,
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.tables)), func(name names.Table) bool { return name.Database() != db }), err
 }
 
+// Entries implements catalog.Lister. Like a REST server, one that rebases lists only names.
+func (c *Catalog) Entries(ctx context.Context, db names.Database) ([]catalog.Entry, error) {
+	tables, err := c.Tables(ctx, db)
+	entries := make([]catalog.Entry, len(tables))
+	for i, name := range tables {
+		entries[i].Name = name
+		if !c.Rebases {
+			entries[i].MetadataLocation = c.tables[name].MetadataLocation
+		}
+	}
+	return entries, err
+}
+
 // DatabaseProperties implements catalog.Catalog.
 func (c *Catalog) DatabaseProperties(_ context.Context, db names.Database) (map[string]string, error) {
 	if c.databases[db] == nil {

@@ -129,6 +129,15 @@ func Run(t *testing.T, c catalog.Catalog, register Register) {
 			require.NoError(t, err)
 		})
 	}
+
+	t.Run("a listing that gives a pointer gives the current one", func(t *testing.T) {
+		require.NoError(t, Advance(t, c, create(t, "listed.t", "t"), 1))
+		entries, err := catalog.List(ctx, c, "listed")
+		require.NoError(t, err)
+		require.Len(t, entries, 1)
+		require.Equal(t, names.Table("listed.t"), entries[0].Name)
+		require.Contains(t, []string{"", Load(t, c, "listed.t").MetadataLocation}, entries[0].MetadataLocation)
+	})
 }
 
 // RunFailures tests that errors name the operation and its object. A cancelled context must stop the catalog.

@@ -80,19 +80,6 @@ func (c *Catalog) Databases(ctx context.Context) ([]names.Database, error) {
 	return slices.Sorted(maps.Keys(found)), nil
 }
 
-// Tables implements catalog.Catalog.
-func (c *Catalog) Tables(ctx context.Context, db names.Database) ([]names.Table, error) {
-	var tables []names.Table
-	for id, err := range c.lister.ListTables(ctx, db.Parts()) {
-		if err != nil {
-			return nil, c.describe("list the tables of", "database", string(db), err)
-		}
-		tables = append(tables, names.NewTable(id...))
-	}
-	slices.Sort(tables)
-	return tables, nil
-}
-
 // DatabaseProperties implements catalog.Catalog.
 func (c *Catalog) DatabaseProperties(ctx context.Context, db names.Database) (map[string]string, error) {
 	props, err := c.lister.LoadNamespaceProperties(ctx, db.Parts())
