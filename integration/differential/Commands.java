@@ -84,11 +84,16 @@ final class Commands {
             "max-wait-hours=0",
             "quiet-min=" + dice.oneOf(0, 60),
             "equality-deletes=" + dice.oneOf("enable", "auto"),
-            // Against the smaller targets, the files are not so tiny that they join any merge.
-            "target-file-size-bytes=" + dice.oneOf("128MB", "1MB", "1MB"),
+            "target-file-size-bytes=" + targetSize(run, dice),
             "--table"),
         null,
         ONLY_THE_ROWS);
+  }
+
+  /** Against the smaller target, files are not so tiny that they join any merge. Bulk outgrows it. */
+  private static String targetSize(Run run, Dice dice) {
+    String drawn = dice.oneOf("128MB", "1MB", "1MB");
+    return History.isBulk(run.seed) ? "128MB" : drawn;
   }
 
   static Command pass(Run run, Dice dice) {

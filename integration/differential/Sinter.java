@@ -23,10 +23,15 @@ record Sinter(Path binary) {
           "there are no equality deletes",
           "a conversion commits an overwrite",
           "a rewrite would save fewer",
+          "was promoted and then dropped",
           "clean-up is off");
 
   /** The reasons for which a file may be left as it is. Any other fails the seed. */
-  private static final List<String> LEFT = List.of("has none of its current fields in this file");
+  private static final List<String> LEFT =
+      List.of(
+          "has none of its current fields in this file",
+          "was promoted and then dropped",
+          "may reach a skipped file");
 
   interface Choice {
     Command draw(Run run, Dice dice) throws Exception;

@@ -69,7 +69,7 @@ func bind(spec iceberg.PartitionSpec, schemas []*iceberg.Schema) *Spec {
 		t := field.Transform.ResultType(typeOf(field.SourceID(), schemas))
 		s.Columns = append(s.Columns, iceberg.NestedField{ID: field.FieldID, Name: field.Name, Type: t})
 	}
-	s.Unwritable = sync.OnceValue(s.findObstacle)
+	s.Unwritable = sync.OnceValue(func() string { return s.findObstacle(schemas) })
 	return s
 }
 
@@ -183,7 +183,7 @@ func (s *Spec) ForManifest() iceberg.PartitionSpec {
 	return iceberg.NewPartitionSpecID(s.ID(), fields...)
 }
 
-func (s *Spec) findObstacle() string {
+func (s *Spec) findObstacle(schemas []*iceberg.Schema) string {
 	for i, field := range s.Fields() {
 		switch field.Transform.(type) {
 		case iceberg.VoidTransform:
@@ -191,11 +191,30 @@ func (s *Spec) findObstacle() string {
 			if _, lost := s.Columns[i].Type.(iceberg.UnknownType); lost {
 				return fmt.Sprintf("the source column of the partition field %s was dropped, and no schema has its type", field.Name)
 			}
+			if promotedAndDropped(field, schemas) {
+				return fmt.Sprintf("the source column of the partition field %s was promoted and then dropped", field.Name)
+			}
 		default:
 			return fmt.Sprintf("the partition transform %s is unknown", field.Transform)
 		}
 	}
 	return ""
+}
+
+// promotedAndDropped reports whether manifests may hold a field in two types that Java no longer takes for one.
+// Without the column it promotes nothing, so an entry in the wider type would be parted from its deletes, or fail every scan.
+func promotedAndDropped(field iceberg.PartitionField, schemas []*iceberg.Schema) bool {
+	if _, current := schemas[0].FindTypeByID(field.SourceID()); current {
+		return false
+	}
+	last := field.Transform.ResultType(typeOf(field.SourceID(), schemas))
+	if _, decimal := last.(iceberg.DecimalType); decimal { // every precision is read alike
+		return false
+	}
+	return slices.ContainsFunc(schemas, func(schema *iceberg.Schema) bool {
+		source, found := schema.FindTypeByID(field.SourceID())
+		return found && !field.Transform.ResultType(source).Equals(last)
+	})
 }
 
 // Constants returns the identity values of a partition by the id of their column, in Iceberg's binary form.
