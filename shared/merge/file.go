@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -108,8 +107,7 @@ func openTail(ctx context.Context, store objects.Store, path string, size, ahead
 	if err != nil {
 		return nil, err
 	}
-	// The footer's strings point into what it is decoded from, and outlive the file's buffer.
-	if _, err := new(footer.Decoder).Decode(bytes.Clone(raw), &f.footer); err != nil {
+	if err := new(footer.Decoder).DecodeFile(raw, &f.footer); err != nil {
 		return nil, fmt.Errorf("its footer is unreadable: %w", err)
 	}
 	if f.footer.Encryption.Valid {

@@ -53,16 +53,6 @@ func usualHeader(data []byte, h *PageHeader) (n int, ok bool) {
 	return len(data) - len(rest), true
 }
 
-// The types of Thrift's compact protocol.
-const (
-	compactTrue   = 1
-	compactFalse  = 2
-	compactI32    = 5
-	compactI64    = 6
-	compactBinary = 8
-	compactStruct = 12
-)
-
 // readStruct fills levels[0], and the later levels with what is nested in it.
 func readStruct(data []byte, levels []scalars) (rest []byte, ok bool) {
 	s := &levels[0]
