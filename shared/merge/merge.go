@@ -127,6 +127,7 @@ func Merge(ctx context.Context, request Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	settings.reencodeAll = request.Reencode
 	if settings.avro != nil {
 		settings.avro.sorted = request.Order != nil
 	}

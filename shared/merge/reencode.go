@@ -13,6 +13,8 @@ type transcoder struct {
 	leafReader
 	filter column.Filter
 	writer columnWriter
+	// copiesPages lets large plain pages pass without being compressed again.
+	copiesPages bool
 }
 
 // columnWriter is a *column.Writer, or an *avroColumn.
@@ -30,7 +32,11 @@ func newTranscoders(s *settings, rows int64, memory *readerMemory) []*transcoder
 	for i, leaf := range s.schema.leaves {
 		options := s.options[i]
 		options.ChunkRows = rows
-		transcoders[i] = &transcoder{leafReader: leafReader{leaf: leaf, memory: memory}, writer: column.NewWriter(leaf.t, options)}
+		transcoders[i] = &transcoder{
+			leafReader:  leafReader{leaf: leaf, memory: memory},
+			writer:      column.NewWriter(leaf.t, options),
+			copiesPages: !s.reencodeAll,
+		}
 	}
 	return transcoders
 }
@@ -44,6 +50,7 @@ func (t *transcoder) add(p piece) error {
 	if p.decoded != nil {
 		return t.readLive(p, t.writer.Write) // it has no dictionary
 	}
+	t.reader.OfferPages = t.copiesPages
 	return t.readLive(p, func(v column.Vector) error {
 		codes := t.reader.Codes()
 		if p.dropped > 0 {

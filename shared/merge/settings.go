@@ -34,6 +34,8 @@ type settings struct {
 	rowGroupBytes, rowGroupRows int64
 	options                     []column.Options
 	metrics                     []metricsMode
+	// reencodeAll is the request's Reencode.
+	reencodeAll bool
 	// avro is nil unless the table's format is Avro. In an ORC table, new files are Parquet.
 	avro *avroSettings
 }

@@ -25,6 +25,8 @@ type Chunk struct {
 	ColumnIndex, Bloom []byte
 	// Sum identifies the entries that a Writer was given.
 	Sum Sum
+	// CopiedPages is how many of an input's pages it has as they were.
+	CopiedPages int
 }
 
 // chunkBuilder gathers the footer entry and page index of a chunk as its pages are encoded.
@@ -33,6 +35,7 @@ type chunkBuilder struct {
 	compressed, uncompressed int64
 	rows, offset             int64
 	stats                    Stats
+	copiedPages              int
 	pagesByEncoding          [format.RLEDictionary + 1]int32
 	locations                []format.PageLocation
 	index                    format.ColumnIndex
@@ -54,7 +57,7 @@ func (b *chunkBuilder) addDataPage(t Type, page []byte, encoding format.Encoding
 }
 
 func (b *chunkBuilder) finish(t Type, codec format.CompressionCodec, dictionaryPage []byte) (chunk Chunk, err error) {
-	chunk = Chunk{Pages: b.pages, Stats: b.stats, Locations: b.locations, Meta: footer.Column{
+	chunk = Chunk{Pages: b.pages, Stats: b.stats, Locations: b.locations, CopiedPages: b.copiedPages, Meta: footer.Column{
 		Type:             t.Physical,
 		Codec:            codec,
 		NumValues:        b.stats.Entries,

@@ -1,11 +1,12 @@
 package column
 
 import (
-	"encoding/binary"
 	"errors"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+
+	"sinter/shared/merge/internal/kernel"
 )
 
 var errValueCount = errors.New("a page holds another number of values than its levels say")
@@ -62,9 +63,7 @@ func (d *valueDecoder) booleans(encoding format.Encoding, src []byte, n int) err
 	case encoding != format.Plain || len(src) < (n+7)/8:
 		return errValueCount
 	}
-	for i := range d.values.Data {
-		d.values.Data[i] = src[i/8] >> (i % 8) & 1
-	}
+	unpackBits(d.values.Data, src)
 	return nil
 }
 
@@ -74,25 +73,8 @@ func (d *valueDecoder) plainByteArrays(data []byte, n int) (Values, error) {
 		return Values{}, errValueCount
 	}
 	d.offsets = sized(d.offsets, n+1)
-	offsets, src := d.offsets, data
-	offsets[0] = 0
-	at := 0
-	for i := range n {
-		if len(src) < 4 {
-			return Values{}, errValueCount
-		}
-		end := 4 + int(binary.LittleEndian.Uint32(src))
-		if end > len(src) {
-			return Values{}, errValueCount
-		}
-		if i < move/4 { // the gap is still too small for what copyShort writes past a value
-			copy(data[at:], src[4:end])
-		} else {
-			copyShort(data[at:], src[4:end])
-		}
-		at += end - 4
-		src = src[end:]
-		offsets[i+1] = uint32(at)
+	if !kernel.StripLengths(data, d.offsets) {
+		return Values{}, errValueCount
 	}
-	return Values{data[:at], offsets}, nil
+	return Values{data[:d.offsets[n]], d.offsets}, nil
 }

@@ -18,11 +18,17 @@ type Digest struct {
 // Add takes in the entries of v.
 func (d *Digest) Add(v Vector) {
 	d.lengths = sized(d.lengths, v.Values.Len(0))
-	for i := range d.lengths {
-		d.lengths[i] = v.Values.Offsets[i+1] - v.Values.Offsets[i]
+	if lengths := d.lengths; len(lengths) > 0 {
+		start := v.Values.Offsets[0]
+		for i, end := range v.Values.Offsets[1:][:len(lengths)] {
+			lengths[i] = end - start
+			start = end
+		}
 	}
 	for i, data := range [...][]byte{v.Def, v.Rep, unsafecast.Slice[byte](d.lengths), v.Values.bytes()} {
-		_, _ = d.streams[i].Write(data)
+		if len(data) > 0 {
+			_, _ = d.streams[i].Write(data)
+		}
 	}
 }
 

@@ -5,20 +5,44 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+	"github.com/parquet-go/parquet-go/format"
+
+	"sinter/shared/merge/internal/kernel"
 )
 
-// extremes returns the positions of the least and the greatest value.
-func extremes[T int32 | int64](values []T) (low, high int) {
-	least, most := values[0], values[0]
-	for i, value := range values {
-		if value < least {
-			least, low = value, i
-		} else if value > most {
-			most, high = value, i
+// extremes returns the least and the greatest of n values, but for NaN, which it counts.
+func extremes(t Type, values Values, n int) (least, greatest string, nans int64) {
+	le := binary.LittleEndian
+	var low, high int
+	switch t.Physical {
+	case format.Int32, format.Float:
+		a, b := kernel.Bounds32(unsafecast.Slice[int32](values.Data), t.IsFloat())
+		if !t.IsFloat() || !isNaN32(a) && !isNaN32(b) {
+			return string(le.AppendUint32(nil, uint32(a))), string(le.AppendUint32(nil, uint32(b))), 0
 		}
+		low, high, nans = floatExtremes(unsafecast.Slice[float32](values.Data))
+	case format.Int64, format.Double:
+		a, b := kernel.Bounds64(unsafecast.Slice[int64](values.Data), t.IsFloat())
+		if !t.IsFloat() || !isNaN64(a) && !isNaN64(b) {
+			return string(le.AppendUint64(nil, uint64(a))), string(le.AppendUint64(nil, uint64(b))), 0
+		}
+		low, high, nans = floatExtremes(unsafecast.Slice[float64](values.Data))
+	case format.Boolean:
+		low, high = max(bytes.IndexByte(values.Data, 0), 0), max(bytes.IndexByte(values.Data, 1), 0)
+	default:
+		low, high = byteExtremes(t, values, n)
 	}
-	return low, high
+	least = string(values.At(t.Width, low))
+	if high == low { // a huge value is alone in its page, and is copied once
+		return least, least, nans
+	}
+	return least, string(values.At(t.Width, high)), nans
 }
+
+func isNaN32(bits int32) bool { return math.IsNaN(float64(math.Float32frombits(uint32(bits)))) }
+func isNaN64(bits int64) bool { return math.IsNaN(math.Float64frombits(uint64(bits))) }
 
 func floatExtremes[T float32 | float64](values []T) (low, high int, nans int64) {
 	low = max(slices.IndexFunc(values, func(v T) bool { return !math.IsNaN(float64(v)) }), 0)

@@ -1,12 +1,18 @@
 package column
 
-import "github.com/parquet-go/bitpack/unsafecast"
+import (
+	"bytes"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+)
 
 // Filter leaves rows out of a sequence of vectors.
 type Filter struct {
 	// dead has a flag for each row that has not started yet.
 	dead    []bool
 	dropped bool
+	// untouched is set if the last Apply returned its argument.
+	untouched bool
 	// indexes are the values that the last Apply kept.
 	indexes, codes []int32
 	out            Vector
@@ -17,6 +23,11 @@ func (f *Filter) Reset(dead []bool) { f.dead = dead }
 
 // Apply returns the entries of v that belong to live rows. They are valid until the next call.
 func (f *Filter) Apply(t Type, v Vector) Vector {
+	f.untouched = t.MaxRep == 0 && v.Entries > 0 && bytes.IndexByte(unsafecast.Slice[uint8](f.dead[:v.Entries]), 1) < 0
+	if f.untouched {
+		f.dead = f.dead[v.Entries:]
+		return v
+	}
 	if t.MaxRep == 0 {
 		return f.applyFlat(t, v)
 	}
@@ -83,9 +94,13 @@ func (f *Filter) applyFlat(t Type, v Vector) Vector {
 
 // Codes takes the codes of the last Apply's argument, and returns those of its result.
 func (f *Filter) Codes(c Codes) Codes {
+	if f.untouched {
+		return c
+	}
+	c.page.body = nil
 	if c.dictionary != 0 {
 		f.codes = sized(f.codes, len(f.indexes))
-		gatherFixed[int32](unsafecast.Slice[byte](f.codes), unsafecast.Slice[byte](c.indexes), f.indexes)
+		lookUp(f.codes, c.indexes, f.indexes)
 		c.indexes = f.codes
 	}
 	return c

@@ -113,6 +113,10 @@ func (h *hybrid) decodeLevels(dst []uint8, src []byte, limit uint8) error {
 
 // unpackLevels works in blocks, because bitpack makes numbers four times the size of a level.
 func (h *hybrid) unpackLevels(dst []uint8, src []byte, width uint, limit uint8) error {
+	if width == 1 {
+		unpackBits(dst, src)
+		return nil
+	}
 	for start := 0; start < len(dst); start += levelsAtOnce {
 		block := dst[start:min(start+levelsAtOnce, len(dst))]
 		h.wide = sized(h.wide, len(block))
@@ -131,8 +135,12 @@ func fill[T any](dst []T, value T) {
 	if len(dst) == 0 {
 		return
 	}
-	dst[0] = value
-	for done := 1; done < len(dst); done *= 2 {
+	// Most runs are short, and a copy costs as much as many stores.
+	head := dst[:min(len(dst), 32)]
+	for i := range head {
+		head[i] = value
+	}
+	for done := len(head); done < len(dst); done *= 2 {
 		copy(dst[done:], dst[:done])
 	}
 }

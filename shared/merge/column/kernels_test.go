@@ -80,7 +80,7 @@ func TestTheDictionaryNumbersValuesAsAMapDoes(t *testing.T) {
 		width := rapid.SampledFrom([]int{0, 0, 0, 3, 4, 8, 15, 16}).Draw(t, "width")
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1))
 		distinct, want := 1<<random.IntN(17), map[string]int32{}
-		var d dictionary
+		d := dictionary{width: width, mostBytes: 1 << 30, mostMemory: 1 << 30}
 		var wantPage []byte
 		for range 3 {
 			var values Values
@@ -100,20 +100,42 @@ func TestTheDictionaryNumbersValuesAsAMapDoes(t *testing.T) {
 				values.Add(width, value)
 				wantIndexes = append(wantIndexes, want[string(value)])
 			}
-			indexes, fits := d.encode(nil, width, values, 1<<30)
-			require.True(t, fits && slices.Equal(wantIndexes, indexes) && bytes.Equal(wantPage, d.plain))
+			indexes := make([]int32, len(wantIndexes))
+			require.True(t, d.encode(new(lookup), indexes, values))
+			require.True(t, slices.Equal(wantIndexes, indexes))
+			require.True(t, bytes.Equal(wantPage, appendPlain(nil, Type{Physical: format.ByteArray, Width: width}, d.values)))
 		}
 	})
 }
 
 func TestValuesWithOneHashStayApart(t *testing.T) {
-	var d dictionary
-	var values Values
-	values.push([]byte("a value that is long"))
-	_, _ = d.encode(nil, 0, values, 1<<10)
-	d.plain[len(d.plain)-1] = '!' // as if another value had its hash
-	indexes, _ := d.encode(nil, 0, values, 1<<10)
-	require.Equal(t, []int32{1}, indexes)
+	for length := 1; length < 2*wordsBytes; length++ {
+		for differing := range length {
+			d := dictionary{mostBytes: 1 << 10, mostMemory: 1 << 10}
+			var values Values
+			values.push(append(make([]byte, 0, 100), bytes.Repeat([]byte("a"), length)...))
+			values.Data = slices.Grow(values.Data, wordsBytes)
+			indexes := make([]int32, 1)
+			require.True(t, d.encode(new(lookup), indexes, values))
+			d.values.Data[differing] = '!' // as if another value had its hash
+			require.True(t, d.encode(new(lookup), indexes, values))
+			require.Equal(t, []int32{1}, indexes)
+		}
+	}
+}
+
+func TestBitsComeBackFromTheirPackedForm(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		flags := rapid.SliceOfN(rapid.ByteMax(1), 1, 40).Draw(t, "flags")
+		want := make([]byte, (len(flags)+7)/8)
+		for i, flag := range flags {
+			want[i/8] |= flag << (i % 8)
+		}
+		require.Equal(t, want, appendBits(nil, flags))
+		back := make([]byte, len(flags))
+		unpackBits(back, want)
+		require.Equal(t, flags, back)
+	})
 }
 
 func TestFilteringAFlatColumnEqualsTakingItsRowsApart(t *testing.T) {

@@ -5,18 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 
 	"sinter/shared/limits"
 	"sinter/shared/merge/footer"
+	"sinter/shared/merge/internal/kernel"
 )
 
 const (
 	// decodeSlack past the end of a buffer lets decompressors use their fast loops.
-	decodeSlack = 32
+	decodeSlack = kernel.Slack
 
 	// legacyDictionary is PLAIN_DICTIONARY, which Spark and DuckDB still write.
 	legacyDictionary format.Encoding = 2
@@ -28,6 +28,8 @@ var errLevels = errors.New("a page's levels are cut short")
 type Reader struct {
 	// VectorBytes is about the most bytes of values in one Vector; 0 means a default.
 	VectorBytes int
+	// OfferPages lets a Writer that gets the Codes copy whole pages, in place of compressing their values again.
+	OfferPages bool
 
 	t        Type
 	codec    format.CompressionCodec
@@ -41,6 +43,7 @@ type Reader struct {
 	// encoded, its values are indexes, four bytes each.
 	page    Vector
 	indexed bool
+	stored  storedPage
 
 	dictionary Values
 	// serial is 0 unless the dictionary is small enough for its values to repeat.
@@ -142,6 +145,7 @@ func (r *Reader) nextPage() (more bool, err error) {
 			err = fmt.Errorf("a page does not decode: %v", cause)
 		}
 	}()
+	r.stored = storedPage{}
 	page, err := r.pages.Next()
 	if page == nil {
 		return false, err
@@ -186,12 +190,14 @@ func (r *Reader) readDictionary(page *Page) error {
 	}
 	r.serial = 0
 	if 2*int64(n) <= r.entries && n <= mostRemapped {
-		r.serial = dictionarySerial.Add(1)
+		r.serial = serials.Add(1)
 	}
-	r.longestValue = r.t.Width
-	for i := 1; i < len(r.dictionary.Offsets); i++ {
-		r.longestValue = max(r.longestValue, int(r.dictionary.Offsets[i]-r.dictionary.Offsets[i-1]))
+	var longest, start uint32
+	for _, end := range r.dictionary.Offsets {
+		longest = max(longest, end-start)
+		start = end
 	}
+	r.longestValue = max(int(longest), r.t.Width)
 	return nil
 }
 
@@ -208,6 +214,10 @@ func (r *Reader) readData(page *Page) error {
 	def, data, err := cutLevels(data, r.t.MaxDef, h.DefEncoding)
 	if err != nil {
 		return err
+	}
+	// A page of a repeated column may end inside a row, which ours must not.
+	if h.Encoding == format.Plain && r.t.MaxRep == 0 && r.OfferPages {
+		r.stored = storedPage{serials.Add(1), r.codec, int(h.NumValues), int(page.Header.UncompressedSize), page.Body}
 	}
 	return r.decodePage(int(h.NumValues), rep, def, h.Encoding, data)
 }
@@ -289,7 +299,7 @@ func (r *Reader) decodeIndexes(data []byte, n int) (Values, error) {
 	if err := r.decoder.hybrid.decode(r.indexes, data[1:], uint(data[0])); err != nil {
 		return Values{}, err
 	}
-	if int(slices.Max(unsafecast.Slice[uint32](r.indexes))) >= r.dictionary.Len(r.t.Width) {
+	if low, high := kernel.Bounds32(r.indexes, false); low < 0 || int(high) >= r.dictionary.Len(r.t.Width) {
 		return Values{}, errors.New("a page points past the end of its dictionary")
 	}
 	return Values{Data: unsafecast.Slice[byte](r.indexes)}, nil

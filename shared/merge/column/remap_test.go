@@ -58,7 +58,7 @@ func TestRemappingWritesTheBytesThatLookingUpEveryValueDoes(t *testing.T) {
 				v = filter.Apply(kind, v)
 				require.NoError(t, plain.Write(v))
 				require.NoError(t, coded.WriteCoded(v, filter.Codes(reader.Codes())))
-				remapped += len(coded.remap.page)
+				remapped += len(coded.remap.known)
 				if v.Entries > 0 && random.IntN(10) == 0 {
 					finish()
 				}

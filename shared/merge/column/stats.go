@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -36,32 +35,26 @@ func uuidSigns(values []byte) (signs uint8) {
 }
 
 // Add takes in the entries of v.
-func (s *Stats) Add(t Type, v Vector) {
-	n := v.Values.Len(t.Width)
-	more := Stats{Entries: int64(v.Entries), Nulls: int64(v.Entries - n)}
-	if n > 0 {
-		var low, high int
-		switch t.Physical {
-		case format.Int32:
-			low, high = extremes(unsafecast.Slice[int32](v.Values.Data))
-		case format.Int64:
-			low, high = extremes(unsafecast.Slice[int64](v.Values.Data))
-		case format.Float:
-			low, high, more.NaNs = floatExtremes(unsafecast.Slice[float32](v.Values.Data))
-		case format.Double:
-			low, high, more.NaNs = floatExtremes(unsafecast.Slice[float64](v.Values.Data))
-		default:
-			low, high = byteExtremes(t, v.Values, n)
-		}
-		more.Min = string(v.Values.At(t.Width, low))
-		more.Max = more.Min // a huge value is alone in its page, and is copied once
-		if high != low {
-			more.Max = string(v.Values.At(t.Width, high))
-		}
+func (s *Stats) Add(t Type, v Vector) { s.add(t, v.Entries, v.Values.Len(t.Width), v.Values) }
+
+// AddCoded is Add, and is faster if there are codes. Each Stats needs a Repeats of its own.
+func (s *Stats) AddCoded(t Type, v Vector, codes Codes, repeats *Repeats) {
+	if t.isNumber() || codes.dictionary == 0 {
+		s.Add(t, v)
+		return
+	}
+	s.add(t, v.Entries, v.Values.Len(t.Width), repeats.fresh(t.Width, v.Values, codes))
+}
+
+// add takes so many entries, of which so many are defined. Unless they are floats, values may leave out repeats.
+func (s *Stats) add(t Type, entries, defined int, values Values) {
+	more := Stats{Entries: int64(entries), Nulls: int64(entries - defined)}
+	if n := values.Len(t.Width); n > 0 {
+		more.Min, more.Max, more.NaNs = extremes(t, values, n)
 		more.Bounded = more.NaNs < int64(n)
 	}
 	if t.UUID {
-		more.signs = uuidSigns(v.Values.Data)
+		more.signs = uuidSigns(values.Data)
 	}
 	s.Merge(t, more)
 }

@@ -21,13 +21,13 @@ func (r *Reader) take(n int) (v Vector) {
 	entries = r.page.entriesWith(r.t, r.valuesThatFit(entries), entries)
 	if !r.indexed {
 		v, r.page = r.page.cut(r.t, entries)
-		r.codes = Codes{}
+		r.codes = Codes{page: r.stored}
 		return v
 	}
 	indexType := r.t
 	indexType.Width = 4
 	v, r.page = r.page.cut(indexType, entries)
-	r.codes = Codes{r.serial, r.dictionary.Len(r.t.Width), unsafecast.Slice[int32](v.Values.Data)}
+	r.codes = Codes{dictionary: r.serial, size: r.dictionary.Len(r.t.Width), indexes: unsafecast.Slice[int32](v.Values.Data)}
 	gather(&r.gathered, r.t.Width, r.dictionary, r.codes.indexes)
 	v.Values = r.gathered
 	return v

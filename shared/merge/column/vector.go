@@ -23,6 +23,11 @@ type Type struct {
 // IsFloat reports whether the column can hold NaN.
 func (t Type) IsFloat() bool { return t.Physical == format.Float || t.Physical == format.Double }
 
+// isNumber reports whether values are integers or floats of 4 or 8 bytes.
+func (t Type) isNumber() bool {
+	return t.Physical == format.Int32 || t.Physical == format.Int64 || t.IsFloat()
+}
+
 // Vector is a run of decoded entries. It may start or end inside a row.
 type Vector struct {
 	// Entries counts values and nulls.
@@ -107,7 +112,7 @@ func (v *Vector) Append(more Vector) {
 	v.Entries += more.Entries
 	v.Def = append(withRoom(v.Def, len(more.Def)), more.Def...)
 	v.Rep = append(withRoom(v.Rep, len(more.Rep)), more.Rep...)
-	if offsets := more.Values.Offsets; len(offsets) > 0 {
+	if offsets := more.Values.Offsets; len(offsets) > 1 {
 		if len(v.Values.Offsets) == 0 {
 			v.Values.Offsets = append(v.Values.Offsets, 0)
 		}

@@ -4,9 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"math"
 	"math/bits"
-	"slices"
 	"sync"
 
 	"github.com/parquet-go/parquet-go/encoding/rle"
@@ -15,6 +13,7 @@ import (
 
 	"sinter/shared/buffers"
 	"sinter/shared/merge/footer"
+	"sinter/shared/merge/internal/kernel"
 	"sinter/shared/merge/stride"
 )
 
@@ -38,10 +37,15 @@ type Writer struct {
 	t       Type
 	options Options
 
-	page     Vector
-	pageRows int
-	chunk    chunkBuilder
-	digest   Digest
+	// page is the open page. While it goes by the dictionary, it has indexes in place of values.
+	page    Vector
+	indexes []int32
+	// pageBytes is the size of its values in the PLAIN encoding.
+	pageRows, pageBytes int
+	copying             pageCopy
+
+	chunk  chunkBuilder
+	digest Digest
 	// Indexes, plain values and dictionaries compress in different ways.
 	indexMethod, plainMethod, dictionaryMethod methodChooser
 	bloom                                      *bloomBuilder
@@ -58,8 +62,12 @@ type Writer struct {
 // workspace is what encoding one page needs. Columns share a few, which then stay in cache.
 type workspace struct {
 	body, runs []byte
-	indexes    []int32
 	compressor compressor
+	// chosen, found and values are some indexes or positions, what they lead to, and the values there.
+	chosen, found []int32
+	values        Values
+	seen          []bool
+	lookup        lookup
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -67,6 +75,7 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 // NewWriter returns a writer with an empty chunk.
 func NewWriter(t Type, options Options) *Writer {
 	w := &Writer{t: t, options: options, dictionaryUseless: t.Physical == format.Boolean}
+	w.dictionary = dictionary{width: t.Width, mostBytes: options.DictionaryBytes, mostMemory: options.DictionaryMemory}
 	if options.Bloom != nil {
 		w.bloom = &bloomBuilder{Bloom: *options.Bloom}
 	}
@@ -76,15 +85,22 @@ func NewWriter(t Type, options Options) *Writer {
 // Write appends entries. Pages end only where a row does.
 func (w *Writer) Write(v Vector) error { return w.WriteCoded(v, Codes{}) }
 
-// WriteCoded writes the same bytes as Write, and is faster if there are codes.
+// WriteCoded is Write, and is faster if there are codes. Unless they offer pages, it writes the same bytes.
 func (w *Writer) WriteCoded(v Vector, codes Codes) error {
 	w.digest.Add(v)
+	if err := w.follow(codes.page); err != nil {
+		return err
+	}
+	if w.copying.body != nil {
+		w.add(v, Codes{})
+		return nil
+	}
 	if 4*codes.size > w.options.DictionaryMemory { // the remap would be larger than the dictionary
 		codes = Codes{}
 	}
 	bytesPerRow := v.Values.plainSize()/max(v.rows(), 1) + 1
 	for {
-		bytesLeft := w.options.PageBytes - w.page.Values.plainSize()
+		bytesLeft := w.options.PageBytes - w.pageBytes
 		room := min(w.options.PageRows-w.pageRows, bytesLeft/bytesPerRow)
 		if w.pageRows == 0 {
 			room = max(room, 1)
@@ -93,11 +109,7 @@ func (w *Writer) WriteCoded(v Vector, codes Codes) error {
 		var headCodes Codes
 		head, v = v.CutRows(w.t, max(room, 0))
 		headCodes, codes = codes.cut(head.Values.Len(w.t.Width))
-		if !w.dictionaryUseless && !w.dictionaryFull {
-			w.remap.add(w.t.Width, head.Values, headCodes, w.page.Values.Len(w.t.Width))
-		}
-		w.page.Append(head)
-		w.pageRows += head.rows()
+		w.add(head, headCodes)
 		if v.Entries == 0 {
 			return nil
 		}
@@ -107,9 +119,19 @@ func (w *Writer) WriteCoded(v Vector, codes Codes) error {
 	}
 }
 
+// add appends entries to the open page.
+func (w *Writer) add(v Vector, codes Codes) {
+	w.pageRows += v.rows()
+	w.pageBytes += v.Values.plainSize()
+	if w.usesDictionary() && w.index(v.Values, codes) {
+		v.Values = Values{}
+	}
+	w.page.Append(v)
+}
+
 // Size estimates the stored size of the chunk. It is closest right after EndPage.
 func (w *Writer) Size() int64 {
-	buffered := int64(w.page.Values.plainSize() + len(w.dictionary.plain))
+	buffered := int64(w.pageBytes + w.dictionary.settledBytes)
 	if w.plainBytes > 0 {
 		buffered = int64(float64(buffered) * float64(w.storedBytes) / float64(w.plainBytes))
 	}
@@ -123,50 +145,70 @@ func (w *Writer) EndPage() (err error) {
 	}
 	s := workspaces.Get().(*workspace)
 	defer workspaces.Put(s)
-	s.body = s.body[:0]
-	if err := errors.Join(s.appendLevels(w.page.Rep, w.t.MaxRep), s.appendLevels(w.page.Def, w.t.MaxDef)); err != nil {
-		return err
+	w.judgeDictionary()
+	encoding := format.Plain
+	values := w.page.Values
+	defined := values.Len(w.t.Width)
+	if len(w.indexes) > 0 {
+		encoding = format.RLEDictionary
+		values = w.indexedValues(s)
+		defined = len(w.indexes)
 	}
-	encoding := format.RLEDictionary
-	chooser := &w.indexMethod
-	layout := stride.Layout{}
-	if w.index(s) {
-		runs := rle.Encoding{BitWidth: w.dictionary.indexBits()}
-		s.runs, err = runs.EncodeInt32(s.runs, s.indexes)
-		if err != nil {
-			return err
-		}
-		s.body = append(append(s.body, byte(runs.BitWidth)), s.runs...)
-	} else {
-		encoding = format.Plain
-		chooser = &w.plainMethod
-		layout.Start = len(s.body)
-		s.body = appendPlain(s.body, w.t, w.page.Values)
-		layout.Width = evenWidth(len(s.body)-layout.Start, w.page.Values.Len(w.t.Width))
-	}
-	header := footer.PageHeader{Type: format.DataPage, Data: thrift.New(footer.DataPage{
-		NumValues: int32(w.page.Entries), Encoding: encoding, DefEncoding: format.RLE, RepEncoding: format.RLE,
-	})}
-	page, err := w.seal(&s.compressor, chooser, s.body, layout, header)
+	page, err := w.encodePage(s, encoding)
 	if err != nil {
 		return err
 	}
 	if w.bloom != nil {
-		w.bloom.add(w.t.Width, w.page.Values)
+		w.bloom.add(w.t.Width, values)
 	}
 	var stats Stats
-	stats.Add(w.t, w.page)
+	stats.add(w.t, w.page.Entries, defined, values)
 	w.chunk.addDataPage(w.t, page, encoding, w.pageRows, stats)
-	w.plainBytes += int64(w.page.Values.plainSize())
+	w.plainBytes += int64(w.pageBytes)
 	w.storedBytes += int64(len(page))
+	w.startPage()
+	return nil
+}
+
+func (w *Writer) startPage() {
 	w.page.Reset()
-	w.remap.endPage()
 	if cap(w.page.Values.Data) > 4*w.options.PageBytes { // in a wide table, each column in turn may have a huge value
 		w.page = Vector{}
-		w.remap.fresh = Values{}
 	}
-	w.pageRows = 0
-	return nil
+	w.indexes = w.indexes[:0]
+	w.pageRows, w.pageBytes = 0, 0
+	w.dictionary.settle()
+	w.copying.release()
+}
+
+// encodePage returns the open page as it is stored.
+func (w *Writer) encodePage(s *workspace, encoding format.Encoding) (_ []byte, err error) {
+	header := footer.PageHeader{Type: format.DataPage, Data: thrift.New(footer.DataPage{
+		NumValues: int32(w.page.Entries), Encoding: encoding, DefEncoding: format.RLE, RepEncoding: format.RLE,
+	})}
+	if w.copying.body != nil && w.copying.entries == w.page.Entries {
+		w.chunk.copiedPages++
+		return w.frame(header, w.copying.body, w.copying.size)
+	}
+	s.body = s.body[:0]
+	if err := errors.Join(s.appendLevels(w.page.Rep, w.t.MaxRep), s.appendLevels(w.page.Def, w.t.MaxDef)); err != nil {
+		return nil, err
+	}
+	if encoding == format.RLEDictionary {
+		runs := rle.Encoding{BitWidth: w.dictionary.indexBits()}
+		s.runs, err = runs.EncodeInt32(s.runs, w.indexes)
+		if err != nil {
+			return nil, err
+		}
+		s.body = append(append(s.body, byte(runs.BitWidth)), s.runs...)
+		return w.seal(&s.compressor, &w.indexMethod, s.body, stride.Layout{}, header)
+	}
+	layout := stride.Layout{Start: len(s.body)}
+	s.body = appendPlain(s.body, w.t, w.page.Values)
+	layout.Width = evenWidth(len(s.body)-layout.Start, w.page.Values.Len(w.t.Width))
+	page, err := w.seal(&s.compressor, &w.plainMethod, s.body, layout, header)
+	w.copying.ownRatio = float64(len(page)) / float64(max(len(s.body), 1))
+	return page, err
 }
 
 func (s *workspace) appendLevels(levels []uint8, limit uint8) (err error) {
@@ -187,62 +229,14 @@ func evenWidth(bytes, values int) int {
 	return bytes / values
 }
 
-// index tries the dictionary on the buffered page. A chunk's first page shows
-// whether values repeat enough to be worth it.
-func (w *Writer) index(s *workspace) bool {
-	if w.dictionaryUseless || w.dictionaryFull || w.page.Values.Len(w.t.Width) == 0 {
-		return false
-	}
-	valueBytes := w.page.Values.plainSize() / w.page.Values.Len(w.t.Width)
-	valuesInMemory := w.options.DictionaryMemory / (valueBytes + entryBytes)
-	limit := min(w.options.DictionaryBytes, valuesInMemory*valueBytes)
-	first := w.dictionary.count == 0
-	if first {
-		pages := float64(w.options.ChunkRows) / float64(max(w.pageRows, 1))
-		limit = firstPageLimit(w.page.Values.plainSize(), pages, limit)
-	}
-	fits := valueBytes <= w.options.DictionaryBytes // trying would copy a huge value
-	if fits {
-		s.indexes, fits = w.remap.encode(&w.dictionary, s.indexes, w.t.Width, w.page.Values, limit)
-	}
-	if !fits {
-		w.dictionaryFull = true
-		w.dictionaryUseless = first && w.pageRows == w.options.PageRows
-	}
-	return fits
-}
-
-// firstPageLimit is how large the dictionary may be after the first of so many pages. It should end up under its limit and
-// under half of the chunk's values. Of a set of some size, n bytes of values that are drawn evenly show 1-exp(-n/size).
-func firstPageLimit(pageBytes int, pages float64, limit int) int {
-	const showsHalf = 0.63 // the size, as a share of n, at which half of n is distinct
-	size := min(float64(limit), float64(pageBytes)*max(pages, 1)*showsHalf)
-	shown := -size * math.Expm1(-float64(pageBytes)/size)
-	return min(limit, max(pageBytes/2, int(shown)))
-}
-
 func appendPlain(dst []byte, t Type, values Values) []byte {
 	switch {
 	case t.Physical == format.Boolean:
-		start := len(dst)
-		dst = append(dst, make([]byte, (len(values.Data)+7)/8)...)
-		for i, bit := range values.Data {
-			dst[start+i/8] |= bit << (i % 8)
-		}
+		return appendBits(dst, values.Data)
 	case t.Width > 0:
-		dst = append(dst, values.Data...)
-	default:
-		at := len(dst)
-		dst = slices.Grow(dst, values.plainSize()+move)[:at+values.plainSize()+move]
-		for i := range values.Len(0) {
-			value := values.At(0, i)
-			binary.LittleEndian.PutUint32(dst[at:], uint32(len(value)))
-			copyShort(dst[at+4:], value)
-			at += 4 + len(value)
-		}
-		dst = dst[:at]
+		return append(dst, values.Data...)
 	}
-	return dst
+	return kernel.AppendPlain(dst, values.Data, values.Offsets)
 }
 
 // seal compresses a body, and returns it behind its header.
@@ -251,13 +245,18 @@ func (w *Writer) seal(c *compressor, chooser *methodChooser, body []byte, layout
 	if err != nil {
 		return nil, err
 	}
-	header.UncompressedSize, header.CompressedSize = int32(len(body)), int32(len(compressed))
+	return w.frame(header, compressed, len(body))
+}
+
+// frame puts a header before a compressed body, which was of this size.
+func (w *Writer) frame(header footer.PageHeader, compressed []byte, size int) ([]byte, error) {
+	header.UncompressedSize, header.CompressedSize = int32(size), int32(len(compressed))
 	header.CRC = thrift.New(int32(crc32.ChecksumIEEE(compressed)))
 	prefix, err := footer.Marshal(&header)
 	if err != nil {
 		return nil, err
 	}
-	w.chunk.uncompressed += int64(len(prefix) + len(body))
+	w.chunk.uncompressed += int64(len(prefix) + size)
 	w.chunk.compressed += int64(len(prefix) + len(compressed))
 	page := buffers.Get(len(prefix) + len(compressed))
 	copy(page, prefix)
@@ -299,8 +298,9 @@ func (w *Writer) dictionaryPage() ([]byte, error) {
 	}
 	s := workspaces.Get().(*workspace)
 	defer workspaces.Put(s)
-	layout := stride.Layout{Width: evenWidth(len(w.dictionary.plain), int(w.dictionary.count))}
-	return w.seal(&s.compressor, &w.dictionaryMethod, w.dictionary.plain, layout, footer.PageHeader{
+	s.body = appendPlain(s.body[:0], w.t, w.dictionary.values)
+	layout := stride.Layout{Width: evenWidth(len(s.body), int(w.dictionary.count))}
+	return w.seal(&s.compressor, &w.dictionaryMethod, s.body, layout, footer.PageHeader{
 		Type:       format.DictionaryPage,
 		Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: w.dictionary.count, Encoding: format.Plain}),
 	})
