@@ -15,7 +15,7 @@ import servers
 from harness import Sinter
 from servers import BUCKET
 
-PART_BYTES = 32 << 20
+PART_BYTES = 64 << 20
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_a_table_is_maintained_through_remote_signing(
     noise = random.Random(0)
     for batch in range(6):
         ids = range(batch * 600, (batch + 1) * 600)
-        table.append(pa.table({"id": ids, "noise": [noise.randbytes(10_000) for _ in ids]}))
+        table.append(pa.table({"id": ids, "noise": [noise.randbytes(20_000) for _ in ids]}))
     rows = table.scan().to_arrow().sort_by("id")
     orphan = "signed/t/data/k=a b+c%2Fé/orphan.parquet"
     s3.put_object(Bucket=BUCKET, Key=orphan, Body=b"junk")

@@ -5,6 +5,7 @@
 package contracts
 
 import (
+	"bytes"
 	"os"
 	"testing"
 
@@ -27,5 +28,7 @@ func TestDynamoDBOnMoto(t *testing.T) { statetest.Run(t, awsmock.NewState(t, end
 func TestSQSOnMoto(t *testing.T) { queuetest.Run(t, awsmock.NewQueue(t, endpoint(t, "MOTO_URL"))) }
 
 func TestS3OnMinIO(t *testing.T) {
-	objectstest.Run(t, anystore.New(map[string]string{"s3.endpoint": endpoint(t, "MINIO_URL")}), "s3://warehouse/contract")
+	store := anystore.New(map[string]string{"s3.endpoint": endpoint(t, "MINIO_URL")})
+	objectstest.Run(t, store, "s3://warehouse/contract")
+	require.True(t, objectstest.Proves(t.Context(), t, store, "s3://warehouse/contract/two parts", bytes.Repeat([]byte("proof"), 13<<20)))
 }

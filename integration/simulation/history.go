@@ -76,6 +76,8 @@ type weather struct {
 	mergesDeletes bool
 	// moves changes the partition spec in each burst, under a policy that moves the old files.
 	moves bool
+	// proves has the store report the checksum of each new file, which is then not read back.
+	proves bool
 	// These are the chances that a step goes to another actor, that it takes a second, and that a turn is cut short.
 	switching, ticking, hurried float64
 }
@@ -105,7 +107,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w.ledger, w.catalog = ledger.New(w.state), memory.NewCatalog(w.store)
 	w.catalog.Rebases, w.store.PageSize = w.chance(0.5), pick(w.random, 10, 1000)
 	w.weather = weather{
-		skewed: w.chance(0.4), deadlines: w.chance(0.5), mergesDeletes: w.chance(0.12), moves: w.chance(0.25),
+		skewed: w.chance(0.4), deadlines: w.chance(0.5), mergesDeletes: w.chance(0.12), moves: w.chance(0.25), proves: seed%2 == 0,
 		switching: pick(w.random, 0.02, 0.1, 0.5), ticking: pick(w.random, 0.01, 0.05), hurried: pick(w.random, 0, 0, 0.5),
 	}
 	for len(w.hazards) == 0 {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/minio/crc64nvme"
+
 	"sinter/integration/simulation/format"
 	"sinter/shared/objects"
 	"sinter/shared/queue"
@@ -108,6 +110,7 @@ func (u *upload) Finish() error {
 	return u.do(u.ctx, opWrite, u.location, func(f fault) error {
 		if f == corrupted {
 			damaged := u.data[int(u.random.Float64()*float64(len(u.data)-damagedBytes)):][:damagedBytes]
+			u.tally[fmt.Sprint("fault: output corrupted, with checksums: ", u.proves)]++
 			for i := range damaged {
 				damaged[i] ^= 1 << u.random.IntN(8)
 			}
@@ -119,6 +122,14 @@ func (u *upload) Finish() error {
 		u.announce(u.location)
 		return u.inner.Finish()
 	})
+}
+
+// StoredChecksum is of the bytes as they arrived, damage included.
+func (u *upload) StoredChecksum() (crc uint64, proven bool) {
+	if !u.proves {
+		return 0, false
+	}
+	return crc64nvme.Checksum(u.data), true
 }
 
 // Abort leaves the upload of a killed process unfinished.

@@ -34,6 +34,7 @@ func (t Tally) Missing(rareToo bool) []string {
 		"removed: position-delete-files", "removed: equality-delete-files", "removed: dvs",
 		"purged: .parquet files", "purged: .puffin files", "purged: .avro files", "purged: .json files", "purged: .stats files", "purged: uploads",
 		"statistics: exact sketches", "statistics: of partitions",
+		"fault: output corrupted, with checksums: true", "fault: output corrupted, with checksums: false",
 		"fault: clock skew", "writer: drop and create again", "neighbour: shares a location",
 		"restored: snapshots", "restored: rows", "undo: expire, keep-files", "undo: during a purge", "undo: outlasts the grace period",
 	}

@@ -88,7 +88,7 @@ func TestAnAbandonedUploadIsAborted(t *testing.T) {
 	d := newLittered(t, nil)
 	w := must(d.store.Create(d.ctx, d.root+"/data/half.parquet"))
 	defer w.Abort()
-	must(w.Write(make([]byte, 33<<20))) // more than one part
+	must(w.Write(make([]byte, 65<<20))) // more than one part
 	uploads := func() (n int) {
 		for page, err := range d.store.Uploads(d.ctx, d.root) {
 			n += len(must(page, err))

@@ -414,7 +414,7 @@ func TestWriteJoinsItsColumnsIntoAvroRecords(t *testing.T) {
 	}
 }
 
-func TestAvroVerificationComparesEveryByteAndTheValues(t *testing.T) {
+func TestAvroVerificationComparesEveryByte(t *testing.T) {
 	b := newBench(t, t.TempDir(), oneLong)
 	b.Table.Properties[FormatKey] = "avro"
 	s, err := newSettings(b.Table)
@@ -432,10 +432,8 @@ func TestAvroVerificationComparesEveryByteAndTheValues(t *testing.T) {
 			data[at] ^= 1
 			return nil
 		}}
-		require.ErrorContains(t, verify(t.Context(), flipping, out), "verification of the new file", "byte %d", at)
+		require.ErrorContains(t, out.sent.checkArrival(t.Context(), flipping, out.path, out.object), "differ from what was written", "byte %d", at)
 	}
-	out.groups[0].chunks[0].Sum[3]++
-	require.ErrorContains(t, verify(t.Context(), b.Store, out), "values differ")
 }
 
 // FuzzAvro changes bytes of a file; each edit is a position and a value. The merge leaves the file out, or keeps all its rows.

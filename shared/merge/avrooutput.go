@@ -1,27 +1,26 @@
 package merge
 
 import (
-	"context"
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
-
-	"github.com/zeebo/xxh3"
 
 	"sinter/shared/binpack/datafile"
 	"sinter/shared/manifests/avroblock"
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
 	"sinter/shared/merge/internal/spool"
-	"sinter/shared/objects"
 )
 
 // avroOutput is what an output has beside the rest, if it is Avro.
 type avroOutput struct {
 	header avroblock.Header
-	// sum is of the whole file.
-	sum xxh3.Hasher
+	// headerBytes are the header as it was first known. With blocks, those of the open row group, they make a file to verify.
+	headerBytes []byte
+	blocks      [][]byte
 	// waiting, unless it is nil, keeps the blocks on disk until the header is known.
 	waiting *spool.Queue
 	disk    spool.File
@@ -35,7 +34,7 @@ func avroLocation(location string) string {
 	return location
 }
 
-func (o *output) beginAvro() error {
+func (o *output) beginAvro() (err error) {
 	s := o.settings.avro
 	o.avro = &avroOutput{header: avroblock.Header{Meta: map[string][]byte{
 		avroblock.SchemaKey: s.schemaJSON,
@@ -43,33 +42,35 @@ func (o *output) beginAvro() error {
 		schemaKey:           o.settings.schemaJSON,
 	}}}
 	_, _ = rand.Read(o.avro.header.Sync[:]) // it never fails
+	o.avro.headerBytes, err = o.avro.header.Bytes()
+	if err != nil {
+		return err
+	}
 	if s.sorted {
 		o.avro.waiting = o.avro.disk.NewQueue()
 		return nil
 	}
-	return o.writeAvroHeader()
-}
-
-func (o *output) writeAvroHeader() error {
-	header, err := o.avro.header.Bytes()
-	if err != nil {
-		return err
-	}
-	return o.writeAvro(header)
-}
-
-func (o *output) writeAvro(data []byte) error {
-	_, _ = o.avro.sum.Write(data)
-	return o.write(data)
+	return o.write(o.avro.headerBytes)
 }
 
 func (o *output) addAvroBlock(block []byte) error {
 	block = append(block, o.avro.header.Sync[:]...)
+	o.avro.blocks = append(o.avro.blocks, block)
 	if o.avro.waiting == nil {
-		return o.writeAvro(block)
+		return o.write(block)
 	}
 	o.offset += int64(len(block))
 	return o.avro.waiting.Put(block)
+}
+
+// endAvroBlocks takes what went into the blocks of a row group, and starts to verify them.
+func (o *output) endAvroBlocks(rows int64, chunks []column.Chunk) {
+	for _, chunk := range chunks {
+		o.chunks = append(o.chunks, writtenChunk{Chunk: chunk})
+	}
+	stored := newPieces(0, append([][]byte{o.avro.headerBytes}, o.avro.blocks...)...)
+	o.avro.blocks = nil
+	o.startComparing(func() error { return o.compareAvro(stored, rows, chunks) })
 }
 
 // writeWaiting writes the header with more entries, and then all the blocks.
@@ -77,21 +78,30 @@ func (o *output) writeWaiting(more []footer.KeyValue) error {
 	for _, entry := range more {
 		o.avro.header.Meta[entry.Key] = []byte(entry.Value)
 	}
-	o.offset = 0
-	if err := o.writeAvroHeader(); err != nil {
+	header, err := o.avro.header.Bytes()
+	if err != nil {
 		return err
 	}
-	var block []byte
-	for {
-		var err error
-		block, err = o.avro.waiting.Next(block)
-		if block == nil {
+	size := int64(len(header)) + o.offset
+	o.offset = 0
+	for data := bytes.Clone(header); data != nil; {
+		if err := o.write(data); err != nil {
 			return err
 		}
-		if err := o.writeAvro(block); err != nil {
+		data, err = o.avro.waiting.Next(data)
+		if err != nil {
 			return err
 		}
 	}
+	if o.offset != size || !o.avro.isHeader(header) {
+		return o.failed(errors.New("it has another header or other blocks than were verified"))
+	}
+	return nil
+}
+
+func (a *avroOutput) isHeader(data []byte) bool {
+	header, rest, err := avroblock.ReadHeader(data)
+	return err == nil && len(rest) == 0 && header.Sync == a.header.Sync && maps.EqualFunc(header.Meta, a.header.Meta, bytes.Equal)
 }
 
 // finishAvro gives the file the metrics that it would have in Parquet, but for the sizes of its columns. Java counts only its rows.
@@ -114,17 +124,14 @@ func (o *output) finishAvro(more []footer.KeyValue) (Output, error) {
 	return Output{Input: file, Metrics: metrics, Partition: o.partition}, o.buffer.Flush()
 }
 
-// verifyAvro compares a stored file's bytes by checksum. It then decodes the file by its own header, and compares the values with what went in.
-func verifyAvro(ctx context.Context, store objects.Store, out *output) error {
-	f, err := openAvroHeader(ctx, store, out.path, out.offset, windowBytes)
+// compareAvro decodes a row group's blocks by the file's own header, and compares the values with what went in.
+func (o *output) compareAvro(stored *pieces, count int64, chunks []column.Chunk) error {
+	f, err := openAvroHeader(o.ctx, stored, o.path, stored.spans[len(stored.spans)-1].end(), 0)
 	if err != nil {
 		return err
 	}
 	defer f.release()
-	if err := runChecks(f, []check{{extent: extent{0, f.size, out.avro.sum.Sum64()}}}); err != nil {
-		return err
-	}
-	leaves := out.settings.schema.leaves
+	leaves := o.settings.schema.leaves
 	if len(f.schema.leaves) != len(leaves) {
 		return errors.New("its header has other columns than were written")
 	}
@@ -134,10 +141,8 @@ func verifyAvro(ctx context.Context, store objects.Store, out *output) error {
 	}
 	rows := f.avroRows(wanted)
 	defer rows.close()
-	for _, group := range out.groups {
-		if err := compareAvroGroup(rows, leaves, group, out.placement); err != nil {
-			return err
-		}
+	if err := compareAvroGroup(rows, leaves, count, chunks, o.placement); err != nil {
+		return err
 	}
 	if rows.blocks.more() || !rows.decoder.Exhausted() {
 		return errors.New("it holds more rows than were written")
@@ -145,10 +150,10 @@ func verifyAvro(ctx context.Context, store objects.Store, out *output) error {
 	return nil
 }
 
-func compareAvroGroup(rows *avroRows, leaves []*node, written writtenGroup, in placement) error {
+func compareAvroGroup(rows *avroRows, leaves []*node, count int64, chunks []column.Chunk, in placement) error {
 	digests := make([]column.Digest, len(leaves))
 	stats := make([]column.Stats, len(leaves))
-	for left := written.rows; left > 0; {
+	for left := count; left > 0; {
 		batch, err := rows.next(left)
 		if err != nil {
 			return err
@@ -163,7 +168,8 @@ func compareAvroGroup(rows *avroRows, leaves []*node, written writtenGroup, in p
 		left -= batch.Rows
 	}
 	for i, leaf := range leaves {
-		if err := written.chunks[i].compare(digests[i].Finish(), stats[i]); err != nil {
+		written := writtenChunk{Chunk: chunks[i]}
+		if err := written.compare(digests[i].Finish(), stats[i]); err != nil {
 			return fmt.Errorf("column %s: %w", leaf.Name, err)
 		}
 	}

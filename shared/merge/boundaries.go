@@ -13,6 +13,10 @@ func (m *merger) encode(ctx context.Context) error {
 	if err := m.group.encode(ctx); err != nil {
 		return err
 	}
+	// The pages of the last row group stay in memory until they are verified, so the next gets only one step ahead.
+	if err := m.comparing.Wait(); err != nil {
+		return err
+	}
 	if m.group.rows == m.settings.rowGroupRows {
 		if err := m.endGroup(ctx); err != nil {
 			return err
@@ -85,6 +89,7 @@ func (m *merger) endGroup(ctx context.Context) error {
 		move.To += m.out.rows
 	}
 	m.unplaced = nil
+	m.comparing = &m.out.comparing
 	return m.group.writeTo(ctx, m.out)
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"sinter/shared/merge/column"
 	"sinter/shared/objects"
 )
 
@@ -136,7 +135,8 @@ func TestVerificationNoticesAChangedByteAnywhere(t *testing.T) {
 	output, sound := b.merge().Outputs[0], b.Store
 	for _, at := range []int64{0, 100, output.SplitOffsets[1] - 1, output.SplitOffsets[1] + 40, output.Size - 30} {
 		b.Store = faultyStore{sound, func(location string, offset int64, data []byte) error {
-			if location != b.Inputs[0].Path && location != b.Inputs[1].Path {
+			covered := offset <= at && at < offset+int64(len(data))
+			if covered && location != b.Inputs[0].Path && location != b.Inputs[1].Path {
 				data[at-offset] ^= 1
 			}
 			return nil
@@ -144,25 +144,6 @@ func TestVerificationNoticesAChangedByteAnywhere(t *testing.T) {
 		_, err := Merge(t.Context(), b.Request)
 		require.ErrorContains(t, err, "verification of the new file", "byte %d", at)
 	}
-}
-
-func TestVerificationComparesValuesAndNotOnlyChecksums(t *testing.T) {
-	b := newBench(t, t.TempDir(), schemaOf(`{"id":1,"name":"n","type":"int","required":true}`))
-	s, err := newSettings(b.Table)
-	require.NoError(t, err)
-	out, err := createOutput(t.Context(), b.Store, b.newPath(), s)
-	require.NoError(t, err)
-	w := column.NewWriter(s.schema.leaves[0].t, s.options[0])
-	require.NoError(t, w.Write(column.Vector{Entries: 1, Values: column.Values{Data: []byte{1, 2, 3, 4}}}))
-	require.NoError(t, errors.Join(out.addEncoded(w), out.endGroup(1)))
-	_, err = out.finish()
-	require.NoError(t, errors.Join(err, out.complete(t.Context(), b.Store)))
-
-	written := &out.groups[0].chunks[0]
-	written.Stats.Max = "\x00\x00\x00\x00"
-	require.ErrorContains(t, verify(t.Context(), b.Store, out), "statistics do not describe")
-	written.Sum[3]++
-	require.ErrorContains(t, verify(t.Context(), b.Store, out), "values differ")
 }
 
 func TestVerificationNoticesAnyChangedBitOfAPageHeader(t *testing.T) {

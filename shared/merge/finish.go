@@ -53,19 +53,21 @@ func (o *output) finish(more ...footer.KeyValue) (Output, error) {
 	return result, o.buffer.Flush()
 }
 
-// complete stores a finished output, and verifies it.
+// complete stores a finished output, and returns once it is verified.
 func (o *output) complete(ctx context.Context, store objects.Store) (err error) {
 	defer recoverInto(&err)
 	defer o.abort()
 	if err := o.object.Finish(); err != nil {
 		return err
 	}
-	return verify(ctx, store, o)
+	if err := o.sent.checkArrival(ctx, store, o.path, o.object); err != nil {
+		return o.failed(err)
+	}
+	return o.comparing.Wait()
 }
 
 // writeTail writes the page indexes, and then the footer that points to them.
 func (o *output) writeTail(meta *footer.File) error {
-	o.beginCopy()
 	if err := o.writeColumnIndexes(meta); err != nil {
 		return err
 	}
@@ -81,8 +83,7 @@ func (o *output) writeTail(meta *footer.File) error {
 	if err := o.write(tail); err != nil {
 		return err
 	}
-	o.tail = o.copied()
-	return nil
+	return o.failed(o.compareFooter(tail))
 }
 
 func (o *output) writeColumnIndexes(meta *footer.File) (err error) {

@@ -3,13 +3,14 @@
 //
 // A large row group is spliced: its pages are copied without decoding. Small
 // ones, and those with deleted rows, are re-encoded a column at a time into
-// large row groups. Each output is read back from storage and verified before it is returned.
+// large row groups. Each output is verified in memory while it is stored. The store's checksum, or else
+// reading it back, then shows that those bytes arrived.
 //
 // An Avro input is decoded in batches that pass for row groups, and a table whose format
 // is Avro gets Avro outputs. The files whose names start with avro have all that differs.
 //
 // Start at Merge. merger.go sends each row group to splice.go, reencode.go or sort.go, boundaries.go decides
-// where row groups and files end, output.go writes them, and verify.go reads them back.
+// where row groups and files end, output.go writes them, and verify.go and arrival.go check them.
 package merge
 
 import (

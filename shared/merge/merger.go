@@ -19,6 +19,8 @@ type merger struct {
 	sorting   *sorting // nil without an order or a split
 	out       *output  // nil between files
 	verifiers *errgroup.Group
+	// comparing is that of the output which got the latest row group.
+	comparing *errgroup.Group
 	result    Result
 	// to is where a split's rows are going.
 	to *destination
@@ -34,6 +36,7 @@ type merger struct {
 func newMerger(request Request, s *settings) *merger {
 	readers := newReaderMemory(request.readerBudget, len(s.schema.leaves))
 	m := &merger{Request: request, settings: s, readers: readers, splicer: newSplicer(s, readers), result: Result{Moves: Moves{}}}
+	m.comparing = new(errgroup.Group)
 	var rows int64
 	for _, input := range m.Inputs {
 		rows += max(input.Rows, 0) - m.Deleted.within(input)

@@ -4,8 +4,9 @@ import (
 	"bufio"
 	"context"
 	"slices"
+	"sync/atomic"
 
-	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"sinter/shared/buffers"
 	"sinter/shared/merge/column"
@@ -19,49 +20,57 @@ const createdBy = "sinter version 1.0.0 (build sinter)"
 // gatherBytes joins small writes. Most of a larger page goes to storage without another copy.
 const gatherBytes = 16 << 10
 
-// output is a file being written, and the record that verify checks it against.
+// output is a file being written, and the record that it is verified against.
 type output struct {
+	ctx      context.Context
 	settings *settings
 	path     string
 	object   objects.Writer
 	buffer   *bufio.Writer
 	offset   int64
 	rows     int64
-	hasher   xxh3.Hasher
+	sent     sent
 	placement
 
 	groups []writtenGroup
 	// chunks belong to the row group being written.
 	chunks    []writtenChunk
 	copyStart int64
-	// tail is the page indexes and the footer.
-	tail extent
+	// comparing decodes the latest chunks, which stay in memory until then.
+	comparing errgroup.Group
 	// avro is nil for Parquet.
 	avro *avroOutput
 }
 
 type writtenGroup struct {
-	rows    int64
-	chunks  []writtenChunk
-	filters extent
+	rows   int64
+	chunks []writtenChunk
 }
 
-// writtenChunk is a chunk in place. Its pages are gone, and its offsets are the file's.
+// writtenChunk is a chunk in place. Its offsets are the file's. A spliced one has no Sum of its values.
 type writtenChunk struct {
 	column.Chunk
-	// sum is the checksum of its bytes.
-	sum uint64
-	// copied is set for a spliced chunk, which has no Sum of its values.
-	copied bool
-}
-
-// extent is a range of the file and the checksum of what belongs there.
-type extent struct {
+	// offset and length are where its bytes went.
 	offset, length int64
-	sum            uint64
 }
 
-func (e extent) end() int64 { return e.offset + e.length }
+// encodedChunk is a chunk whose pages are being both written and verified.
+type encodedChunk struct {
+	writtenChunk
+	leaf     *node
+	released atomic.Bool
+}
+
+// release recycles the pages once both are done with them.
+func (c *encodedChunk) release() {
+	if !c.released.Swap(true) {
+		return
+	}
+	for i, page := range c.Pages {
+		buffers.Put(page)
+		c.Pages[i] = nil
+	}
+}
 
 func createOutput(ctx context.Context, store objects.Store, path string, s *settings) (*output, error) {
 	if s.avro != nil {
@@ -71,7 +80,7 @@ func createOutput(ctx context.Context, store objects.Store, path string, s *sett
 	if err != nil {
 		return nil, err
 	}
-	o := &output{settings: s, path: path, object: object, buffer: bufio.NewWriterSize(object, gatherBytes)}
+	o := &output{ctx: ctx, settings: s, path: path, object: object, buffer: bufio.NewWriterSize(object, gatherBytes)}
 	if s.avro != nil {
 		return o, o.beginAvro()
 	}
@@ -80,13 +89,14 @@ func createOutput(ctx context.Context, store objects.Store, path string, s *sett
 
 func (o *output) abort() {
 	o.object.Abort()
+	_ = o.comparing.Wait()
 	if o.avro != nil {
 		o.avro.disk.Close()
 	}
 }
 
 func (o *output) write(data []byte) error {
-	_, _ = o.hasher.Write(data)
+	o.sent.add(data)
 	o.offset += int64(len(data))
 	if _, err := o.buffer.Write(data); err != nil {
 		return storageError{err}
@@ -94,43 +104,67 @@ func (o *output) write(data []byte) error {
 	return nil
 }
 
-// beginCopy starts a range that is verified by checksum.
-func (o *output) beginCopy() {
-	o.hasher.Reset()
-	o.copyStart = o.offset
-}
-
-func (o *output) copied() extent {
-	return extent{o.copyStart, o.offset - o.copyStart, o.hasher.Sum64()}
-}
+func (o *output) beginCopy() { o.copyStart = o.offset }
 
 // endCopy records a chunk whose pages were written since beginCopy.
 func (o *output) endCopy(chunk column.Chunk) {
-	copied := o.copied()
-	o.place(writtenChunk{chunk, copied.sum, true}, copied.offset)
+	c := place(chunk, o.settings.schema.leaves[len(o.chunks)], o.copyStart)
+	c.length = o.offset - o.copyStart
+	o.chunks = append(o.chunks, c)
 }
 
-// addEncoded finishes the writer's chunk and writes it.
-func (o *output) addEncoded(w columnWriter) error {
-	chunk, err := w.Finish()
+// addEncoded finishes the chunks of the next columns of a row group, and writes them while they are verified.
+func (o *output) addEncoded(rows int64, writers ...columnWriter) error {
+	finished := make([]column.Chunk, len(writers))
+	err := eachColumn(o.ctx, len(writers), func(i int) (err error) {
+		finished[i], err = writers[i].Finish()
+		return err
+	})
 	if err != nil {
 		return err
 	}
+	if err := o.comparing.Wait(); err != nil {
+		return err
+	}
+	if o.avro != nil {
+		o.endAvroBlocks(rows, finished)
+		return nil
+	}
+	chunks := make([]*encodedChunk, len(finished))
 	start := o.offset
-	o.beginCopy()
-	for i, page := range chunk.Pages {
-		if err := o.write(page); err != nil {
+	for i, chunk := range finished {
+		leaf := o.settings.schema.leaves[len(o.chunks)+i]
+		chunks[i] = &encodedChunk{writtenChunk: place(chunk, leaf, start), leaf: leaf}
+		start += chunk.Meta.CompressedSize
+	}
+	group := len(o.groups)
+	o.startComparing(func() error { return o.compareChunks(group, rows, chunks) })
+	for _, c := range chunks {
+		if err := o.writeChunk(c); err != nil {
 			return err
 		}
-		buffers.Put(page)
-		chunk.Pages[i] = nil
 	}
-	o.place(writtenChunk{Chunk: chunk, sum: o.hasher.Sum64()}, start)
 	return nil
 }
 
-func (o *output) place(c writtenChunk, start int64) {
-	c.Meta.Path = o.settings.schema.leaves[len(o.chunks)].path
+func (o *output) writeChunk(c *encodedChunk) error {
+	defer c.release()
+	written := writtenChunk{Chunk: c.Chunk, offset: o.offset}
+	written.Pages = nil
+	for _, page := range c.Pages {
+		if err := o.write(page); err != nil {
+			return err
+		}
+	}
+	written.length = o.offset - written.offset
+	o.chunks = append(o.chunks, written)
+	return nil
+}
+
+// place gives a chunk the offsets that it has if it begins at start.
+func place(chunk column.Chunk, leaf *node, start int64) writtenChunk {
+	c := writtenChunk{Chunk: chunk, offset: start}
+	c.Meta.Path = leaf.path
 	c.Meta.DictionaryPageOffset = 0
 	if c.Meta.DataPageOffset > 0 {
 		c.Meta.DictionaryPageOffset = start
@@ -139,12 +173,11 @@ func (o *output) place(c writtenChunk, start int64) {
 	for i := range c.Locations {
 		c.Locations[i].Offset += start
 	}
-	o.chunks = append(o.chunks, c)
+	return c
 }
 
 // endGroup follows the row group with its bloom filters, so that they need not wait in memory.
 func (o *output) endGroup(rows int64) error {
-	o.beginCopy()
 	// A reader that skips pages in one column must be able to in all.
 	indexed := !slices.ContainsFunc(o.chunks, func(c writtenChunk) bool { return len(c.Locations) == 0 })
 	for i := range o.chunks {
@@ -159,7 +192,7 @@ func (o *output) endGroup(rows int64) error {
 		}
 		c.Bloom = nil
 	}
-	o.groups = append(o.groups, writtenGroup{rows, o.chunks, o.copied()})
+	o.groups = append(o.groups, writtenGroup{rows, o.chunks})
 	o.chunks = nil
 	o.rows += rows
 	return nil

@@ -166,10 +166,12 @@ func (g *openGroup) writeTo(ctx context.Context, out *output) error {
 			return err
 		}
 	}
-	for _, c := range g.columns {
-		if err := out.addEncoded(c.writer); err != nil {
-			return err
-		}
+	writers := make([]columnWriter, len(g.columns))
+	for i, c := range g.columns {
+		writers[i] = c.writer
+	}
+	if err := out.addEncoded(g.rows, writers...); err != nil {
+		return err
 	}
 	rows := g.rows
 	g.rows = 0

@@ -85,7 +85,7 @@ func (s *splicer) spliceColumn(out *output, p piece, i int) error {
 	if err := c.add(p); err != nil {
 		return err
 	}
-	return out.addEncoded(c.writer)
+	return out.addEncoded(p.rows, c.writer)
 }
 
 // holdIndexes fetches the row group's page indexes in one request.

@@ -21,6 +21,8 @@ type span struct {
 	data   []byte
 }
 
+func (s span) end() int64 { return s.offset + int64(len(s.data)) }
+
 // slice returns up to limit bytes from offset, if it has at least need of them.
 func (s span) slice(offset, need, limit int64) ([]byte, bool) {
 	start, size := offset-s.offset, int64(len(s.data))

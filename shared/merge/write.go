@@ -42,7 +42,7 @@ func fillParquet(_ context.Context, out *output, rows int64, fill func(i int, em
 		if err := fill(i, c.writer.Write); err != nil {
 			return err
 		}
-		if err := out.addEncoded(c.writer); err != nil {
+		if err := out.addEncoded(rows, c.writer); err != nil {
 			return err
 		}
 	}

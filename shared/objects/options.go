@@ -16,6 +16,9 @@ const (
 	DSSEKMS = "dsse-kms"
 )
 
+// ReadBackProperty sets WriteOptions.ReadBack. Java has no such property.
+const ReadBackProperty = "s3.read-back-enabled"
+
 // sseStrength runs from the weakest to the strongest.
 var sseStrength = []string{"", SSES3, SSEKMS, DSSEKMS}
 
@@ -32,6 +35,8 @@ type WriteOptions struct {
 	ACL          string            `json:"acl,omitempty"`
 	// Checksum sends Content-MD5 with every upload.
 	Checksum bool `json:"checksum,omitempty"`
+	// ReadBack neither asks the store for a proof nor takes one, so that new data files are read back.
+	ReadBack bool `json:"read_back,omitempty"`
 }
 
 // WriteOptionsFrom reads a catalog's properties. Check says whether the result can be honoured.
@@ -42,6 +47,7 @@ func WriteOptionsFrom(props map[string]string) WriteOptions {
 		StorageClass: strings.ToUpper(get("s3.write.storage-class")),
 		ACL:          strings.ToLower(get("s3.acl")),
 		Checksum:     strings.EqualFold(get("s3.checksum-enabled"), "true"),
+		ReadBack:     strings.EqualFold(get(ReadBackProperty), "true"),
 	}
 	switch o.SSE {
 	case "none":
@@ -85,6 +91,7 @@ func (o WriteOptions) Over(base WriteOptions) WriteOptions {
 		StorageClass: cmp.Or(o.StorageClass, base.StorageClass),
 		ACL:          cmp.Or(o.ACL, base.ACL),
 		Checksum:     o.Checksum || base.Checksum,
+		ReadBack:     o.ReadBack || base.ReadBack,
 	}
 	if strength(o.SSE) > strength(base.SSE) {
 		merged.SSE = o.SSE

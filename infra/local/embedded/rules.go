@@ -12,8 +12,10 @@ import (
 
 // Rules are what a bucket on AWS can do, and gofakes3 cannot. Objects are named by their s3:// locations.
 type Rules struct {
-	// ObjectLock refuses an upload without Content-MD5, as a bucket with a default retention does.
+	// ObjectLock refuses an upload without a checksum, as a bucket with a default retention does.
 	ObjectLock bool
+	// NoChecksums ignores the CRC of an upload and reports none, as older stores do.
+	NoChecksums bool
 	// Archived has the storage class of each object that cannot be read, or its tier if that ends in _ACCESS.
 	Archived map[string]string
 	// Locked objects cannot be deleted.
@@ -38,7 +40,7 @@ func (rules *Rules) serve(w http.ResponseWriter, r *http.Request, next http.Hand
 	location := "s3:/" + r.URL.Path
 	query := r.URL.Query()
 	switch archive := rules.Archived[location]; {
-	case r.Method == http.MethodPut && rules.ObjectLock && r.Header.Get("Content-MD5") == "":
+	case r.Method == http.MethodPut && rules.ObjectLock && r.Header.Get("Content-MD5")+r.Header.Get(checksumHeader) == "":
 		_, _ = io.Copy(io.Discard, r.Body)
 		refuse(w, http.StatusBadRequest, "InvalidRequest",
 			"<Message>Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with Object Lock parameters</Message>")

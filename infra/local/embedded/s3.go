@@ -51,12 +51,16 @@ func StartS3(buckets ...string) (*S3, error) {
 			return nil, err
 		}
 	}
-	api := gofakes3.New(backend, gofakes3.WithLogger(gofakes3.DiscardLog())).Server()
+	plain := gofakes3.New(backend, gofakes3.WithLogger(gofakes3.DiscardLog())).Server()
+	api := checksums{next: plain, backend: backend}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if rules := s.rules.Load(); rules != nil {
-			rules.serve(w, r, api)
-		} else {
+		switch rules := s.rules.Load(); {
+		case rules == nil:
 			api.ServeHTTP(w, r)
+		case rules.NoChecksums:
+			rules.serve(w, r, plain)
+		default:
+			rules.serve(w, r, api)
 		}
 		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, ".metadata.json") {
 			s.announce(r.URL.Path)

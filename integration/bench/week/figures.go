@@ -131,6 +131,8 @@ func (w *meteredWriter) Write(data []byte) (int, error) {
 	return w.Writer.Write(data)
 }
 
+func (w *meteredWriter) StoredChecksum() (uint64, bool) { return objects.StoredChecksum(w.Writer) }
+
 func (w *meteredWriter) Finish() error {
 	w.store.count(&w.store.figures.used.Writes, &w.store.figures.written, w.location, w.bytes)
 	return w.Writer.Finish()

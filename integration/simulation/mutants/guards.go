@@ -104,8 +104,12 @@ var guards = []guard{
 		`landed != nil {`, `false {`, `and its commit landed`,
 	},
 	{
-		"output verification", "shared/merge/verify.go",
-		`if err := verifyStored(ctx, store, out); err != nil {`, `if err := verifyStored(ctx, store, out); false {`, `it is unreadable|outside the bounds|` + changedRows,
+		"output verification by reading back", "shared/merge/arrival.go",
+		`if crc != s.crcs[segment] {`, `if false {`, `it is unreadable|outside the bounds|` + changedRows,
+	},
+	{
+		"output verification by the store's checksum", "shared/merge/arrival.go",
+		`if crc != s.crcBefore(len(s.crcs)) {`, `if false && crc == 0 {`, `it is unreadable|outside the bounds|` + changedRows,
 	},
 	{
 		"the length of a manifest list", "shared/objects/wholeread/wholeread.go",

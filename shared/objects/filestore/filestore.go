@@ -115,13 +115,23 @@ func uploadPath(path, upload string) string {
 
 const uploadMark = ".sinter-"
 
+// writebackBytes are handed to the disk at a time.
+const writebackBytes = 8 << 20
+
 type writer struct {
 	file *os.File
 	path string
+	// The disk has been started on so many of the written bytes.
+	written, started int64
 }
 
 func (w *writer) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
+	w.written += int64(n)
+	if full := w.written - w.written%writebackBytes; full > w.started {
+		startWriteback(w.file, w.started, full-w.started)
+		w.started = full
+	}
 	return n, describe("write", w.path, err)
 }
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"hash/crc64"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -124,6 +125,12 @@ func Run(t *testing.T, store objects.Store, folder string) {
 		got, err := store.Get(ctx, location)
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(large, got))
+		checkProof(t, w, large)
+	})
+
+	t.Run("a proof, if there is one, is the checksum of the object", func(t *testing.T) {
+		Proves(ctx, t, store, objects.Join(folder, "proven"), []byte("123456789"))
+		Proves(ctx, t, store, objects.Join(folder, "proven and empty"), nil)
 	})
 
 	t.Run("an abandoned upload is listed and can be discarded", func(t *testing.T) {
@@ -149,10 +156,38 @@ func Run(t *testing.T, store objects.Store, folder string) {
 
 	t.Run("an aborted object never appears", func(t *testing.T) {
 		location := objects.Join(folder, "aborted")
-		write(t, location).Abort()
+		w := write(t, location)
+		w.Abort()
+		_, proven := objects.StoredChecksum(w)
+		require.False(t, proven)
 		_, err := store.Get(ctx, location)
 		require.ErrorIs(t, err, objects.ErrNotFound)
 	})
+}
+
+// Proves stores an object, and reports whether the store gave a proof. A wrong one fails the test.
+func Proves(ctx context.Context, t *testing.T, store objects.Store, location string, data []byte) bool {
+	w, err := store.Create(ctx, location)
+	require.NoError(t, err)
+	defer w.Abort()
+	_, err = w.Write(data)
+	require.NoError(t, err)
+	require.NoError(t, w.Finish())
+	return checkProof(t, w, data)
+}
+
+func checkProof(t *testing.T, w objects.Writer, data []byte) (proven bool) {
+	crc, proven := objects.StoredChecksum(w)
+	if proven {
+		require.Equal(t, Checksum(data), crc)
+	}
+	return proven
+}
+
+// Checksum is CRC-64/NVME by the standard library, which shares no code with the product's.
+func Checksum(data []byte) uint64 {
+	const polynomial = 0x9a6c9329ac4bc9b5
+	return crc64.Checksum(data, crc64.MakeTable(polynomial))
 }
 
 // RunFailures tests the errors of a store that a cancelled context stops.

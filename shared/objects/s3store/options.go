@@ -2,7 +2,6 @@ package s3store
 
 import (
 	"crypto/md5" //nolint:gosec // S3's own check of an upload
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -75,7 +74,7 @@ func orNil(text string) *string {
 
 // checksummed sends a body with its MD5 if the options or the bucket ask for that, as one with Object Lock does.
 // Others get none: it costs more CPU than copying a row group, and directory buckets refuse it.
-func (s *Store) checksummed(bucket string, body []byte, send func(contentMD5 *string) error) error {
+func (s *Store) checksummed(bucket string, data *body, send func(contentMD5 *string) error) error {
 	if _, demands := s.demandChecksum.Load(bucket); !demands && !s.options.Checksum {
 		err := send(nil)
 		if !lacksChecksum(err) {
@@ -83,13 +82,13 @@ func (s *Store) checksummed(bucket string, body []byte, send func(contentMD5 *st
 		}
 		s.demandChecksum.Store(bucket, true)
 	}
-	sum := md5.Sum(body) //nolint:gosec // as above
-	return send(new(base64.StdEncoding.EncodeToString(sum[:])))
+	return send(data.sum(md5.New())) //nolint:gosec // as above
 }
 
 func lacksChecksum(err error) bool {
 	said := saidBy(err)
-	return statusOf(err) == http.StatusBadRequest && (strings.Contains(said, "md5") || strings.Contains(said, "checksum"))
+	aboutChecksums := strings.Contains(said, "md5") || strings.Contains(said, "checksum")
+	return statusOf(err) == http.StatusBadRequest && aboutChecksums && !isMismatch(err)
 }
 
 // describeWrite adds to a refusal the properties that may have caused it.
@@ -106,9 +105,7 @@ func (s *Store) describeWrite(location string, err error) error {
 	note(len(o.Tags) > 0, "s3.write.tags.* (which takes s3:PutObjectTagging)")
 	note(o.StorageClass != "", "s3.write.storage-class="+o.StorageClass)
 	note(o.ACL != "", "s3.acl="+o.ACL+" (which takes s3:PutObjectAcl)")
-	status := statusOf(err)
-	refused := status == http.StatusBadRequest || status == http.StatusForbidden || status == http.StatusNotImplemented
-	if refused && asked != nil {
+	if isRefusal(err) && asked != nil {
 		// A task's record keeps only the start of an error.
 		err = fmt.Errorf("with %s: %w", strings.Join(asked, ", "), err)
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // sizes take one request, and two parts.
-var sizes = map[string]int{"s3://lake/small": 10, "s3://lake/large": 32<<20 + 1}
+var sizes = map[string]int{"s3://lake/small": 10, "s3://lake/large": len(twoParts)}
 
 func ruled(t *testing.T, rules *embedded.Rules, more map[string]string) objects.Store {
 	s3, err := embedded.StartS3("lake")

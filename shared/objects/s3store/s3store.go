@@ -20,6 +20,8 @@ type Store struct {
 	options *objects.WriteOptions
 	// demandChecksum has the buckets that have refused an upload without one.
 	demandChecksum *sync.Map
+	// checksParts says, of the buckets that have been tried, whether they refuse a part with a wrong checksum.
+	checksParts *sync.Map
 }
 
 // Size implements objects.Store.

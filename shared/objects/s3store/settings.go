@@ -71,7 +71,7 @@ func Open(ctx context.Context, settings Settings) (*Store, error) {
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})
-	return &Store{client: client, options: new(settings.encryption()), demandChecksum: &sync.Map{}}, nil
+	return &Store{client: client, options: new(settings.encryption()), demandChecksum: &sync.Map{}, checksParts: &sync.Map{}}, nil
 }
 
 // metered counts requests as S3 bills them, retries included.

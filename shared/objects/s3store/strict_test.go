@@ -25,6 +25,7 @@ func onPremises(t *testing.T) map[string]string {
 	s3, err := embedded.StartS3("lake")
 	require.NoError(t, err)
 	t.Cleanup(s3.Close)
+	s3.Obey(&embedded.Rules{NoChecksums: true})
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		refused := r.URL.Query().Has("delete") && r.Header.Get("Content-MD5") == "" || strings.Contains(r.Header.Get("X-Amz-Content-Sha256"), "TRAILER")
 		for name := range r.Header {

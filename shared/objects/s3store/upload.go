@@ -1,26 +1,24 @@
 package s3store
 
 import (
-	"bytes"
 	"context"
 	"time"
-
-	"sinter/shared/buffers"
-	"sinter/shared/job"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/minio/crc64nvme"
 	"golang.org/x/sync/errgroup"
+
+	"sinter/shared/job"
 )
 
 const (
-	// A request costs as much as sending 16 MB from a function does, so parts are large.
-	partSize      = 32 << 20
-	partsInFlight = 2
-	// An object that outgrows smallBytes gets a whole part's buffer.
-	smallBytes   = 1 << 20
-	abortTimeout = 10 * time.Second
+	// A request costs as much as sending 17 MB from a function does, so parts are large.
+	partSize = 64 << 20
+	// partsInMemory counts the part that is being filled, and those in flight.
+	partsInMemory = 2
+	abortTimeout  = 10 * time.Second
 )
 
 // upload sends parts while the object is still being written. An object of
@@ -31,83 +29,120 @@ type upload struct {
 	location    string
 	bucket, key *string
 
-	buffer   []byte
-	id       *string // nil unless a multipart upload is open
+	filling body
+	id      *string // nil unless a multipart upload is open
+	// summed is set if each part goes with its checksum.
+	summed   bool
 	parts    []*types.CompletedPart
 	inFlight *errgroup.Group
 	partCtx  context.Context
+	// sending has an entry for each part in flight.
+	sending chan struct{}
+	// reported is the checksum that the store gave for the finished object, if any.
+	reported *string
 }
 
 func (u *upload) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
-		if len(u.buffer) == partSize {
+		if u.filling.size == partSize {
 			if err := u.sendPart(); err != nil {
 				return 0, u.store.describeWrite(u.location, err)
 			}
-			u.buffer = nil
 		}
-		large := u.id != nil || len(u.buffer)+len(rest) > smallBytes
-		if large && cap(u.buffer) < partSize {
-			u.buffer = append(buffers.Get(partSize)[:0], u.buffer...)
-		}
-		n := min(len(rest), partSize-len(u.buffer))
-		u.buffer = append(u.buffer, rest[:n]...)
+		n := min(len(rest), partSize-u.filling.size)
+		u.filling.add(rest[:n])
 		rest = rest[n:]
 	}
 	return len(p), nil
 }
 
+// sendPart returns once there is memory for another part.
 func (u *upload) sendPart() error {
 	if u.id == nil {
-		out, err := u.store.client.CreateMultipartUpload(u.ctx, u.store.multipartInput(u.bucket, u.key))
-		if err != nil {
+		u.inFlight, u.partCtx = errgroup.WithContext(u.ctx)
+		u.sending = make(chan struct{}, partsInMemory)
+		if err := u.begin(); err != nil {
 			return err
 		}
-		u.id = out.UploadId
-		u.inFlight, u.partCtx = errgroup.WithContext(u.ctx)
-		u.inFlight.SetLimit(partsInFlight)
 	}
 	part := &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
 	u.parts = append(u.parts, part)
-	body := u.buffer
+	full := u.filling
+	u.filling = body{}
+	u.sending <- struct{}{}
 	u.inFlight.Go(func() error {
-		return job.Catch(func() error { return u.uploadPart(part, body) })
+		defer func() { <-u.sending }()
+		return job.Catch(func() error { return u.uploadPart(part, &full) })
 	})
+	u.awaitMemory()
 	return context.Cause(u.partCtx)
 }
 
-func (u *upload) uploadPart(part *types.CompletedPart, body []byte) error {
-	var out *s3.UploadPartOutput
-	err := u.store.checksummed(*u.bucket, body, func(contentMD5 *string) (err error) {
-		out, err = u.store.client.UploadPart(u.partCtx, &s3.UploadPartInput{
-			Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber, Body: bytes.NewReader(body), ContentMD5: contentMD5,
-		})
-		return err
-	})
-	if err != nil {
-		return err // the transport may still be reading the buffer, so it is not reused
+func (u *upload) awaitMemory() {
+	u.sending <- struct{}{}
+	<-u.sending
+}
+
+// create opens a multipart upload. The algorithm may be empty.
+func (u *upload) create(algorithm types.ChecksumAlgorithm) error {
+	input := u.store.multipartInput(u.bucket, u.key)
+	if algorithm != "" {
+		input.ChecksumAlgorithm = algorithm
+		input.ChecksumType = types.ChecksumTypeFullObject
 	}
-	part.ETag = out.ETag
-	buffers.Put(body)
+	out, err := u.store.client.CreateMultipartUpload(u.ctx, input)
+	if err != nil {
+		return err
+	}
+	u.id = out.UploadId
+	u.summed = algorithm != "" && out.ChecksumAlgorithm == algorithm
 	return nil
 }
 
-func (u *upload) Finish() error {
-	err := u.finish()
-	u.buffer = nil
-	return u.store.describeWrite(u.location, err)
+func (u *upload) uploadPart(part *types.CompletedPart, data *body) error {
+	if u.summed {
+		part.ChecksumCRC64NVME = data.sum(crc64nvme.New())
+	}
+	return u.store.checksummed(*u.bucket, data, func(contentMD5 *string) error {
+		out, err := u.store.client.UploadPart(u.partCtx, &s3.UploadPartInput{
+			Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber,
+			Body: data.reader(), ContentMD5: contentMD5, ChecksumCRC64NVME: part.ChecksumCRC64NVME,
+		})
+		if err != nil {
+			return err
+		}
+		part.ETag = out.ETag
+		data.release()
+		return nil
+	})
 }
 
-func (u *upload) finish() error {
+func (u *upload) Finish() error {
+	finish := u.complete
 	if u.id == nil {
-		return u.store.checksummed(*u.bucket, u.buffer, func(contentMD5 *string) error {
-			input := u.store.putInput(u.bucket, u.key)
-			input.Body = bytes.NewReader(u.buffer)
-			input.ContentMD5 = contentMD5
-			_, err := u.store.client.PutObject(u.ctx, input)
-			return err
-		})
+		finish = u.put
 	}
+	return u.store.describeWrite(u.location, finish())
+}
+
+func (u *upload) put() error {
+	data := u.filling
+	u.filling = body{}
+	return u.store.checksummed(*u.bucket, &data, func(contentMD5 *string) error {
+		input := u.store.putInput(u.bucket, u.key)
+		input.Body = data.reader()
+		input.ContentMD5 = contentMD5
+		out, err := u.store.client.PutObject(u.ctx, input)
+		if err != nil {
+			return err
+		}
+		u.reported = out.ChecksumCRC64NVME
+		data.release()
+		return nil
+	})
+}
+
+func (u *upload) complete() error {
 	if err := u.sendPart(); err != nil {
 		return err
 	}
@@ -118,22 +153,31 @@ func (u *upload) finish() error {
 	for i, part := range u.parts {
 		parts[i] = *part
 	}
-	_, err := u.store.client.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
+	out, err := u.store.client.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: u.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})
 	if err != nil {
 		return err
 	}
 	u.id = nil
+	if out.ChecksumType != types.ChecksumTypeComposite { // that is a checksum of the parts' checksums
+		u.reported = out.ChecksumCRC64NVME
+	}
 	return nil
 }
 
 // Abort outlives a cancelled context, because abandoned parts are billed.
 func (u *upload) Abort() {
+	if u.inFlight != nil {
+		_ = u.inFlight.Wait()
+	}
+	u.discard()
+}
+
+func (u *upload) discard() {
 	if u.id == nil {
 		return
 	}
-	_ = u.inFlight.Wait()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
 	defer cancel()
 	_, _ = u.store.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: u.bucket, Key: u.key, UploadId: u.id})

@@ -25,12 +25,9 @@ func TestAPanicWhileAPartIsSentFailsTheUpload(t *testing.T) {
 		return s3store.Signature{URL: address}, err
 	})
 
-	err = objects.Put(t.Context(), store, "s3://lake/large", make([]byte, 33<<20))
+	err = objects.Put(t.Context(), store, "s3://lake/large", twoParts)
 
 	require.ErrorAs(t, err, new(job.Crash))
 	require.ErrorContains(t, err, "s3://lake/large: it crashed (broken signer)")
-	for page, err := range store.Uploads(t.Context(), "s3://lake/") {
-		require.NoError(t, err)
-		require.Empty(t, page)
-	}
+	requireNoUploads(t, store)
 }
