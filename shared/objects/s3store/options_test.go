@@ -64,7 +64,7 @@ func TestWhatCannotBeHonouredIsNotWritten(t *testing.T) {
 
 func TestABucketThatDemandsAChecksumGetsOne(t *testing.T) {
 	for location, size := range sizes {
-		store := ruled(t, &embedded.Rules{ObjectLock: true}, nil)
+		store := ruled(t, &embedded.Rules{ObjectLock: true, NoChecksums: true}, nil)
 		require.NoError(t, objects.Put(t.Context(), store, location, make([]byte, size)))
 		stored, err := store.Size(t.Context(), location)
 		require.NoError(t, err)
