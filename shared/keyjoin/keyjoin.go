@@ -25,8 +25,11 @@ type Join struct {
 }
 
 // Delete adds a deleted key.
-func (j *Join) Delete(key []byte, sequence int64) (err error) {
-	hash := xxh3.Hash(key)
+func (j *Join) Delete(key []byte, sequence int64) error {
+	return j.delete(xxh3.Hash(key), key, sequence)
+}
+
+func (j *Join) delete(hash uint64, key []byte, sequence int64) (err error) {
 	if j.spill != nil {
 		return j.write(deletedKeys, hash, key, sequence)
 	}
@@ -49,15 +52,19 @@ func (j *Join) Delete(key []byte, sequence int64) (err error) {
 
 // Row looks up a row, now or in Finish.
 func (j *Join) Row(key []byte, file int, position int64) error {
+	return j.row(xxh3.Hash(key), key, file, position)
+}
+
+func (j *Join) row(hash uint64, key []byte, file int, position int64) error {
 	if j.spill != nil {
-		return j.write(rows, xxh3.Hash(key), key, int64(file), position)
+		return j.write(rows, hash, key, int64(file), position)
 	}
-	j.probe(key, file, position)
+	j.probe(hash, key, file, position)
 	return nil
 }
 
-func (j *Join) probe(key []byte, file int, position int64) {
-	if sequence, found := j.table.get(xxh3.Hash(key), key); found && sequence > j.Sequences[file] {
+func (j *Join) probe(hash uint64, key []byte, file int, position int64) {
+	if sequence, found := j.table.get(hash, key); found && sequence > j.Sequences[file] {
 		j.Hit(file, position)
 	}
 }
@@ -111,7 +118,7 @@ func (j *Join) drain(part int) error {
 		key := b.key()
 		file := int(b.number())
 		position := b.number()
-		j.probe(key, file, position)
+		j.probe(xxh3.Hash(key), key, file, position)
 		return nil
 	})
 }

@@ -26,7 +26,11 @@ func TestEveryBudgetFindsTheSameRows(t *testing.T) {
 		for range 20_000 {
 			k, sequence := key(), random.Int64N(10)
 			newest[string(k)] = max(newest[string(k)], sequence)
-			require.NoError(t, j.Delete(k, sequence))
+			if sequence%2 == 0 {
+				require.NoError(t, j.Delete(k, sequence))
+			} else {
+				require.NoError(t, j.DeleteAll(Keys{Data: k, Bounds: []int{0, len(k)}}, sequence))
+			}
 		}
 		for position := range int64(30_000) {
 			k, file := key(), random.IntN(3)
@@ -35,6 +39,16 @@ func TestEveryBudgetFindsTheSameRows(t *testing.T) {
 			}
 			require.NoError(t, j.Row(k, file, position<<20))
 		}
+		batch := Keys{Bounds: []int{0}}
+		for position := range int64(1000) {
+			k := key()
+			if newest[string(k)] > sequences[0] {
+				want[[2]int64{0, 1<<40 + position}] = true
+			}
+			batch.Data = append(batch.Data, k...)
+			batch.Bounds = append(batch.Bounds, len(batch.Data))
+		}
+		require.NoError(t, j.Rows(batch, 0, 1<<40))
 		require.NoError(t, j.Finish(context.Background().Err))
 		require.Equal(t, budget < 1<<30, j.spill != nil)
 		require.Greater(t, len(want), 5000)

@@ -15,10 +15,34 @@ type table struct {
 	entries []byte
 	// A slot has the low half of a hash, then 1 more than the offset of its entry.
 	slots []uint64
-	count int
+	// filter has a byte for each slot, in which each hash that starts there sets a bit.
+	// It turns most absent keys away, by a branch that is easier to predict than a search is.
+	filter []uint8
+	count  int
+	// touched keeps the compiler from dropping reads whose only purpose is to fill the cache.
+	touched uint8
 }
 
-func (t *table) bytes() int { return len(t.entries) + 8*len(t.slots) }
+func filterBit(hash uint64) uint8 { return 1 << (hash >> 29 & 7) }
+
+func (t *table) mayHave(hash uint64) bool {
+	return t.count > 0 && t.filter[int(hash)&(len(t.filter)-1)]&filterBit(hash) != 0
+}
+
+// touch fetches what a search for each hash reads first.
+func (t *table) touch(hashes []uint64) {
+	if len(t.slots) == 0 {
+		return
+	}
+	var sum uint8
+	for _, hash := range hashes {
+		i := int(hash) & (len(t.slots) - 1)
+		sum += t.filter[i] + uint8(t.slots[i])
+	}
+	t.touched = sum
+}
+
+func (t *table) bytes() int { return len(t.entries) + 9*len(t.slots) }
 
 func (t *table) entry(offset int) (header, key []byte) {
 	header = t.entries[offset : offset+headerBytes]
@@ -42,7 +66,7 @@ func (t *table) find(hash uint64, key []byte) (header []byte, free int) {
 }
 
 func (t *table) get(hash uint64, key []byte) (sequence int64, found bool) {
-	if t.count == 0 {
+	if !t.mayHave(hash) {
 		return 0, false
 	}
 	header, _ := t.find(hash, key)
@@ -63,6 +87,7 @@ func (t *table) put(hash uint64, key []byte, sequence int64) {
 		return
 	}
 	t.slots[free] = hash<<32 | uint64(len(t.entries)+1)
+	t.filter[int(hash)&(len(t.filter)-1)] |= filterBit(hash)
 	t.count++
 	entries := le.AppendUint64(t.entries, uint64(sequence))
 	entries = le.AppendUint32(entries, uint32(len(key)))
@@ -72,12 +97,14 @@ func (t *table) put(hash uint64, key []byte, sequence int64) {
 func (t *table) grow() {
 	old := t.slots
 	t.slots = make([]uint64, max(2*len(old), 4))
+	t.filter = make([]uint8, len(t.slots))
 	mask := len(t.slots) - 1
 	for _, slot := range old {
 		if slot == 0 {
 			continue
 		}
 		i := int(slot>>32) & mask
+		t.filter[i] |= filterBit(slot >> 32)
 		for t.slots[i] != 0 {
 			i = (i + 1) & mask
 		}
@@ -90,8 +117,9 @@ func (t *table) clear(budget int) {
 	t.entries = t.entries[:0]
 	t.count = 0
 	if t.bytes() > budget/2 {
-		t.slots = nil
+		t.slots, t.filter = nil, nil
 	}
+	clear(t.filter)
 	clear(t.slots)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/parquet-go/parquet-go/format"
 
+	"sinter/shared/binpack/datafile"
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/footer"
 	"sinter/shared/objects"
@@ -53,9 +54,16 @@ type Scan struct {
 // Open may be called concurrently. What is wrong with the file is an *InputError, here and in Read.
 func (s *Scanner) Open(ctx context.Context, input Input) (Scan, error) {
 	opened := &source{Input: input}
-	err := opened.open(ctx, s.store, scanWholeBytes, s.table, s.schemas...)
+	wholeBytes := int64(scanWholeBytes)
+	if _, local := objects.LocalPath(input.Path); local && input.Format != datafile.Avro { // a disk charges by the byte
+		wholeBytes = tailBytes
+	}
+	err := opened.open(ctx, s.store, wholeBytes, s.table, s.schemas...)
 	return Scan{s, opened}, blame(input.Path, err)
 }
+
+// Close recycles the memory of a file that was opened without an error. It is optional.
+func (s Scan) Close() { s.source.release() }
 
 // RequireStored fails if the file lacks a column, which Read would fill in.
 func (s Scan) RequireStored() error {

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 
 	"sinter/shared/deletes"
@@ -28,9 +29,15 @@ func (r *resolver) byEquality(ctx context.Context, files []*deletes.File) error 
 	}
 	newest := slices.MaxFunc(files, func(a, b *deletes.File) int { return cmp.Compare(a.Sequence, b.Sequence) })
 	inputs := slices.DeleteFunc(slices.Clone(r.Inputs), func(input merge.Input) bool { return !mayApply(newest, input) })
+	hits := make([]*roaring64.Bitmap, len(inputs))
 	join := keyjoin.Join{
 		Budget: cmp.Or(r.KeyBudget, keyBudget),
-		Hit:    func(file int, position int64) { r.All.Of(inputs[file].Path).Add(uint64(position)) },
+		Hit: func(file int, position int64) {
+			if hits[file] == nil {
+				hits[file] = r.All.Of(inputs[file].Path)
+			}
+			hits[file].Add(uint64(position))
+		},
 	}
 	defer join.Close()
 	for _, input := range inputs {
@@ -40,8 +47,9 @@ func (r *resolver) byEquality(ctx context.Context, files []*deletes.File) error 
 	if err != nil {
 		return err
 	}
+	var keys keyjoin.Keys
 	for file := range open(ctx, scanner, inputs) {
-		err := probeRows(ctx, file, sought, &join)
+		err := probeRows(ctx, file, sought, &join, &keys)
 		if err == nil {
 			continue
 		}
@@ -57,12 +65,14 @@ func (r *resolver) byEquality(ctx context.Context, files []*deletes.File) error 
 }
 
 // probeRows passes the key of each row of a data file to the join, but for row groups that hold no sought key.
-func probeRows(ctx context.Context, file opened, sought []column.Sought, join *keyjoin.Join) error {
+func probeRows(ctx context.Context, file opened, sought []column.Sought, join *keyjoin.Join, keys *keyjoin.Keys) error {
 	if file.err != nil {
 		return file.err
 	}
+	defer file.Close()
 	return file.Read(ctx, sought, func(first int64, batch []column.Vector) error {
-		return eachKey(file.Types, batch, func(row int, key []byte) error { return join.Row(key, file.index, first+int64(row)) })
+		encodeKeys(keys, file.Types, batch)
+		return join.Rows(*keys, file.index, first)
 	})
 }
 
@@ -88,14 +98,17 @@ func addKeys(ctx context.Context, file opened, sequence int64, sought []column.S
 	if file.err != nil {
 		return file.err
 	}
+	defer file.Close()
 	if err := file.RequireStored(); err != nil {
 		return err
 	}
+	var keys keyjoin.Keys
 	return file.Read(ctx, nil, func(_ int64, batch []column.Vector) error {
 		for i, v := range batch {
 			sought[i].Add(file.Types[i], v)
 		}
-		return eachKey(file.Types, batch, func(_ int, key []byte) error { return join.Delete(key, sequence) })
+		encodeKeys(&keys, file.Types, batch)
+		return join.DeleteAll(keys, sequence)
 	})
 }
 

@@ -63,6 +63,7 @@ func (c *Contents) readRows(ctx context.Context, store objects.Store, wanted map
 	if err != nil {
 		return err
 	}
+	defer scan.Close()
 	if err := scan.RequireStored(); err != nil {
 		return err
 	}
