@@ -16,8 +16,6 @@ import (
 func TestRecordsComeOutAsAComparisonSortOrdersThem(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	buffers.Scribble.Store(true)
-	defer func(before int64) { plainBytes = before }(plainBytes)
-	plainBytes = 20_000 // so that one file has runs of both kinds
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1))
 		s := Sorter{Budget: rapid.SampledFrom([]int{50_000, 1 << 30}).Draw(t, "budget")}

@@ -52,6 +52,13 @@ func (a *abreast) read(ctx context.Context, whole piece, step int64, emit func(p
 	return ctx.Err()
 }
 
+// discard forgets the rows of a row group that was not read to its end.
+func (a *abreast) discard() {
+	for i := range a.columns {
+		a.columns[i].rows = 0
+	}
+}
+
 // refill reads the start of a piece into each column that has no row ready.
 func (a *abreast) refill(ctx context.Context, p piece) error {
 	var empty []*readAhead
@@ -64,18 +71,20 @@ func (a *abreast) refill(ctx context.Context, p piece) error {
 }
 
 func (c *readAhead) fill(p piece) (err error) {
-	share := c.reader.memory.vectorBytes()
 	c.buffer.Reset()
-	if c.buffer.Capacity() > 8*share { // it held one huge value
+	if isOversized(c.buffer, c.reader) {
 		c.buffer = column.Vector{}
 	}
-	c.rows, err = c.reader.readSome(p, share, func(v column.Vector) error {
+	c.rows, err = c.reader.readSome(p, c.reader.memory.vectorBytes(), func(v column.Vector) error {
 		c.buffer.Append(v)
 		return nil
 	})
 	c.unread = c.buffer
 	return err
 }
+
+// isOversized reports whether a column's buffers have held one huge value, and should not be kept.
+func isOversized(v column.Vector, r *leafReader) bool { return v.Capacity() > 8*r.memory.vectorBytes() }
 
 func (c *readAhead) take(rows int64) (head column.Vector) {
 	c.rows -= rows

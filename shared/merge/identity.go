@@ -69,13 +69,13 @@ func hiddenLevels(parent, leaf *node) (from, to uint8) {
 }
 
 // checkIdentities refuses a piece if Java would read one of its rows differently after the split.
-func (s *splitting) checkIdentities(p piece, batch []column.Cursor) error {
+func (s *splitting) checkIdentities(p piece, batch []column.Vector) error {
 	if s == nil {
 		return nil
 	}
 	for i := range s.identities {
 		c := &s.identities[i]
-		if err := c.check(p, batch[c.leaf.leaf].Vector); err != nil {
+		if err := c.check(p, batch[c.leaf.leaf]); err != nil {
 			return blame(p.source.Path, unmovable(err))
 		}
 	}

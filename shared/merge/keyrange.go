@@ -19,9 +19,9 @@ const (
 
 // extendFile notes the keys of rows that were added to the open file.
 func (s *sorting) extendFile(first, last []byte) {
-	s.last = append(s.last[:0], last...)
+	s.last = append(s.last[:0], last[:min(len(last), storedKeyBytes)]...)
 	if s.first == nil {
-		s.first = slices.Clone(first)
+		s.first = slices.Clone(first[:min(len(first), storedKeyBytes)])
 	}
 }
 

@@ -82,6 +82,9 @@ type Request struct {
 	Reencode bool
 	// SortBudget is the bytes of rows that are held before they spill to disk; 0 means a default.
 	SortBudget int
+	// StreamBudget is the bytes with which a sort reads inputs that are already in order; 0 means a default.
+	// Those that do not fit are sorted like any other, and with 1 that is all of them.
+	StreamBudget int
 	// readerBudget takes the place of readerBytes, unless it is 0.
 	readerBudget int64
 	// NewLocation returns a location that has never been used. In an Avro table, .avro takes the place of a last .parquet.
@@ -100,6 +103,9 @@ type Result struct {
 	Left []*InputError
 	// SplicedRows is how many rows were in spliced row groups.
 	SplicedRows int64
+	// StreamedRows is how many rows a sort found in order, and only merged. Spilled is set if it put any rows on disk.
+	StreamedRows int64
+	Spilled      bool
 	// Dropped is how many rows of Merged were deleted.
 	Dropped int64
 	// Recounted has, by path, the rows of those of Merged whose Rows are wrong. Uncounted is how many more they hold in all.

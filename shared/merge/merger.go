@@ -120,13 +120,23 @@ func (m *merger) add(ctx context.Context, s *source) error {
 		return nil
 	}
 	m.toCome += m.liveBytes(s.actual()) - m.liveBytes(s.Input)
+	if err := m.addRows(ctx, s); err != nil {
+		return err
+	}
+	m.group.retire(s.file)
+	m.result.add(s, m.Deleted)
+	return nil
+}
+
+func (m *merger) addRows(ctx context.Context, s *source) error {
+	if m.sorting != nil {
+		return m.sortIn(ctx, s)
+	}
 	for whole := range s.groups() {
 		if err := m.addGroup(ctx, whole); err != nil {
 			return err
 		}
 	}
-	m.group.retire(s.file)
-	m.result.add(s, m.Deleted)
 	return nil
 }
 
@@ -144,8 +154,6 @@ func (m *merger) addGroup(ctx context.Context, whole piece) (err error) {
 		return blame(s.Path, err)
 	}
 	switch {
-	case m.sorting != nil:
-		err = m.sortIn(ctx, whole)
 	case dead == 0 && !m.Reencode && m.spliceable(whole):
 		err = m.splice(ctx, whole)
 	default:

@@ -122,8 +122,8 @@ func (r *leafReader) readSome(p piece, bytes int, emit func(column.Vector) error
 		return p.rows, p.blame(r.leaf, r.readDecoded(p, from.node, convert))
 	}
 	if p.first == 0 {
-		// Every column has a window open at once, so they share residentBytes.
-		ahead := min(max(residentBytes/int64(len(p.source.origins)), 128<<10), windowBytes)
+		// Every column has a window open at once, so they share the memory for that.
+		ahead := min(max(r.memory.windows/int64(len(p.source.origins)), leastWindowBytes), windowBytes)
 		meta := &p.group.Columns[from.node.leaf].Meta
 		r.window = p.view.chunkWindow(meta, ahead)
 		r.reader.VectorBytes = r.memory.vectorBytes()

@@ -13,6 +13,8 @@ const (
 	readerBytes = 96 << 20
 	// allVectorBytes is for one Vector of each column.
 	allVectorBytes = 16 << 20
+	// leastWindowBytes is what a column fetches at once, however many there are.
+	leastWindowBytes = 128 << 10
 )
 
 // readerMemory is shared by readers that go through a row group side by side. Each needs a decoded page and a
@@ -20,6 +22,8 @@ const (
 type readerMemory struct {
 	budget, columns int64
 	held            atomic.Int64
+	// windows is what the columns of one row group share for fetching it.
+	windows int64
 
 	mu sync.Mutex
 	// spools has a file for each row group, so that its space is free once the row group is read.
@@ -33,7 +37,9 @@ type groupID struct {
 }
 
 func newReaderMemory(budget int64, columns int) *readerMemory {
-	return &readerMemory{budget: cmp.Or(budget, readerBytes), columns: int64(max(columns, 1)), spools: map[groupID]*spool.File{}}
+	return &readerMemory{
+		budget: cmp.Or(budget, readerBytes), columns: int64(max(columns, 1)), windows: residentBytes, spools: map[groupID]*spool.File{},
+	}
 }
 
 // vectorBytes is one column's share of allVectorBytes.

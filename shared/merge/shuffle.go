@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/zeebo/xxh3"
 
+	"sinter/shared/merge/column"
 	"sinter/shared/objects"
 )
 
@@ -35,9 +36,13 @@ type shuffleWriter struct {
 	last    int64
 }
 
-func (w *shuffleWriter) add(number int64) error {
-	w.pending = binary.AppendVarint(w.pending, number-w.last)
-	w.last = number
+// add takes a column of numberType.
+func (w *shuffleWriter) add(numbers column.Vector) error {
+	for row := range numbers.Entries {
+		number := int64(binary.LittleEndian.Uint64(numbers.Values.At(numberType.Width, row)))
+		w.pending = binary.AppendVarint(w.pending, number-w.last)
+		w.last = number
+	}
 	if len(w.pending) < shuffleBlock {
 		return nil
 	}

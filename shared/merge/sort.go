@@ -3,11 +3,10 @@ package merge
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"runtime"
 	"slices"
 
-	"sinter/shared/extsort"
+	"sinter/shared/extsort/columnar"
 	"sinter/shared/merge/column"
 	"sinter/shared/sortkey"
 )
@@ -17,19 +16,16 @@ const (
 	sortBatchBytes = 1 << 20
 )
 
-// sorting takes rows apart from their columns, sorts them and puts them together again.
+// sorting is a sort that is under way. Rows come in by sortin.go or, from inputs that are
+// in order already, by stream.go. Package columnar orders them, and sortout.go writes them.
 type sorting struct {
-	extsort.Sorter
-	encoder *sortkey.Encoder
-	// keys are the leaves of the order's fields, and then those of the split, which may be nil.
-	keys  []int
-	split *splitting
+	*columnar.Sorter
+	// split may be nil. There is no streaming with one.
+	split     *splitting
+	streaming *streaming
 	// input is nil once all rows are in.
-	input   *abreast
-	cursors []column.Cursor
-	// key and row are buffers for one record.
-	key, row []byte
-	rows     int64
+	input *batchReader
+	rows  int64
 	// first and last are the keys of the open file.
 	first, last []byte
 	// numbers are as in Shuffle, and shuffle is nil until the rows of a recorded sort come out.
@@ -37,108 +33,86 @@ type sorting struct {
 	shuffle *shuffleWriter
 }
 
-// numberBytes end each row of a recorded sort, and hold its number.
-const numberBytes = 8
-
 func (m *merger) startSorting() (err error) {
-	leaves := m.settings.schema.leaves
-	readers := make([]*leafReader, len(leaves))
-	for i, c := range m.group.columns {
-		readers[i] = &c.leafReader
+	budget := cmp.Or(m.SortBudget, sortBudget)
+	s := &sorting{Sorter: columnar.NewSorter(m.sortedTypes(), budget), numbers: Moves{}}
+	m.sorting = s
+	s.input, err = m.newBatchReader(m.settings.schema.leaves, m.readers)
+	if err != nil {
+		return err
 	}
-	m.sorting = &sorting{
-		input:   newAbreast(readers, runtime.GOMAXPROCS(0)),
-		Sorter:  extsort.Sorter{Budget: cmp.Or(m.SortBudget, sortBudget)},
-		cursors: make([]column.Cursor, len(leaves)),
-		numbers: Moves{},
+	s.input.batchBytes = min(m.batchBytes(), int64(budget/16))
+	s.input.groupBytes = residentBytes
+	if m.Split == nil {
+		return m.startStreaming()
 	}
-	order := cmp.Or(m.Order, &sortkey.Order{})
-	for _, f := range order.Fields {
-		m.sorting.keys = append(m.sorting.keys, m.leafOf(f.ID))
-	}
-	if m.Split != nil {
-		m.startSplitting()
-	}
-	m.sorting.encoder, err = sortkey.NewEncoder(*order, m.Table.Schema)
-	return err
+	m.startSplitting()
+	return nil
 }
 
-func (m *merger) leafOf(field int) int {
-	return slices.IndexFunc(m.settings.schema.leaves, func(n *node) bool { return n.FieldID.Valid && n.id() == field })
+// Close removes the temporary files.
+func (s *sorting) Close() {
+	s.Sorter.Close()
+	s.streaming.close()
 }
+
+// sortedTypes are those of the columns that go through the sorter.
+func (m *merger) sortedTypes() (types []column.Type) {
+	for _, leaf := range m.settings.schema.leaves {
+		types = append(types, leaf.t)
+	}
+	if m.ShuffleStore != nil {
+		types = append(types, numberType)
+	}
+	return types
+}
+
+// newBatchReader takes the columns to read, which include those of the order.
+func (m *merger) newBatchReader(leaves []*node, memory *readerMemory) (_ *batchReader, err error) {
+	readers := make([]*leafReader, len(leaves))
+	for i, leaf := range leaves {
+		readers[i] = &leafReader{leaf: leaf, memory: memory}
+	}
+	r := &batchReader{input: newAbreast(readers, runtime.GOMAXPROCS(0)), deleted: m.Deleted, numbered: m.ShuffleStore != nil}
+	order := cmp.Or(m.Order, &sortkey.Order{})
+	r.keys.encoder, err = sortkey.NewEncoder(*order, m.Table.Schema)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range order.Fields {
+		r.keys.add(leaves, f.ID)
+	}
+	return r, nil
+}
+
+func placeOf(leaves []*node, field int) int {
+	return slices.IndexFunc(leaves, func(n *node) bool { return n.FieldID.Valid && n.id() == field })
+}
+
+func (m *merger) leafOf(field int) int { return placeOf(m.settings.schema.leaves, field) }
 
 // batchBytes is the size of a batch of rows. In a very wide table it is larger, so that each column has enough to do.
 func (m *merger) batchBytes() int64 {
 	return min(max(int64(len(m.group.columns))<<12, sortBatchBytes), keptBatchBytes/2)
 }
 
-// sortIn passes the live rows of a row group to the sorter.
-func (m *merger) sortIn(ctx context.Context, whole piece) error {
+// sortIn passes the live rows of an input to the sorter, unless they can be streamed at the end.
+func (m *merger) sortIn(ctx context.Context, input *source) error {
 	s := m.sorting
-	step := min(m.batchBytes()/whole.bytesPerRow()+1, batchRows)
-	return s.input.read(ctx, whole, step, func(p piece, batch []column.Vector) error {
-		p.dead, p.dropped = m.Deleted.mask(p.source.Path, p.position(), p.rows)
-		if p.live() == 0 {
-			return nil
-		}
-		for i, v := range batch {
-			s.cursors[i] = column.Cursor{Vector: v}
-		}
-		return m.sortRows(p)
-	})
-}
-
-// sortRows passes the live rows of a piece from the cursors to the sorter.
-func (m *merger) sortRows(p piece) (err error) {
-	s := m.sorting
-	values := make([][]byte, len(s.keys))
-	decimals := make([][8]byte, len(s.keys))
-	key, row := s.key, s.row
-	if err := s.split.checkIdentities(p, s.cursors); err != nil {
+	number := s.rows
+	live := input.rows - m.Deleted.within(input.actual())
+	s.rows += live
+	if m.ShuffleStore != nil {
+		s.numbers.add(piece{source: input, rows: input.rows}, 0, number)
+	}
+	streamed, err := s.streaming.admit(ctx, input, number)
+	if err != nil {
 		return err
 	}
-	recorded := m.ShuffleStore != nil
-	if recorded {
-		s.numbers.add(p, 0, s.rows)
+	if streamed {
+		m.result.StreamedRows += live
+		return nil
 	}
-	for n := range p.rows {
-		for i, leaf := range s.keys {
-			t := &m.group.columns[leaf].leaf.t
-			values[i] = s.cursors[leaf].Peek(t)
-			if t.Decimal && values[i] != nil {
-				values[i] = t.DecimalBytes(decimals[i][:0], values[i])
-			}
-		}
-		row = row[:0]
-		for i, c := range m.group.columns {
-			row = s.cursors[i].Next(&c.leaf.t, row)
-		}
-		if p.dropped > 0 && p.dead[n] {
-			continue
-		}
-		if recorded {
-			row = binary.LittleEndian.AppendUint64(row, uint64(s.rows))
-		}
-		key, err = s.appendKey(key[:0], values)
-		if err != nil {
-			return blame(p.source.Path, err)
-		}
-		if err := s.Add(key, row); err != nil {
-			return err
-		}
-		s.rows++
-	}
-	s.key, s.row = key, row
-	return nil
-}
-
-// endInput frees what reading took, for the writers.
-func (m *merger) endInput() {
-	for _, c := range m.group.columns {
-		c.release()
-	}
-	s := m.sorting
-	s.input = nil
-	s.cursors = nil
-	s.key, s.row = nil, nil
+	s.input.number = number
+	return s.input.read(ctx, input, s.Add)
 }

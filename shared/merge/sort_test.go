@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"sinter/shared/merge/column"
 	"sinter/shared/sortkey"
 )
 
@@ -71,17 +70,4 @@ func TestASortEndsWhenItsOutputCannotBeWritten(t *testing.T) {
 	_, err := Merge(t.Context(), b.Request)
 
 	require.ErrorContains(t, err, "not-a-folder")
-}
-
-func TestAnEmptyBatchKeepsOnlySmallBuffers(t *testing.T) {
-	b := sortedBatch{columns: make([]column.Vector, 100)}
-	for i := range b.columns {
-		b.columns[i].Values.Data = make([]byte, sortBatchBytes)
-		b.reset()
-		kept := 0
-		for _, v := range b.columns {
-			kept += v.Capacity()
-		}
-		require.LessOrEqual(t, kept, keptBatchBytes)
-	}
 }

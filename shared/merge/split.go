@@ -3,10 +3,11 @@ package merge
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"iter"
+	"sort"
 
+	"sinter/shared/extsort/columnar"
 	"sinter/shared/merge/column"
 	"sinter/shared/partition"
 )
@@ -24,14 +25,11 @@ type Split struct {
 }
 
 // splitting is a split that is under way. A row's key is that of its partition, and then that of the order.
+// Without an order, the rows of a partition stay in the one that they had.
 type splitting struct {
 	*Split
-	// leaves are the columns of the router's terms.
-	leaves []*node
 	// identities are the columns that engines read from a partition's values, before or after the split.
 	identities []identity
-	// keepsOrder is set if there is no order. The rows of a partition then stay in the one that they had.
-	keepsOrder bool
 	// counts has the rows of partitions, by their keys.
 	counts map[string]*int64
 
@@ -51,30 +49,27 @@ type destination struct {
 }
 
 func (m *merger) startSplitting() {
-	s := &splitting{Split: m.Split, keepsOrder: m.Order == nil, counts: map[string]*int64{}}
+	s := &splitting{Split: m.Split, identities: m.identities(), counts: map[string]*int64{}}
+	keys := &m.sorting.input.keys
 	for _, term := range s.Router.Terms {
-		leaf := m.leafOf(term.Source)
-		s.leaves = append(s.leaves, m.settings.schema.leaves[leaf])
-		m.sorting.keys = append(m.sorting.keys, leaf)
+		keys.add(m.settings.schema.leaves, term.Source)
 	}
-	s.identities = m.identities()
+	keys.split = s
 	m.sorting.split = s
 }
 
-// appendKey adds the key of the next row. values are those of s.keys.
-func (s *sorting) appendKey(key []byte, values [][]byte) (_ []byte, err error) {
-	if s.split == nil {
-		return s.encoder.Append(key, values)
+// appendKey adds the key of a row's partition, if there is a split. values end with those of the router's terms.
+func (s *splitting) appendKey(keys []byte, values [][]byte) (_ []byte, err error) {
+	if s == nil {
+		return keys, nil
 	}
-	key, err = s.split.Router.Append(key, values[len(values)-len(s.split.leaves):])
+	start := len(keys)
+	keys, err = s.Router.Append(keys, values[len(values)-len(s.Router.Terms):])
 	if err != nil {
 		return nil, unmovable(err)
 	}
-	s.split.count(key)
-	if s.split.keepsOrder { // five bytes, so that most keys fit the sorter's prefix
-		return binary.BigEndian.AppendUint32(append(key, byte(s.rows>>32)), uint32(s.rows)), nil
-	}
-	return s.encoder.Append(key, values)
+	s.count(keys[start:])
+	return keys, nil
 }
 
 func (s *splitting) count(key []byte) {
@@ -86,16 +81,30 @@ func (s *splitting) count(key []byte) {
 	}
 }
 
-// route returns where the next sorted row goes, and its key in the order. The destination is nil if there is no split.
-func (s *splitting) route(key []byte) (*destination, []byte) {
+// route returns where a sorted row goes, and how many of the batch's rows do from there on. The destination is nil if there is no split.
+func (s *splitting) route(b columnar.Batch, first int) (_ *destination, rows int) {
 	if s == nil {
-		return nil, key
+		return nil, b.Rows() - first
 	}
-	if s.to == nil || !bytes.HasPrefix(key, s.key) {
-		s.advance(key)
+	if s.to == nil || !bytes.HasPrefix(b.Key(first), s.key) {
+		s.advance(b.Key(first))
 	}
-	s.left--
-	return s.to, key[len(s.key):]
+	return s.to, sort.Search(b.Rows()-first, func(i int) bool { return !bytes.HasPrefix(b.Key(first+i), s.key) })
+}
+
+// take notes that some rows have been written.
+func (s *splitting) take(rows int) {
+	if s != nil {
+		s.left -= int64(rows)
+	}
+}
+
+// inOrder returns the part of a key that is the order's, for a row that was last routed.
+func (s *splitting) inOrder(key []byte) []byte {
+	if s == nil {
+		return key
+	}
+	return key[len(s.key):]
 }
 
 // advance goes on to the partition of a key, or to the remainder, which takes all keys from then on.
@@ -168,18 +177,11 @@ func (p placement) check(leaf *node, v column.Vector) error {
 // binaryValues yields each row of a column outside lists and maps, in Iceberg's binary form, or nil for null.
 func binaryValues(t *column.Type, v column.Vector) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
-		var decimal [8]byte
-		var skipped []byte
-		cursor := column.Cursor{Vector: v}
+		cursor := binaryCursor{t: t, v: v}
 		for row := range v.Entries {
-			value := cursor.Peek(t)
-			if t.Decimal && value != nil {
-				value = t.DecimalBytes(decimal[:0], value)
-			}
-			if !yield(row, value) {
+			if !yield(row, cursor.next()) {
 				return
 			}
-			skipped = cursor.Next(t, skipped[:0])
 		}
 	}
 }

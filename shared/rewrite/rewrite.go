@@ -24,7 +24,10 @@ type Outcome struct {
 	// Left are the skipped files, which could not be read.
 	Left        []*merge.InputError
 	SplicedRows int64
-	Aged        job.Aged
+	// StreamedRows and Spilled are as in merge.Result.
+	StreamedRows int64
+	Spilled      bool
+	Aged         job.Aged
 }
 
 // Runner runs plans.
@@ -34,6 +37,8 @@ type Runner struct {
 	Name string
 	// KeyBudget is as in rowdeletes.Request.
 	KeyBudget int
+	// SortBudget and StreamBudget are as in merge.Request.
+	SortBudget, StreamBudget int
 	// Work, unless it is nil, gets the record of a traced sort, at Shuffle.
 	Work    objects.Store
 	Shuffle string
@@ -113,14 +118,16 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 		suffix = binpack.FinalMark + suffix
 	}
 	request := merge.Request{
-		Store:       r.Store,
-		Table:       plan.Table,
-		Sizing:      plan.Sizing,
-		Inputs:      inputs,
-		Deleted:     resolved.All,
-		Order:       plan.Order,
-		Reencode:    plan.Reencode,
-		NewLocation: func() string { return plan.Layout.Location(plan.PartitionPath, newName(suffix)) },
+		Store:        r.Store,
+		Table:        plan.Table,
+		Sizing:       plan.Sizing,
+		Inputs:       inputs,
+		Deleted:      resolved.All,
+		Order:        plan.Order,
+		Reencode:     plan.Reencode,
+		SortBudget:   r.SortBudget,
+		StreamBudget: r.StreamBudget,
+		NewLocation:  func() string { return plan.Layout.Location(plan.PartitionPath, newName(suffix)) },
 	}
 	if plan.Move != nil {
 		if err := addSplit(&request, plan, newName, suffix); err != nil {
@@ -136,6 +143,8 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 	o.Outputs = merged.Outputs
 	o.Left = append(o.Left, merged.Left...)
 	o.SplicedRows = merged.SplicedRows
+	o.StreamedRows = merged.StreamedRows
+	o.Spilled = merged.Spilled
 	o.Dropped = merged.Dropped
 	o.Uncounted = merged.Uncounted
 	o.Trail = work.Trail{Moves: merged.Moves, Shuffle: merged.Shuffle, Dropped: resolved.All, ByPosition: resolved.ByPosition, Recounted: merged.Recounted}

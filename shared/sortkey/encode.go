@@ -1,6 +1,7 @@
 package sortkey
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -20,6 +21,8 @@ type Encoder struct {
 	z     bool
 	terms []term
 	words []uint64
+	// spread is nil unless the order interleaves a few words.
+	spread *spread
 	// These are as in Order. With valueBytes, parts takes the place of words.
 	valueBytes, keyBytes int
 	parts                [][]byte
@@ -37,6 +40,9 @@ func NewEncoder(o Order, schema *iceberg.Schema) (*Encoder, error) {
 	e := &Encoder{z: o.Z, valueBytes: o.ValueBytes, keyBytes: o.KeyBytes}
 	if o.ValueBytes > 0 {
 		e.parts = make([][]byte, len(o.Fields))
+	}
+	if o.Z && o.ValueBytes == 0 && len(o.Fields) <= wordBytes {
+		e.spread = newSpread(len(o.Fields))
 	}
 	for _, f := range o.Fields {
 		column, _ := schema.FindFieldByID(f.ID)
@@ -84,7 +90,12 @@ func (e *Encoder) Append(key []byte, row [][]byte) (_ []byte, err error) {
 			e.words = append(e.words, t.word(value))
 		}
 	}
-	key = interleaveParts(interleave(key, e.words), e.parts)
+	switch {
+	case e.spread != nil:
+		key = e.spread.interleave(key, e.words)
+	case e.z:
+		key = interleaveParts(interleave(key, e.words), e.parts)
+	}
 	if e.keyBytes > 0 {
 		key = key[:min(len(key), start+e.keyBytes)]
 	}
@@ -155,13 +166,11 @@ func (t *term) append(key, value []byte) []byte {
 	switch t.result.(type) {
 	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType:
 		// A zero is escaped, so that the two which end the value sort before anything longer.
-		for _, b := range value {
-			key = append(key, b)
-			if b == 0 {
-				key = append(key, math.MaxUint8)
-			}
+		for zero := bytes.IndexByte(value, 0); zero >= 0; zero = bytes.IndexByte(value, 0) {
+			key = append(append(key, value[:zero+1]...), math.MaxUint8)
+			value = value[zero+1:]
 		}
-		key = append(key, 0, 0)
+		key = append(append(key, value...), 0, 0)
 	case iceberg.DecimalType:
 		high, low := wide(value)
 		key = binary.BigEndian.AppendUint64(key, uint64(high)^signBit)
@@ -236,6 +245,31 @@ func interleave(key []byte, words []uint64) []byte {
 		if n%8 == 7 {
 			key = append(key, open)
 		}
+	}
+	return key
+}
+
+// spread has, for each byte, its bits from the top of a word on, as far apart as there are words to interleave.
+type spread [256]uint64
+
+func newSpread(words int) *spread {
+	var s spread
+	for b := range s {
+		for bit := range 8 {
+			s[b] |= uint64(b>>(7-bit)&1) << 63 >> (bit * words)
+		}
+	}
+	return &s
+}
+
+// interleave does the same as the function, a byte at a time.
+func (s *spread) interleave(key []byte, words []uint64) []byte {
+	for shift := 56; shift >= 0; shift -= 8 {
+		var mixed uint64
+		for i, word := range words {
+			mixed |= s[uint8(word>>shift)] >> i
+		}
+		key = binary.BigEndian.AppendUint64(key, mixed)[:len(key)+len(words)]
 	}
 	return key
 }

@@ -151,14 +151,15 @@ func (a *attempt) storeReady(ctx context.Context, ready []ran, chunk *job.Chunk)
 	chunk.Until = a.Now()
 	chunk.Partition = work.Label(result.Groups())
 	chunk.Before = job.Files{}
-	var splicedRows int64
+	var splicedRows, streamedRows int64
 	for _, g := range ready {
 		chunk.Before = chunk.Before.Plus(g.Before())
 		chunk.After = chunk.After.Plus(g.After())
 		splicedRows += g.SplicedRows
+		streamedRows += g.StreamedRows
 	}
 	a.Log.Info("chunk merged", "table", a.Table, "job", a.Job, "chunk", a.Chunk, "inputs", chunk.Before.Count,
-		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", splicedRows)
+		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", splicedRows, "streamed_rows", streamedRows)
 	movesRows := func(g ran) bool { return len(g.Inputs) > 0 && !g.Unread }
 	if result.Base.FormatVersion > 1 && slices.ContainsFunc(ready, movesRows) {
 		if err := a.Work.Trail(a.Job, a.Chunk, a.owner).Write(ctx, trail); err != nil {

@@ -1,0 +1,170 @@
+package columnar
+
+import (
+	"encoding/binary"
+
+	"sinter/shared/merge/column"
+)
+
+const (
+	// Rows are copied as ranges if, on average, this many follow each other.
+	leastRange = 16
+	// A value of up to shortBytes is read as that many, which takes no branch on its length.
+	shortBytes = 32
+)
+
+// taker copies chosen rows out of a table, a column at a time. It holds buffers.
+type taker struct {
+	values []ref
+	starts []uint32
+}
+
+// take appends these rows of column c to dst.
+func (k *taker) take(dst *column.Vector, from *table, c int, rows []ref) {
+	t, parts := &from.types[c], from.columns[c]
+	if t.MaxRep > 0 || inRanges(rows) {
+		takeRanges(dst, t, parts, rows)
+		return
+	}
+	dst.Entries += len(rows)
+	if t.MaxDef > 0 {
+		dst.Def = extend(dst.Def, len(rows), 0)
+		levels := dst.Def[len(dst.Def)-len(rows):]
+		if from.hasNulls[c] {
+			rows = k.takeLevels(levels, t.MaxDef, parts, rows)
+		} else {
+			fill(levels, t.MaxDef)
+		}
+	}
+	if t.Width == 0 {
+		k.takeArrays(&dst.Values, parts, rows)
+		return
+	}
+	start := len(dst.Values.Data)
+	dst.Values.Data = extend(dst.Values.Data, len(rows)*t.Width, 0)
+	takeFixed(dst.Values.Data[start:], t.Width, parts, rows)
+}
+
+func (r ref) next() ref { return ref{r.slot, r.row + 1} }
+
+// inRanges reports whether most rows follow the one before.
+func inRanges(rows []ref) bool {
+	breaks := len(rows) / leastRange
+	for i := 1; i < len(rows) && breaks > 0; i++ {
+		breaks -= int(oneIf(rows[i] != rows[i-1].next()))
+	}
+	return breaks > 0
+}
+
+func takeRanges(dst *column.Vector, t *column.Type, parts []part, rows []ref) {
+	for len(rows) > 0 {
+		n := 1
+		for n < len(rows) && rows[n] == rows[n-1].next() {
+			n++
+		}
+		first := int(rows[0].row)
+		dst.Append(parts[rows[0].slot].between(t, first, first+n))
+		rows = rows[n:]
+	}
+}
+
+// between returns a half-open range of rows, without copying.
+func (p *part) between(t *column.Type, from, to int) (v column.Vector) {
+	firstEntry, endEntry := from, to
+	if p.entryAt != nil {
+		firstEntry, endEntry = int(p.entryAt[from]), int(p.entryAt[to])
+		v.Rep = p.Rep[firstEntry:endEntry]
+	}
+	v.Entries = endEntry - firstEntry
+	if t.MaxDef > 0 {
+		v.Def = p.Def[firstEntry:endEntry]
+	}
+	first, end := from, to
+	if p.valueAt != nil {
+		first, end = int(p.valueAt[from]), int(p.valueAt[to])
+	}
+	switch {
+	case t.Width > 0:
+		v.Values.Data = p.Values.Data[first*t.Width : end*t.Width]
+	case first < end:
+		v.Values = column.Values{Data: p.Values.Data, Offsets: p.Values.Offsets[first : end+1]}
+	}
+	return v
+}
+
+// takeLevels sets the levels of the rows of a flat column, and returns where their values are.
+func (k *taker) takeLevels(levels []uint8, maxDef uint8, parts []part, rows []ref) []ref {
+	k.values = extend(k.values[:0], len(rows), 0)
+	values := k.values
+	var n uint32
+	for i, r := range rows {
+		p := &parts[r.slot]
+		level := p.Def[r.row]
+		if p.valueAt != nil {
+			r.row = uint16(p.valueAt[r.row])
+		}
+		levels[i] = level
+		values[n] = r
+		n += oneIf(level == maxDef)
+	}
+	return values[:n]
+}
+
+func takeFixed(dst []byte, width int, parts []part, values []ref) {
+	le := binary.LittleEndian
+	switch width {
+	case 1:
+		for i, r := range values {
+			dst[i] = parts[r.slot].Values.Data[r.row]
+		}
+	case 4:
+		for i, r := range values {
+			at := 4 * int(r.row)
+			le.PutUint32(dst[4*i:4*i+4], le.Uint32(parts[r.slot].Values.Data[at:at+4]))
+		}
+	case 8:
+		for i, r := range values {
+			at := 8 * int(r.row)
+			le.PutUint64(dst[8*i:8*i+8], le.Uint64(parts[r.slot].Values.Data[at:at+8]))
+		}
+	default:
+		for i, r := range values {
+			copy(dst[width*i:], parts[r.slot].Values.At(width, int(r.row)))
+		}
+	}
+}
+
+// takeArrays finds all values before it copies any, so that their cache misses overlap.
+func (k *taker) takeArrays(dst *column.Values, parts []part, values []ref) {
+	if len(values) == 0 {
+		return
+	}
+	if len(dst.Offsets) == 0 {
+		dst.Offsets = append(dst.Offsets, 0)
+	}
+	dst.Offsets = extend(dst.Offsets, len(values), 0)
+	k.starts = extend(k.starts[:0], len(values), 0)
+	ends, starts := dst.Offsets[len(dst.Offsets)-len(values):], k.starts
+	at := len(dst.Data)
+	end := uint32(at)
+	for i, r := range values {
+		bounds := parts[r.slot].Values.Offsets[r.row : int(r.row)+2]
+		end += bounds[1] - bounds[0]
+		starts[i], ends[i] = bounds[0], end
+	}
+	dst.Data = extend(dst.Data, int(end)-at, shortBytes)
+	data := dst.Data
+	for i, r := range values {
+		source := parts[r.slot].Values.Data
+		start, length := int(starts[i]), int(ends[i])-at
+		if length <= shortBytes && start+shortBytes <= cap(source) {
+			// The compiler calls memmove for more than 16 bytes that might overlap.
+			to, from := data[at:at+shortBytes], source[start:start+shortBytes]
+			*(*[16]byte)(to) = [16]byte(from)
+			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+		} else {
+			copy(data[at:], source[start:start+length])
+		}
+		at += length
+	}
+}

@@ -1,0 +1,261 @@
+package merge
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"sinter/shared/extsort/columnar"
+	"sinter/shared/merge/footer"
+	"sinter/shared/objects"
+	"sinter/shared/prefetch"
+)
+
+// streamBudget is what the readers and the fetched inputs of a re-encoding may take.
+const streamBudget = readerBytes + prefetchBytes
+
+// streaming finds the inputs that are already in order, and merges them without sorting or spilling their rows.
+// It goes by their keys alone: no name, footer or manifest entry is taken at its word.
+type streaming struct {
+	budget int64
+	// probe reads only the columns of the order.
+	probe     *batchReader
+	lanes     lanes
+	keptBytes int64
+	// memories are those of the probe and of the lanes.
+	memories []*readerMemory
+}
+
+// These shares of the budget are 320 KiB, 320 KiB, 2 MiB and 8 MiB by default.
+
+// batchBytes is the encoded size of the batch that each lane has ready.
+func (s *streaming) batchBytes() int64 { return s.budget / 512 }
+
+// leastRefetched is the size under which sorting a remote file costs less than a second request for it.
+func (s *streaming) leastRefetched() int64 { return s.budget / 512 }
+
+// fetching returns the size up to which a file is fetched whole, and the least memory through which a larger one is read.
+func (s *streaming) fetching(path string) (wholeBytes, windows int64) {
+	if isLocal(path) {
+		return s.budget / 80, s.budget / 80
+	}
+	return residentBytes, s.budget / 20
+}
+
+func isLocal(path string) bool {
+	_, local := objects.LocalPath(path)
+	return local
+}
+
+func (m *merger) startStreaming() error {
+	var leaves []*node
+	for _, f := range m.Order.Fields {
+		if placeOf(leaves, f.ID) < 0 {
+			leaves = append(leaves, m.settings.schema.leaves[m.leafOf(f.ID)])
+		}
+	}
+	memory := newReaderMemory(m.readerBudget, len(leaves))
+	probe, err := m.newBatchReader(leaves, memory)
+	if err != nil {
+		return err
+	}
+	budget := cmp.Or(int64(m.StreamBudget), streamBudget)
+	s := &streaming{budget: budget, probe: probe, lanes: lanes{room: budget}, memories: []*readerMemory{memory}}
+	probe.batchBytes = s.batchBytes()
+	probe.numbered = false
+	m.sorting.streaming = s
+	// Memory goes to the large inputs first. Those of about one size stay in order, which is that of their keys.
+	scale := func(input Input) int { return bits.Len64(uint64(max(input.Size, 0))) / 3 }
+	m.Inputs = slices.SortedStableFunc(slices.Values(m.Inputs), func(a, b Input) int { return scale(b) - scale(a) })
+	return nil
+}
+
+var errNotStreamed = errors.New("the input is out of order, or there is no room for it")
+
+// admit reports whether an input will be streamed. Its first live row has this number.
+func (s *streaming) admit(ctx context.Context, input *source, number int64) (bool, error) {
+	if s == nil || input.avro != nil { // reading the keys of an Avro file means decoding it
+		return false, nil
+	}
+	in := &sortedInput{Input: input.Input, number: number, readBytes: readerBytesOf(input)}
+	remote := !isLocal(input.Path)
+	keep := remote && s.keptBytes+input.held <= s.budget/2
+	if remote && !keep && input.size < s.leastRefetched() {
+		return false, nil
+	}
+	if keep {
+		in.keptBytes = input.held
+	}
+	switch wholeBytes, windows := s.fetching(input.Path); {
+	case input.size > wholeBytes:
+		in.readBytes += min(input.size, max(windows, int64(len(input.origins))*leastWindowBytes))
+	case !keep:
+		in.readBytes += input.size
+	}
+	if err := s.readRange(ctx, input, in); err != nil {
+		return false, ignore(err, errNotStreamed)
+	}
+	if in.first == nil || !s.lanes.add(in) { // it may have no live row
+		return false, nil
+	}
+	if keep {
+		in.kept = input.detach()
+		s.keptBytes += in.keptBytes
+	}
+	return true, nil
+}
+
+func ignore(err, expected error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
+
+// readRange finds an input's first and last key. It stops as soon as the input turns out not to be one for streaming.
+func (s *streaming) readRange(ctx context.Context, input *source, in *sortedInput) error {
+	defer s.probe.input.discard()
+	return s.probe.read(ctx, input, func(b columnar.Batch) error {
+		if !b.Follows(in.last) {
+			return errNotStreamed
+		}
+		if in.first == nil {
+			in.first = bytes.Clone(b.Key(0))
+		}
+		in.last = append(in.last[:0], b.Key(b.Rows()-1)...)
+		if s.lanes.find(in) == nil {
+			return errNotStreamed
+		}
+		return nil
+	})
+}
+
+// detach returns a source that has taken over what s holds in memory.
+func (s *source) detach() *source {
+	taken, f := *s, *s.file
+	taken.file = &f
+	s.borrowed = nil
+	return &taken
+}
+
+// readerBytesOf estimates what the readers of a file hold at once: a dictionary and a page of each column, stored and decoded.
+// If that is too low, readerMemory has some of them wait on disk.
+func readerBytesOf(s *source) (most int64) {
+	for g := range s.footer.RowGroups {
+		var total float64
+		for i := range s.footer.RowGroups[g].Columns {
+			meta := &s.footer.RowGroups[g].Columns[i].Meta
+			size := float64(max(meta.UncompressedSize, meta.CompressedSize))
+			dictionary := size * float64(max(meta.DataPageOffset-meta.Start(), 0)) / float64(max(meta.CompressedSize, 1))
+			const entryBytes = 5 // a level, and an offset or an index
+			total += 2*dictionary + (2*max(size-dictionary, 0)+entryBytes*float64(meta.NumValues))/dataPages(meta)
+		}
+		most = max(most, int64(min(total, 1<<50)))
+	}
+	return most
+}
+
+// dataPages returns how many a chunk has, or 1 if its writer does not say.
+func dataPages(meta *footer.Column) (pages float64) {
+	for _, stats := range meta.EncodingStats {
+		if stats.PageType != format.DictionaryPage {
+			pages += float64(stats.Count)
+		}
+	}
+	return max(pages, 1)
+}
+
+// startLanes gives the sorter a run for each lane. What is left of the budget goes to larger requests, and to reading ahead.
+func (m *merger) startLanes(ctx context.Context) error {
+	s := m.sorting.streaming
+	if s == nil {
+		return nil
+	}
+	s.probe.release()
+	s.probe = nil
+	if len(s.lanes.all) == 0 {
+		return nil
+	}
+	leaves := m.settings.schema.leaves
+	spare := s.lanes.room / int64(2*len(s.lanes.all))
+	path := s.lanes.all[0].inputs[0].Path
+	if isLocal(path) {
+		spare = 0
+	}
+	memory := newReaderMemory(cmp.Or(m.readerBudget, s.budget), len(leaves)*len(s.lanes.all))
+	_, windows := s.fetching(path)
+	memory.windows = min(windows+spare, residentBytes)
+	s.memories = append(s.memories, memory)
+	for _, l := range s.lanes.all {
+		reader, err := m.newBatchReader(leaves, memory)
+		if err != nil {
+			return err
+		}
+		reader.batchBytes, reader.groupBytes = s.batchBytes(), memory.windows
+		m.sorting.AddSorted(func(yield func(columnar.Batch, error) bool) {
+			err := m.stream(ctx, l, reader, spare, func(b columnar.Batch) error {
+				if !yield(b, nil) {
+					return errNoMoreWanted
+				}
+				return nil
+			})
+			if ignore(err, errNoMoreWanted) != nil {
+				yield(nil, err)
+			}
+		})
+	}
+	return nil
+}
+
+// stream reads a lane. It opens inputs before their turn only as far as aheadBytes allow.
+func (m *merger) stream(ctx context.Context, l *lane, reader *batchReader, aheadBytes int64, emit func(columnar.Batch) error) error {
+	defer reader.release()
+	var largest int64
+	for _, in := range l.inputs {
+		largest = max(largest, m.memoryOf(in.Input))
+	}
+	ahead := int(min(aheadBytes/largest, concurrentFetches))
+	left := l.inputs
+	for s := range prefetch.Ordered(ctx, slices.Values(l.inputs), ahead, func(in *sortedInput) *source { return m.reopen(ctx, in) }) {
+		if s.err != nil {
+			return s.err
+		}
+		reader.number = left[0].number
+		if err := reader.read(ctx, s, emit); err != nil {
+			return err
+		}
+		s.release()
+		left[0].kept = nil
+		left = left[1:]
+	}
+	return ctx.Err() // cancellation ends the loop early
+}
+
+func (m *merger) reopen(ctx context.Context, in *sortedInput) *source {
+	if in.kept != nil {
+		return in.kept
+	}
+	wholeBytes, _ := m.sorting.streaming.fetching(in.Path)
+	s := &source{Input: in.Input}
+	s.err = blame(s.Path, s.open(ctx, m.Store, wholeBytes, m.Table, m.settings.schema))
+	return s
+}
+
+// spilled reports whether any column had to wait on disk.
+func (s *streaming) spilled() bool {
+	return s != nil && slices.ContainsFunc(s.memories, func(m *readerMemory) bool { return len(m.spools) > 0 })
+}
+
+func (s *streaming) close() {
+	if s == nil {
+		return
+	}
+	for _, memory := range s.memories {
+		memory.close()
+	}
+}
