@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 
 	"sinter/shared/merge/column"
@@ -121,7 +122,7 @@ func (g *openGroup) encodeQueued(ctx context.Context) error {
 	columns := slices.SortedStableFunc(slices.Values(g.columns), func(a, b *transcoder) int {
 		return cmp.Compare(b.writer.Size(), a.writer.Size())
 	})
-	err := eachColumn(ctx, len(columns), func(i int) error {
+	err := eachWriter(ctx, columns, func(i int) error {
 		for _, p := range queued {
 			if err := columns[i].add(p); err != nil {
 				return err
@@ -134,6 +135,18 @@ func (g *openGroup) encodeQueued(ctx context.Context) error {
 	}
 	g.spent = nil
 	return err
+}
+
+// eachWriter is eachColumn for work that fills pages. Cores that run out of columns compress the pages of the others.
+func eachWriter(ctx context.Context, columns []*transcoder, work func(i int) error) error {
+	workers := newCrew(runtime.GOMAXPROCS(0))
+	return workers.run(ctx, len(columns), func(i int) error {
+		if w, isParquet := columns[i].writer.(*column.Writer); isParquet {
+			w.Helpers = workers
+			defer func() { w.Helpers = nil }()
+		}
+		return work(i)
+	})
 }
 
 func (g *openGroup) endPages(ctx context.Context) error {

@@ -31,20 +31,21 @@ type Chunk struct {
 
 // chunkBuilder gathers the footer entry and page index of a chunk as its pages are encoded.
 type chunkBuilder struct {
-	pages                    [][]byte
-	compressed, uncompressed int64
-	rows, offset             int64
-	stats                    Stats
-	copiedPages              int
-	pagesByEncoding          [format.RLEDictionary + 1]int32
-	locations                []format.PageLocation
-	index                    format.ColumnIndex
+	pages []*sealedPage
+	// compressed is the size of the first pages, of which there are tallied.
+	compressed      int64
+	tallied         int
+	rows            int64
+	stats           Stats
+	copiedPages     int
+	pagesByEncoding [format.RLEDictionary + 1]int32
+	locations       []format.PageLocation
+	index           format.ColumnIndex
 }
 
-func (b *chunkBuilder) addDataPage(t Type, page []byte, encoding format.Encoding, rows int, stats Stats) {
+func (b *chunkBuilder) addDataPage(t Type, page *sealedPage, encoding format.Encoding, rows int, stats Stats) {
 	b.pages = append(b.pages, page)
-	b.locations = append(b.locations, format.PageLocation{Offset: b.offset, CompressedPageSize: int32(len(page)), FirstRowIndex: b.rows})
-	b.offset += int64(len(page))
+	b.locations = append(b.locations, format.PageLocation{FirstRowIndex: b.rows})
 	b.rows += int64(rows)
 	b.pagesByEncoding[encoding]++
 	b.stats.Merge(t, stats)
@@ -56,22 +57,44 @@ func (b *chunkBuilder) addDataPage(t Type, page []byte, encoding format.Encoding
 	b.index.NullCounts = append(b.index.NullCounts, stats.Nulls)
 }
 
-func (b *chunkBuilder) finish(t Type, codec format.CompressionCodec, dictionaryPage []byte) (chunk Chunk, err error) {
-	chunk = Chunk{Pages: b.pages, Stats: b.stats, Locations: b.locations, CopiedPages: b.copiedPages, Meta: footer.Column{
-		Type:             t.Physical,
-		Codec:            codec,
-		NumValues:        b.stats.Entries,
-		Encodings:        []format.Encoding{format.Plain, format.RLE},
-		UncompressedSize: b.uncompressed,
-		CompressedSize:   b.compressed,
-		DataPageOffset:   int64(len(dictionaryPage)),
+// tally counts the pages that are new since its last call, and returns their size.
+func (b *chunkBuilder) tally() (bytes int64) {
+	for _, page := range b.pages[b.tallied:] {
+		bytes += int64(len(page.data))
+	}
+	b.tallied = len(b.pages)
+	b.compressed += bytes
+	return bytes
+}
+
+// addPage puts a page at the end of the chunk.
+func (c *Chunk) addPage(page *sealedPage) error {
+	c.Pages = append(c.Pages, page.data)
+	c.Meta.CompressedSize += int64(len(page.data))
+	c.Meta.UncompressedSize += int64(page.size)
+	return page.err
+}
+
+func (b *chunkBuilder) finish(t Type, codec format.CompressionCodec, dictionary sealedPage) (chunk Chunk, err error) {
+	chunk = Chunk{Stats: b.stats, Locations: b.locations, CopiedPages: b.copiedPages, Meta: footer.Column{
+		Type:           t.Physical,
+		Codec:          codec,
+		NumValues:      b.stats.Entries,
+		Encodings:      []format.Encoding{format.Plain, format.RLE},
+		DataPageOffset: int64(len(dictionary.data)),
 	}}
-	if dictionaryPage != nil {
-		chunk.Pages = append([][]byte{dictionaryPage}, b.pages...)
+	if b.pagesByEncoding[format.RLEDictionary] > 0 {
+		if err := chunk.addPage(&dictionary); err != nil {
+			return chunk, err
+		}
 		chunk.Meta.Encodings = append(chunk.Meta.Encodings, format.RLEDictionary)
 		chunk.Meta.EncodingStats = []format.PageEncodingStats{{PageType: format.DictionaryPage, Encoding: format.Plain, Count: 1}}
-		for i := range chunk.Locations {
-			chunk.Locations[i].Offset += int64(len(dictionaryPage))
+	}
+	for i, page := range b.pages {
+		chunk.Locations[i].Offset = chunk.Meta.CompressedSize
+		chunk.Locations[i].CompressedPageSize = int32(len(page.data))
+		if err := chunk.addPage(page); err != nil {
+			return chunk, err
 		}
 	}
 	// Readers skip a chunk by its dictionary only if these show that no page fell back.

@@ -27,7 +27,7 @@ type storedPage struct {
 // If the two also end together, the body is stored as it is. Statistics and verification go by its values all the same.
 type pageCopy struct {
 	storedPage
-	// ownRatio is what compression left of the last plain page that was not copied.
+	// ownRatio is what compression left of a recent plain page that was not copied.
 	ownRatio float64
 }
 

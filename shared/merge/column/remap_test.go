@@ -65,7 +65,7 @@ func TestRemappingWritesTheBytesThatLookingUpEveryValueDoes(t *testing.T) {
 				return nil
 			}))
 		}
-		if plain.page.Entries > 0 || plain.chunk.compressed > 0 {
+		if plain.page.Entries > 0 || len(plain.chunk.pages) > 0 {
 			finish()
 		}
 	})

@@ -3,7 +3,6 @@ package column
 import (
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"math/bits"
 	"sync"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"sinter/shared/buffers"
 	"sinter/shared/merge/footer"
 	"sinter/shared/merge/internal/kernel"
 	"sinter/shared/merge/stride"
@@ -34,6 +32,9 @@ type Options struct {
 // Writer encodes column chunks in memory. It writes only version 1 pages, in
 // PLAIN or dictionary encoding, which every engine reads on its fastest path.
 type Writer struct {
+	// Helpers may be nil, and may change between calls.
+	Helpers Helpers
+
 	t       Type
 	options Options
 
@@ -48,6 +49,7 @@ type Writer struct {
 	digest Digest
 	// Indexes, plain values and dictionaries compress in different ways.
 	indexMethod, plainMethod, dictionaryMethod methodChooser
+	plainPages                                 int
 	bloom                                      *bloomBuilder
 
 	dictionary dictionary
@@ -131,6 +133,7 @@ func (w *Writer) add(v Vector, codes Codes) {
 
 // Size estimates the stored size of the chunk. It is closest right after EndPage.
 func (w *Writer) Size() int64 {
+	w.storedBytes += w.chunk.tally()
 	buffered := int64(w.pageBytes + w.dictionary.settledBytes)
 	if w.plainBytes > 0 {
 		buffered = int64(float64(buffered) * float64(w.storedBytes) / float64(w.plainBytes))
@@ -139,35 +142,41 @@ func (w *Writer) Size() int64 {
 }
 
 // EndPage encodes the buffered entries. The caller is between two rows.
-func (w *Writer) EndPage() (err error) {
+func (w *Writer) EndPage() error {
 	if w.page.Entries == 0 {
 		return nil
 	}
-	s := workspaces.Get().(*workspace)
-	defer workspaces.Put(s)
 	w.judgeDictionary()
 	encoding := format.Plain
+	if len(w.indexes) > 0 {
+		encoding = format.RLEDictionary
+	}
+	stats := w.summarisePage()
+	page := new(sealedPage)
+	if err := w.encodePage(page, encoding); err != nil {
+		return err
+	}
+	w.chunk.addDataPage(w.t, page, encoding, w.pageRows, stats)
+	w.plainBytes += int64(w.pageBytes)
+	w.startPage()
+	return nil
+}
+
+// summarisePage returns the open page's statistics, and adds its values to the bloom filter.
+func (w *Writer) summarisePage() (stats Stats) {
 	values := w.page.Values
 	defined := values.Len(w.t.Width)
 	if len(w.indexes) > 0 {
-		encoding = format.RLEDictionary
+		s := workspaces.Get().(*workspace)
+		defer workspaces.Put(s)
 		values = w.indexedValues(s)
 		defined = len(w.indexes)
-	}
-	page, err := w.encodePage(s, encoding)
-	if err != nil {
-		return err
 	}
 	if w.bloom != nil {
 		w.bloom.add(w.t.Width, values)
 	}
-	var stats Stats
 	stats.add(w.t, w.page.Entries, defined, values)
-	w.chunk.addDataPage(w.t, page, encoding, w.pageRows, stats)
-	w.plainBytes += int64(w.pageBytes)
-	w.storedBytes += int64(len(page))
-	w.startPage()
-	return nil
+	return stats
 }
 
 func (w *Writer) startPage() {
@@ -181,34 +190,37 @@ func (w *Writer) startPage() {
 	w.copying.release()
 }
 
-// encodePage returns the open page as it is stored.
-func (w *Writer) encodePage(s *workspace, encoding format.Encoding) (_ []byte, err error) {
+// encodePage turns the open page into page.
+func (w *Writer) encodePage(page *sealedPage, encoding format.Encoding) (err error) {
 	header := footer.PageHeader{Type: format.DataPage, Data: thrift.New(footer.DataPage{
 		NumValues: int32(w.page.Entries), Encoding: encoding, DefEncoding: format.RLE, RepEncoding: format.RLE,
 	})}
 	if w.copying.body != nil && w.copying.entries == w.page.Entries {
 		w.chunk.copiedPages++
-		return w.frame(header, w.copying.body, w.copying.size)
+		page.frame(header, w.copying.body, w.copying.size)
+		return nil
 	}
+	s := workspaces.Get().(*workspace)
 	s.body = s.body[:0]
 	if err := errors.Join(s.appendLevels(w.page.Rep, w.t.MaxRep), s.appendLevels(w.page.Def, w.t.MaxDef)); err != nil {
-		return nil, err
+		return err
 	}
-	if encoding == format.RLEDictionary {
-		runs := rle.Encoding{BitWidth: w.dictionary.indexBits()}
-		s.runs, err = runs.EncodeInt32(s.runs, w.indexes)
-		if err != nil {
-			return nil, err
-		}
-		s.body = append(append(s.body, byte(runs.BitWidth)), s.runs...)
-		return w.seal(&s.compressor, &w.indexMethod, s.body, stride.Layout{}, header)
+	if encoding == format.Plain {
+		layout := stride.Layout{Start: len(s.body)}
+		s.body = appendPlain(s.body, w.t, w.page.Values)
+		layout.Width = evenWidth(len(s.body)-layout.Start, w.page.Values.Len(w.t.Width))
+		w.sealPlain(page, s, layout, header)
+		return nil
 	}
-	layout := stride.Layout{Start: len(s.body)}
-	s.body = appendPlain(s.body, w.t, w.page.Values)
-	layout.Width = evenWidth(len(s.body)-layout.Start, w.page.Values.Len(w.t.Width))
-	page, err := w.seal(&s.compressor, &w.plainMethod, s.body, layout, header)
-	w.copying.ownRatio = float64(len(page)) / float64(max(len(s.body), 1))
-	return page, err
+	defer workspaces.Put(s)
+	runs := rle.Encoding{BitWidth: w.dictionary.indexBits()}
+	s.runs, err = runs.EncodeInt32(s.runs, w.indexes)
+	if err != nil {
+		return err
+	}
+	s.body = append(append(s.body, byte(runs.BitWidth)), s.runs...)
+	page.seal(s, &w.indexMethod, stride.Layout{}, header, &w.options)
+	return nil
 }
 
 func (s *workspace) appendLevels(levels []uint8, limit uint8) (err error) {
@@ -239,41 +251,14 @@ func appendPlain(dst []byte, t Type, values Values) []byte {
 	return kernel.AppendPlain(dst, values.Data, values.Offsets)
 }
 
-// seal compresses a body, and returns it behind its header.
-func (w *Writer) seal(c *compressor, chooser *methodChooser, body []byte, layout stride.Layout, header footer.PageHeader) ([]byte, error) {
-	compressed, err := chooser.compress(c, body, layout, &w.options)
-	if err != nil {
-		return nil, err
-	}
-	return w.frame(header, compressed, len(body))
-}
-
-// frame puts a header before a compressed body, which was of this size.
-func (w *Writer) frame(header footer.PageHeader, compressed []byte, size int) ([]byte, error) {
-	header.UncompressedSize, header.CompressedSize = int32(size), int32(len(compressed))
-	header.CRC = thrift.New(int32(crc32.ChecksumIEEE(compressed)))
-	prefix, err := footer.Marshal(&header)
-	if err != nil {
-		return nil, err
-	}
-	w.chunk.uncompressed += int64(len(prefix) + size)
-	w.chunk.compressed += int64(len(prefix) + len(compressed))
-	page := buffers.Get(len(prefix) + len(compressed))
-	copy(page, prefix)
-	copy(page[len(prefix):], compressed)
-	return page, nil
-}
-
 // Finish returns the chunk, and starts the next. The chunk must not be empty.
 func (w *Writer) Finish() (Chunk, error) {
+	w.Helpers = nil // the last page is needed at once
 	if err := w.EndPage(); err != nil {
 		return Chunk{}, err
 	}
-	dictionaryPage, err := w.dictionaryPage()
-	if err != nil {
-		return Chunk{}, err
-	}
-	chunk, err := w.chunk.finish(w.t, w.options.Codec.CompressionCodec(), dictionaryPage)
+	w.storedBytes += w.chunk.tally()
+	chunk, err := w.chunk.finish(w.t, w.options.Codec.CompressionCodec(), w.dictionaryPage())
 	if err != nil {
 		return Chunk{}, err
 	}
@@ -291,17 +276,19 @@ func (w *Writer) Finish() (Chunk, error) {
 	return chunk, nil
 }
 
-// dictionaryPage returns nil if no page used the dictionary.
-func (w *Writer) dictionaryPage() ([]byte, error) {
+// dictionaryPage is empty if no page used the dictionary.
+func (w *Writer) dictionaryPage() (page sealedPage) {
 	if w.dictionary.count == 0 {
-		return nil, nil
+		return page
 	}
 	s := workspaces.Get().(*workspace)
 	defer workspaces.Put(s)
 	s.body = appendPlain(s.body[:0], w.t, w.dictionary.values)
 	layout := stride.Layout{Width: evenWidth(len(s.body), int(w.dictionary.count))}
-	return w.seal(&s.compressor, &w.dictionaryMethod, s.body, layout, footer.PageHeader{
+	header := footer.PageHeader{
 		Type:       format.DictionaryPage,
 		Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: w.dictionary.count, Encoding: format.Plain}),
-	})
+	}
+	page.seal(s, &w.dictionaryMethod, layout, header, &w.options)
+	return page
 }
