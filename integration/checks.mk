@@ -1,6 +1,6 @@
-# Checks that take longer than `make test`, and need only Go (and, for `race`, a C compiler).
+# Checks that take longer than `make test`, and need only Go (and a C compiler for `race`, and QEMU for `neon`).
 
-.PHONY: fuzz race
+.PHONY: fuzz race neon
 
 fuzz race: export AWS_EC2_METADATA_DISABLED := true
 fuzz race: export AWS_ACCESS_KEY_ID := dummyaccess
@@ -28,3 +28,9 @@ race:
 	go test -race -run 'DamagedInputs|CancelledMerge|StorageFault|ComeOutEven|KeepTheirLineage|SortingKeeps' ./shared/merge
 	go test -race -run 'MayArriveTwice|HitsItsDeadline|DeleteDuringARound|ExpiryDeletesWhatOnly|OnlyOldUnreachable' ./shared/handlers
 	go test -race -run 'Scripts/^(serve|cleanup)$$' ./infra/sinter/cli
+
+# The functions run on arm64, and its assembly is otherwise neither checked nor run on amd64.
+QEMU ?= qemu-aarch64
+neon:
+	GOOS=linux GOARCH=arm64 go vet ./shared/merge/internal/kernel
+	GOOS=linux GOARCH=arm64 go test -exec $(QEMU) ./shared/merge/internal/kernel

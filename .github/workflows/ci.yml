@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         # These runners have Docker, so invoke is the real `sam local invoke`.
-        targets: [lint test, race, sam invoke, browser integration]
+        targets: [lint test, race, neon, sam invoke, browser integration]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
@@ -27,6 +27,8 @@ jobs:
         with: { distribution: temurin, java-version: "17" }
       - uses: mamba-org/setup-micromamba@v2
         with: { micromamba-binary-path: "${{ runner.temp }}/bin/micromamba", init-shell: none }
+      - if: matrix.targets == 'neon'
+        run: sudo apt-get update && sudo apt-get install -y qemu-user
       - run: PATH="$RUNNER_TEMP/bin:$PATH" make ${{ matrix.targets }}
         env: { CHROMIUM: google-chrome }
 
