@@ -111,6 +111,7 @@ func (m *merger) endFile(ctx context.Context) error {
 	}
 	m.out = nil
 	m.finished += finished.Size
+	m.result.CopiedPages += out.copiedPages()
 	m.result.Outputs = append(m.result.Outputs, finished)
 	m.verifiers.Go(func() error { return out.complete(ctx, m.Store) })
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -60,6 +61,29 @@ func TestDeletedRowsAreLeftOutAndTheRestCanBeFollowed(t *testing.T) {
 		b.Sizing.Max = b.Sizing.Target * 9 / 5
 		b.requireMoved(b.merge())
 	})
+}
+
+func TestPlainPagesWithoutADeletedRowAreCopiedUnlessAllIsToBeReencoded(t *testing.T) {
+	const pageRows, pages = 1000, 20
+	texts := schemaOf(`{"id":1,"name":"s","type":"string","required":false}`)
+	random := rand.New(rand.NewPCG(1, 2))
+	var rows []row
+	for range pageRows * pages {
+		rows = append(rows, row{"s": fmt.Sprintf("order %016x was sent", random.Uint64())})
+	}
+	b := newBench(t, t.TempDir(), texts)
+	b.Table.Properties["write.parquet.compression-codec"] = "gzip"
+	b.Table.Properties["write.parquet.page-row-limit"] = fmt.Sprint(pageRows)
+	path := b.add(texts, rows, parquet.WithCompression(compress.Codecs.Gzip), parquet.WithDictionaryDefault(false),
+		parquet.WithBatchSize(pageRows), parquet.WithDataPageSize(1))
+	b.Deleted = Positions{path: roaring64.BitmapOf(5*pageRows, 9*pageRows+500, 12*pageRows-1)}
+
+	result := b.merge()
+	b.requireMoved(result)
+	require.Equal(t, pages-3-2, result.CopiedPages, "the first two try a dictionary and the table's compression")
+
+	b.Reencode = true
+	require.Zero(t, b.merge().CopiedPages)
 }
 
 var numbers = schemaOf(`{"id":1,"name":"n","type":"long","required":true}`)

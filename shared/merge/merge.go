@@ -103,6 +103,8 @@ type Result struct {
 	Left []*InputError
 	// SplicedRows is how many rows were in spliced row groups.
 	SplicedRows int64
+	// CopiedPages is how many pages of re-encoded row groups were not compressed again.
+	CopiedPages int
 	// StreamedRows is how many rows a sort found in order, and only merged. Spilled is set if it put any rows on disk.
 	StreamedRows int64
 	Spilled      bool

@@ -206,3 +206,12 @@ func (o *output) writeOptional(data []byte) (offset int64, length int32, err err
 	offset = o.offset
 	return offset, int32(len(data)), o.write(data)
 }
+
+func (o *output) copiedPages() (pages int) {
+	for _, group := range o.groups {
+		for i := range group.chunks {
+			pages += group.chunks[i].CopiedPages
+		}
+	}
+	return pages
+}

@@ -27,6 +27,7 @@ type Outcome struct {
 	// StreamedRows and Spilled are as in merge.Result.
 	StreamedRows int64
 	Spilled      bool
+	CopiedPages  int
 	Aged         job.Aged
 }
 
@@ -143,6 +144,7 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 	o.Outputs = merged.Outputs
 	o.Left = append(o.Left, merged.Left...)
 	o.SplicedRows = merged.SplicedRows
+	o.CopiedPages = merged.CopiedPages
 	o.StreamedRows = merged.StreamedRows
 	o.Spilled = merged.Spilled
 	o.Dropped = merged.Dropped

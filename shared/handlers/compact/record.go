@@ -152,14 +152,17 @@ func (a *attempt) storeReady(ctx context.Context, ready []ran, chunk *job.Chunk)
 	chunk.Partition = work.Label(result.Groups())
 	chunk.Before = job.Files{}
 	var splicedRows, streamedRows int64
+	var copiedPages int
 	for _, g := range ready {
 		chunk.Before = chunk.Before.Plus(g.Before())
 		chunk.After = chunk.After.Plus(g.After())
 		splicedRows += g.SplicedRows
 		streamedRows += g.StreamedRows
+		copiedPages += g.CopiedPages
 	}
 	a.Log.Info("chunk merged", "table", a.Table, "job", a.Job, "chunk", a.Chunk, "inputs", chunk.Before.Count,
-		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", splicedRows, "streamed_rows", streamedRows)
+		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", splicedRows, "streamed_rows", streamedRows,
+		"copied_pages", copiedPages)
 	movesRows := func(g ran) bool { return len(g.Inputs) > 0 && !g.Unread }
 	if result.Base.FormatVersion > 1 && slices.ContainsFunc(ready, movesRows) {
 		if err := a.Work.Trail(a.Job, a.Chunk, a.owner).Write(ctx, trail); err != nil {
