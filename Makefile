@@ -112,7 +112,7 @@ bin/bench: build
 	go build -o $@ ./integration/bench
 
 # PEERS='--scale 1 --workload tiny' picks a part.
-bench-peers: bin/bench $(TOOLS)/python/installed $(TOOLS)/jars/installed
+bench-peers: bin/bench $(TOOLS)/python/installed $(TOOLS)/jars/installed $(TOOLS)/flights/installed
 	cd integration && $(TOOLS)/python/bin/python -m peers $(PEERS)
 
 # BENCH='-suite orphans -small' picks a part.

@@ -10,6 +10,11 @@ $(TOOLS)/python/installed $(TOOLS)/lint/installed $(TOOLS)/sam/installed:
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
+$(TOOLS)/flights/installed: integration/peers/requirements.txt $(TOOLS)/python/installed
+	rm -rf $(@D)
+	$(TOOLS)/python/bin/pip install --quiet --disable-pip-version-check --no-deps --target $(@D) --requirement $<
+	touch $@
+
 $(TOOLS)/conda/installed: infra/local/conda-packages.txt
 $(TOOLS)/trino/installed: infra/local/conda-trino.txt
 $(TOOLS)/postgresql/installed: infra/local/conda-postgresql.txt

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -41,6 +42,10 @@ func (s shape) create(ctx context.Context, lake *sample.Lake, scale int) (*sampl
 	t, err := lake.Create(ctx, tableName, nil, map[string]string{
 		"write.parquet.compression-codec": "zstd", "write.target-file-size-bytes": fmt.Sprint(targetSize),
 	})
+	if err != nil {
+		return nil, err
+	}
+	t.Writers = runtime.NumCPU()
 	for i := 0; i < s.commits*scale && err == nil; i++ {
 		err = t.Append(ctx, s.filesPerCommit, s.rowsPerFile)
 	}
@@ -52,6 +57,7 @@ func rewriteWithIcebergGo(ctx context.Context, args []string) error {
 	defer lake.Close()
 	loaded := must(lake.Table(tableName).Load(ctx))
 	config := compaction.DefaultConfig()
+	config.MinInputFiles = 1 // or it leaves the last few files
 	config.TargetFileSizeBytes = targetSize
 	config.MinFileSizeBytes = targetSize * 3 / 4
 	config.MaxFileSizeBytes = targetSize * 9 / 5

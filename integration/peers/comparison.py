@@ -2,12 +2,18 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from peers import programs
+from peers.generators import Generate
 from peers.programs import Cost, Spark
-from peers.table import Table, fingerprint, query_seconds
-from peers.workloads import WORKLOADS, Workload
+from peers.table import Table, fingerprint, is_sorted, query_seconds
+from peers.workloads import ONE_CORE, PLAIN_COPY, REENCODING, REENCODING_ONE_CORE, Workload
+
+DUCKDB_ONE_THREAD = "DuckDB, one thread"
+# A seed gives the same rows on S3 as on disk, which saves downloading the inputs.
+FINGERPRINTS: dict[tuple[Generate, int, str], tuple[int, int]] = {}
 
 
 class Sample(NamedTuple):
@@ -21,55 +27,82 @@ class Sample(NamedTuple):
     query: float
 
 
+def engine(program: str) -> str:
+    return program.partition(",")[0]
+
+
 class Comparison:
-    def __init__(self, workload: Workload, table: Table) -> None:
-        self.workload, self.table, self.out = workload, table, table.folder / "out"
-        self.before = table.stored()
-        self.inputs = [str(f) for f in table.data_files()] if workload.rewrites else []
-        self.expected = fingerprint(self.inputs, workload.where) if workload.rewrites else None
-        self.size = f"{len(self.before):,} files"
+    def __init__(self, workload: Workload, table: Table, scale: int) -> None:
+        self.workload, self.table, self.scale, self.out = workload, table, scale, table.folder / "out"
+        self.checked: set[str] = set()
         if workload.rewrites:
-            self.size = f"{len(self.inputs):,} files, {megabytes(self.inputs):,.0f} MB"
+            self.inputs = table.data_files()
+            self.size = f"{len(self.inputs):,} files, {sum(self.inputs.values()) / 1e6:,.0f} MB"
+        else:
+            self.before, self.kept = table.stored(), set()
+            self.size = f"{len(self.before):,} files"
 
-    def programs(self, spark: Spark) -> dict[str, Callable[[], Cost]]:
+    def programs(self, spark: Spark, limit: float) -> dict[str, Callable[[], Cost]]:
+        """In the order of their rows. The limit is the peers', in seconds."""
         w, table = self.workload, self.table
-        sides = {"sinter": lambda: programs.sinter(table, *w.sinter)}
-        if w is WORKLOADS["tiny"]:
-            sides["sinter, one core"] = lambda: programs.sinter(table, *w.sinter, cores="0")
-        if w is WORKLOADS["medium"]:
-            forced = (*w.sinter, "--option=rewrite-all=true")
-            sides["sinter, re-encoding"] = lambda: programs.sinter(table, *forced)
-            sides["sinter, re-encoding on one core"] = lambda: programs.sinter(table, *forced, cores="0")
-        sides["Spark"] = lambda: spark.run(table, w.spark)
-        if w.rewrites and w.iceberg_go:
-            sides["iceberg-go"] = lambda: programs.iceberg_go(table)
-        if w.rewrites and not w.on_s3:
-            sides["DuckDB"] = lambda: programs.duckdb_copy(self.inputs, f"WHERE {w.where} {w.order}", self.out)
-        if w is WORKLOADS["tiny"] or w is WORKLOADS["medium"]:
-            sides["Plain copy"] = lambda: programs.plain_copy(self.inputs, self.out)
-        return sides
+        sinter = partial(programs.sinter, table, *w.sinter)
+        reencode = partial(programs.sinter, table, "compact", "--strategy=binpack", "--option=rewrite-all=true")
 
-    def sample(self, program: str, run: Callable[[], Cost]) -> Sample:
+        def duckdb(threads: int) -> Cost:
+            return programs.duckdb_copy(self.input_paths(), w.where, w.sort_key, self.out, threads, limit)
+
+        known = {
+            "sinter": sinter,
+            ONE_CORE: partial(sinter, cores="0"),
+            REENCODING: reencode,
+            REENCODING_ONE_CORE: partial(reencode, cores="0"),
+            "Spark": partial(spark.run, table, w.spark, limit),
+            "iceberg-go": partial(programs.iceberg_go, table, limit),
+            "DuckDB": partial(duckdb, os.cpu_count()),
+            DUCKDB_ONE_THREAD: partial(duckdb, 1),
+            PLAIN_COPY: lambda: programs.plain_copy(self.input_paths(), self.out),
+        }
+        return {name: run for name, run in known.items() if name in ("sinter", *w.extras) or engine(name) in w.peers}
+
+    def input_paths(self) -> list[str]:
+        return [self.table.on_disk(location) for location in self.inputs]
+
+    def discard(self, run: Callable[[], Cost]) -> None:
+        self.table.restore()
+        run()
+
+    def sample(self, program: str, run: Callable[[], Cost], time_query: bool) -> Sample:
         self.table.restore()
         os.sync()  # or this run would wait for the last one's writes
         cost, requests = self.table.measure(run)
-        files = self.check(program)
-        return Sample(*cost, requests, megabytes(files), query_seconds(files) if files else 0)
-
-    def check(self, program: str) -> list[str]:
-        """Returns the files that a rewrite made."""
         if not self.workload.rewrites:
-            left = self.table.stored()
-            self.expected = self.expected or left
-            assert left == self.expected and left < self.before, f"{program} left other files than sinter"
-            return []
-        if program == "Plain copy":
-            return []
-        files = [str(f) for f in (self.out.iterdir() if program == "DuckDB" else self.table.data_files())]
-        assert not set(files) & set(self.inputs), f"{program} left some files as they were"
-        assert fingerprint(files) == self.expected, f"{program} changed the rows"
-        return files
+            self.check_files_left(program)
+        if not self.workload.rewrites or program == PLAIN_COPY:
+            return Sample(*cost, requests, 0, 0)
+        files = self.outputs(program)
+        if program not in self.checked:
+            self.check_rows(program, files)
+            self.checked.add(program)
+        megabytes = sum(map(os.path.getsize, files)) / 1e6
+        return Sample(*cost, requests, megabytes, query_seconds(files) if time_query else 0)
 
+    def outputs(self, program: str) -> list[str]:
+        if engine(program) == "DuckDB":
+            return [str(file) for file in self.out.iterdir()]
+        locations = self.table.data_files()
+        assert not locations.keys() & self.inputs.keys(), f"{program} left some files as they were"
+        return [self.table.on_disk(location) for location in locations]
 
-def megabytes(files: list[str]) -> float:
-    return sum(map(os.path.getsize, files)) / 1e6
+    def check_files_left(self, program: str) -> None:
+        left = self.table.stored()
+        self.kept = self.kept or left
+        assert left == self.kept and left < self.before, f"{program} left other files than sinter"
+
+    def check_rows(self, program: str, files: list[str]) -> None:
+        w = self.workload
+        rows = (w.generate, self.scale, w.where)
+        if rows not in FINGERPRINTS:
+            FINGERPRINTS[rows] = fingerprint(self.input_paths(), w.where)
+        assert fingerprint(files) == FINGERPRINTS[rows], f"{program} changed the rows"
+        if w.sort_key and program != REENCODING:
+            assert is_sorted(files, w.sort_key), f"{program} did not sort the rows"

@@ -1,4 +1,4 @@
-"""The programs that are compared, each measured as a whole process."""
+"""The programs that are compared, and what each is charged."""
 
 import json
 import os
@@ -31,14 +31,14 @@ class Cost(NamedTuple):
     mib: float
 
 
-def measure(*command: str | Path) -> Cost:
+def measure(*command: str | Path, limit: float = LIMIT_SECONDS) -> Cost:
     """bin/bench starts the command, because a child's peak memory begins at its parent's, and this process is large."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([BENCH, "measure", *command], text=True, process_group=0, **pipes) as child:
         try:
-            output, problems = child.communicate(timeout=LIMIT_SECONDS)
+            output, problems = child.communicate(timeout=limit)
         except subprocess.TimeoutExpired:
-            raise UnfinishedError(f"stopped after {LIMIT_SECONDS:g} s") from None
+            raise UnfinishedError(f"stopped after {limit:g} s") from None
         finally:
             if child.poll() is None:
                 os.killpg(child.pid, signal.SIGKILL)
@@ -52,17 +52,26 @@ def sinter(table: Table, *arguments: str, cores: str = "") -> Cost:
     return measure(*(["taskset", "-c", cores] if cores else []), *command, arguments[0], NAME, *arguments[1:])
 
 
-def iceberg_go(table: Table) -> Cost:
-    return measure(BENCH, "rewrite", table.folder)
+def iceberg_go(table: Table, limit: float) -> Cost:
+    return measure(BENCH, "rewrite", table.folder, limit=limit)
 
 
-def duckdb_copy(files: list[str], clauses: str, out: Path) -> Cost:
-    """It is told which rows live, so it reads no delete file. Python's start is part of its time."""
-    out.with_suffix(".txt").write_text("\n".join(files))
-    options = f"FORMAT parquet, COMPRESSION zstd, FILE_SIZE_BYTES {TARGET_BYTES}"
-    copy = f"COPY (FROM read_parquet(?, hive_partitioning = false) {clauses}) TO '{out}' ({options})"
-    script = "import duckdb, sys; duckdb.execute(sys.argv[1], [open(sys.argv[2]).read().split()])"
-    return measure(sys.executable, "-c", script, copy, out.with_suffix(".txt"))
+def duckdb_copy(files: list[str], where: str, sort_key: str, out: Path, threads: int, limit: float) -> Cost:
+    """It is told which rows live, so it reads no delete file. Python's start counts only towards its memory."""
+    file_list, times = out.with_suffix(".txt"), out.with_suffix(".json")
+    file_list.write_text("\n".join(files))
+    out.mkdir()
+    settings = {"threads": threads, "enable_external_file_cache": False, "preserve_insertion_order": bool(sort_key)}
+    rows = f"FROM read_parquet(getvariable('files'), hive_partitioning = false) WHERE {where}"
+    options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false"
+    if sort_key:
+        # One file, because its threads do not keep the order when it cuts files by size.
+        copy = f"COPY ({rows} ORDER BY {sort_key}) TO '{out}/sorted.parquet' ({options})"
+    else:
+        copy = f"COPY ({rows}) TO '{out}' ({options}, FILE_SIZE_BYTES {TARGET_BYTES})"
+    script = Path(__file__).with_name("duckdb_copy.py")
+    whole = measure(sys.executable, script, json.dumps(settings), copy, file_list, times, limit=limit)
+    return Cost(*json.loads(times.read_text()), whole.mib)
 
 
 def plain_copy(files: list[str], out: Path) -> Cost:
@@ -99,8 +108,6 @@ class Spark:
         }
         self.session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
         self.session.sql("CREATE NAMESPACE bench")
-        # The workloads that it has run before, which the JVM has therefore compiled.
-        self.warm_for: set[str] = set()
         self.iceberg = self.session._jvm.org.apache.iceberg
         self.process = Path(f"/proc/{self.session._jvm.ProcessHandle.current().pid()}")
         self.start_up = Cost(self.cpu(), time.perf_counter() - began, self.peak())
@@ -122,30 +129,30 @@ class Spark:
         table.pointer(self.java().operations().current().metadataFileLocation())
         self.session.sql(f"DROP TABLE {NAME}")
 
-    def run(self, table: Table, statement: str) -> Cost:
+    def run(self, table: Table, statement: str, limit: float) -> Cost:
         self.open(table)
         self.session._jvm.System.gc()
         time.sleep(0.5)  # for the JVM to give its memory back
         (self.process / "clear_refs").write_text("5")
         ended = threading.Event()
-        watch = threading.Thread(target=self.cancel_at_limit, args=[ended])
+        watch = threading.Thread(target=self.cancel_at_limit, args=[ended, limit])
         watch.start()
         cpu, began = self.cpu(), time.perf_counter()
         try:
             self.session.sql(statement).collect()
             return Cost(self.cpu() - cpu, time.perf_counter() - began, self.peak())
         except (Py4JJavaError, PySparkException) as failure:
-            stopped = f"stopped after {LIMIT_SECONDS:g} s and {self.cpu() - cpu:.0f} CPU s"
-            raise UnfinishedError(stopped if time.perf_counter() - began >= LIMIT_SECONDS else failure) from failure
+            stopped = f"stopped after {limit:g} s and {self.cpu() - cpu:.0f} CPU s"
+            raise UnfinishedError(stopped if time.perf_counter() - began >= limit else failure) from failure
         finally:
             ended.set()
             watch.join()
             self.close(table)
             self.wait_until_idle()
 
-    def cancel_at_limit(self, ended: threading.Event) -> None:
+    def cancel_at_limit(self, ended: threading.Event, limit: float) -> None:
         """A procedure is several jobs, so this goes on until it has ended."""
-        wait = LIMIT_SECONDS
+        wait = limit
         while not ended.wait(wait):
             self.session.sparkContext.cancelAllJobs()
             wait = 1

@@ -3,7 +3,6 @@
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import boto3
 from pyiceberg.table import StaticTable
@@ -59,11 +58,11 @@ class S3Table(Table):
         # Without a region, PyIceberg would ask AWS for the bucket's.
         return StaticTable.from_metadata(self.pointer(), {"s3.endpoint": self.server.endpoint, "s3.region": REGION})
 
-    def on_disk(self, location: str) -> Path:
+    def on_disk(self, location: str) -> str:
         key = location.removeprefix(f"{self.warehouse}/")
         copy = self.folder / key.replace("/", "-")
         copy.write_bytes(self.server.bucket.Object(key).get()["Body"].read())
-        return copy
+        return str(copy)
 
     def measure(self, run: Callable[[], T]) -> tuple[T, int]:
         before = self.server.delay(LATENCY)

@@ -12,6 +12,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pyiceberg.manifest import ManifestContent
 from pyiceberg.table import StaticTable
 
@@ -45,6 +48,20 @@ class Table:
         shutil.rmtree(self.folder)
         self.copy(self.folder.with_suffix(".saved"), self.folder)
 
+    def remove(self) -> None:
+        shutil.rmtree(self.folder)
+        shutil.rmtree(self.folder.with_suffix(".saved"))
+
+    def warm(self) -> None:
+        """Reads every file and writes as much, so that the first program does not pay for filling the page cache."""
+        scratch = self.folder.with_suffix(".tar")
+        subprocess.run(["tar", "-cf", scratch, "-C", self.folder, "."], check=True)
+        scratch.unlink()
+
+    def forget_state(self) -> None:
+        """Removes what sinter has kept beside the table."""
+        subprocess.run(["rm", "-rf", *self.folder.glob("state.db*")], check=True)
+
     @staticmethod
     def copy(source: Path, to: Path) -> None:
         """Files of a table never change, so links serve. The catalog's file does."""
@@ -52,18 +69,18 @@ class Table:
         (to / "catalog.db").unlink()
         shutil.copy(source / "catalog.db", to)
 
-    def data_files(self) -> list[Path]:
-        """Read from the manifests, because PyIceberg plans no scan of a table with equality deletes."""
+    def data_files(self) -> dict[str, int]:
+        """Locations and sizes. They come from the manifests, because PyIceberg plans no scan with equality deletes."""
         table = self.load()
         manifests = [m for m in table.current_snapshot().manifests(table.io) if m.content == ManifestContent.DATA]
         entries = (entry for manifest in manifests for entry in manifest.fetch_manifest_entry(table.io))
-        return [self.on_disk(entry.data_file.file_path) for entry in entries]
+        return {entry.data_file.file_path: entry.data_file.file_size_in_bytes for entry in entries}
 
     def load(self) -> StaticTable:
         return StaticTable.from_metadata(self.pointer())
 
-    def on_disk(self, location: str) -> Path:
-        return Path(location.removeprefix("file:")).resolve()
+    def on_disk(self, location: str) -> str:
+        return "/" + location.removeprefix("file:").lstrip("/")
 
     def measure(self, run: Callable[[], T]) -> tuple[T, int]:
         """Also returns the storage requests, where they can be counted."""
@@ -82,11 +99,19 @@ def fingerprint(files: list[str], where: str = "true") -> tuple[int, int]:
         return db.execute(query, [files]).fetchone()
 
 
+def is_sorted(files: list[str], key: str) -> bool:
+    """Whether each file is in ascending order, and no two overlap. The key has no nulls."""
+    columns = [pq.ParquetFile(file).read([key])[key] for file in files]
+    columns.sort(key=lambda column: (column[0].as_py(), column[-1].as_py()))
+    keys = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
+    return pc.all(pc.less_equal(keys[:-1], keys[1:])).as_py()
+
+
 def query_seconds(files: list[str]) -> float:
-    """The median time of a query on one thread that decodes every column, repeated for a second."""
+    """The median time of a query on one thread that decodes every column, repeated for half a second."""
     with duckdb.connect(config={"threads": 1, "enable_external_file_cache": False}) as db:
         times: list[float] = []
-        while sum(times) < 1:
+        while sum(times) < 0.5:
             began = time.perf_counter()
             db.execute("SELECT count(COLUMNS(*)), max(COLUMNS(*)) FROM read_parquet(?) WHERE random() < 2", [files])
             times.append(time.perf_counter() - began)

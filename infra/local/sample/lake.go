@@ -8,12 +8,14 @@ import (
 	"database/sql"
 	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 	icebergcatalog "github.com/apache/iceberg-go/catalog"
 	sqlcatalog "github.com/apache/iceberg-go/catalog/sql"
 	"github.com/apache/iceberg-go/table"
+	"golang.org/x/sync/errgroup"
 
 	"sinter/shared/catalog/icecatalog"
 	"sinter/shared/names"
@@ -51,6 +53,8 @@ type Table struct {
 	Name names.Table
 	// Written counts the rows made so far; ids run from 0 to it.
 	Written int64
+	// Writers is how many batches Append writes at a time. 0 means one.
+	Writers int
 }
 
 // ByRegion partitions orders into four.
@@ -130,22 +134,37 @@ func (t *Table) Append(ctx context.Context, batches, rows int) error {
 	if err != nil {
 		return err
 	}
-	var files []iceberg.DataFile
-	for range batches {
-		batch := makeOrders(t.Written, rows)
+	written := make([][]iceberg.DataFile, batches)
+	var writers errgroup.Group
+	writers.SetLimit(max(t.Writers, 1))
+	for i := range written {
+		first := t.Written
 		t.Written += int64(rows)
-		once := func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) }
-		for file, err := range table.WriteRecords(ctx, loaded, batch.Schema(), once) {
-			if err != nil {
-				return err
-			}
-			files = append(files, file)
-		}
+		writers.Go(func() (err error) {
+			written[i], err = writeBatch(ctx, loaded, makeOrders(first, rows))
+			return err
+		})
 	}
+	if err := writers.Wait(); err != nil {
+		return err
+	}
+	files := slices.Concat(written...)
 	return t.Change(ctx, func(tx *table.Transaction) error {
 		if loaded.Metadata().Version() > 2 { // AddDataFiles would want row ids
 			return tx.NewRowDelta(nil).AddRows(files...).Commit(ctx)
 		}
 		return tx.AddDataFiles(ctx, files, nil, table.WithoutDuplicateCheck())
 	})
+}
+
+func writeBatch(ctx context.Context, to *table.Table, batch arrow.RecordBatch) ([]iceberg.DataFile, error) {
+	var files []iceberg.DataFile
+	once := func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) }
+	for file, err := range table.WriteRecords(ctx, to, batch.Schema(), once) {
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
 }
