@@ -65,7 +65,7 @@ def duckdb_copy(files: list[str], where: str, sort_key: str, out: Path, threads:
     rows = f"FROM read_parquet(getvariable('files'), hive_partitioning = false) WHERE {where}"
     options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false"
     if sort_key:
-        # One file, because its threads do not keep the order when it cuts files by size.
+        # One file, because its threads can lose the order when it cuts files by size.
         copy = f"COPY ({rows} ORDER BY {sort_key}) TO '{out}/sorted.parquet' ({options})"
     else:
         copy = f"COPY ({rows}) TO '{out}' ({options}, FILE_SIZE_BYTES {TARGET_BYTES})"
@@ -75,8 +75,9 @@ def duckdb_copy(files: list[str], where: str, sort_key: str, out: Path, threads:
 
 
 def plain_copy(files: list[str], out: Path) -> Cost:
+    """Its memory is left out, as it is less than that of the process that measures it."""
     out.with_suffix(".txt").write_text("\n".join(files))
-    return measure("sh", "-c", 'xargs cat < "$0.txt" > "$0" && sync "$0"', out)
+    return measure("sh", "-c", 'xargs cat < "$0.txt" > "$0" && sync "$0"', out)._replace(mib=0)
 
 
 class Spark:
