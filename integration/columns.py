@@ -54,3 +54,13 @@ STRIDED = {
     "url STRING": "concat('https://example.org/a/rather/long/common/start/', sha2(string(id), 256), '.html')",
     "raw BINARY": "unhex(sha1(string(id)))",
 }
+
+WORDS = "split('the a of parcel courier returned damaged customer promptly warehouse invoice delayed', ' ')"
+NOISE = "unhex(concat_ws('', transform(sequence(1, 9000), i -> md5(string(i + id)))))"
+# Columns whose zstd frames sinter writes by its own search. The last has matches and literals that span blocks.
+SEARCHED = {
+    "remark STRING": f"concat_ws(' ', transform(sequence(0, 5 + id % 5), i -> {WORDS}[pmod(hash(id, i), 12)]))",
+    "parent BIGINT": "xxhash64(int((id + pmod(hash(id), 2)) / 1.7))",
+    "odd BINARY": f"""CASE WHEN id % 25000 = 7 THEN concat({NOISE}, {NOISE}, unhex(repeat('07', 5000000)), {NOISE})
+        ELSE concat(unhex(md5(string(id))), unhex(repeat('00', int(id % 300)))) END""",
+}

@@ -3,12 +3,12 @@
 import duckdb
 import pyarrow.parquet as pq
 
-from columns import STRIDED
+from columns import SEARCHED, STRIDED
 from harness import MERGE_ON_READ
 from servers import BUCKET
 
-# zstd's magic number, and a frame header that only the stride encoder writes.
-STRIDED_FRAME = bytes.fromhex("28b52ffd8038")
+# zstd's magic number, and the frame headers that only sinter's own two encoders write.
+FRAMES = dict.fromkeys(STRIDED, bytes.fromhex("28b52ffd8038")) | dict.fromkeys(SEARCHED, bytes.fromhex("28b52ffd8058"))
 REPEATING = {
     "word STRING": "repeat(chr(97 + id % 26), int(id % 41))",
     "phrase STRING": "nullif(concat('a phrase that comes again, ', abs(hash(id)) % 9000), 'x')",
@@ -23,8 +23,8 @@ def download(table, s3, folder):
     return folder
 
 
-def test_strided_frames_and_dictionaries_read_the_same_everywhere(table, sinter, s3, tmp_path):
-    columns = STRIDED | REPEATING
+def test_own_frames_and_dictionaries_read_the_same_everywhere(table, sinter, s3, tmp_path):
+    columns = STRIDED | SEARCHED | REPEATING
     table.create(", ".join(columns), properties=MERGE_ON_READ)
     table.append(", ".join(columns.values()), 0, 60_000, files=6)
     table.sql("DELETE FROM {t} WHERE id % 1000 = 3")
@@ -38,7 +38,7 @@ def test_strided_frames_and_dictionaries_read_the_same_everywhere(table, sinter,
     for i, name in enumerate(columns):
         chunk = group.column(i)
         pages = stored[chunk.dictionary_page_offset or chunk.data_page_offset :][: chunk.total_compressed_size]
-        assert chunk.has_dictionary_page if name in REPEATING else STRIDED_FRAME in pages, name
+        assert chunk.has_dictionary_page if name in REPEATING else FRAMES[name] in pages, name
 
     for vectorized in ["true", "false"]:
         table.alter({"read.parquet.vectorization.enabled": vectorized})

@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 
 import servers
-from columns import STRIDED
+from columns import SEARCHED, STRIDED
 from harness import MERGE_ON_READ
 
 
@@ -102,10 +102,11 @@ def test_trino_reads_spliced_and_reencoded_files_and_merged_deletes(trino, table
     assert answers(trino, table, filters) == before and len(table.delete_files()) == 1
 
 
-def test_trino_reads_strided_frames(trino, table, sinter):
-    table.create(", ".join(STRIDED))
-    table.append(", ".join(STRIDED.values()), 0, 60_000, files=6)
-    checksums = ", ".join(f'checksum("{column.split()[0]}")' for column in STRIDED)
+def test_trino_reads_sinters_own_frames(trino, table, sinter):
+    columns = STRIDED | SEARCHED
+    table.create(", ".join(columns))
+    table.append(", ".join(columns.values()), 0, 60_000, files=6)
+    checksums = ", ".join(f'checksum("{column.split()[0]}")' for column in columns)
     before = trino(f"SELECT count(*), {checksums} FROM {table.name}")
 
     sinter.compact(table.name)

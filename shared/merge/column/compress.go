@@ -1,6 +1,9 @@
 package column
 
-import "sinter/shared/merge/stride"
+import (
+	"sinter/shared/merge/internal/zstdsearch"
+	"sinter/shared/merge/stride"
+)
 
 const (
 	// retryAfter is how many pages follow a trial before the next, since a column's values may change.
@@ -16,13 +19,36 @@ type method int
 const (
 	strided method = iota
 	stridedHuffman
+	// longMatches and shortMatches are zstdsearch's. The two that follow are the library's levels 1 and 3.
+	longMatches
+	shortMatches
 	fastSearch
 	thoroughSearch
 )
 
-// leastSaving is the share of the stored bytes that a method has to save to be worth its time.
-// That time follows the size of the page, of which it also has to save a hundredth.
-var leastSaving = [...]float64{stridedHuffman: 0.06, fastSearch: 0.04, thoroughSearch: 0.25}
+// trial is what the methods that were tried so far made of a page.
+type trial struct {
+	pageBytes int
+	best      method
+	// bestBytes is the best method's result, and leastBytes the lesser of that and stridedHuffman's.
+	bestBytes, leastBytes int
+}
+
+// prefers says whether a slower method saves enough to be worth its time.
+func (t trial) prefers(m method, stored int) bool {
+	share := float64(t.bestBytes-stored) / float64(t.bestBytes)
+	// The time follows the size of the page. A search gets no credit for what Huffman codes alone would save.
+	noticeable := t.leastBytes-stored > t.pageBytes/100
+	switch {
+	case m == stridedHuffman:
+		return noticeable && share > 0.06
+	case m == thoroughSearch:
+		return noticeable && share > 0.25
+	case t.best < longMatches:
+		return noticeable && share > 0.04
+	}
+	return share > 0.02
+}
 
 // methodChooser compresses one kind of page of one column, by the method that did best in its last trial.
 type methodChooser struct {
@@ -34,6 +60,7 @@ type methodChooser struct {
 // compressor holds the buffers that one page needs.
 type compressor struct {
 	stride     stride.Encoder
+	search     zstdsearch.Encoder
 	out, spare []byte
 }
 
@@ -56,31 +83,39 @@ func (e *methodChooser) compress(c *compressor, page []byte, layout stride.Layou
 }
 
 // try returns the best method, and leaves its result in out.
-func (c *compressor) try(page []byte, layout stride.Layout, fast Codec) (best method, err error) {
+func (c *compressor) try(page []byte, layout stride.Layout, fast Codec) (_ method, err error) {
 	c.out, err = c.by(strided, c.out, page, layout, fast)
 	if err != nil {
 		return strided, err
 	}
+	t := trial{pageBytes: len(page), best: strided, bestBytes: len(c.out), leastBytes: len(c.out)}
 	for m := stridedHuffman; m <= thoroughSearch; m++ {
-		if m == thoroughSearch && best != fastSearch {
-			break // a longer search finds little where a short one lost
+		if m == fastSearch && t.best < longMatches {
+			break // a slow search finds little where the quick ones lost
 		}
 		c.spare, err = c.by(m, c.spare, page, layout, fast)
 		if err != nil {
-			return best, err
+			return t.best, err
 		}
-		saved := len(c.out) - len(c.spare)
-		if saved > len(page)/100 && float64(saved) > float64(len(c.out))*leastSaving[m] {
-			best = m
+		stored := len(c.spare)
+		if t.prefers(m, stored) {
+			t.best, t.bestBytes = m, stored
 			c.out, c.spare = c.spare, c.out
 		}
+		if m == stridedHuffman || m == t.best {
+			t.leastBytes = min(t.leastBytes, stored)
+		}
 	}
-	return best, nil
+	return t.best, nil
 }
 
 func (c *compressor) by(m method, buffer, page []byte, layout stride.Layout, fast Codec) ([]byte, error) {
 	buffer = sized(buffer, len(page))[:0]
 	switch m {
+	case longMatches:
+		return c.search.Append(buffer, page, zstdsearch.Long, layout.Width), nil
+	case shortMatches:
+		return c.search.Append(buffer, page, zstdsearch.Short, layout.Width), nil
 	case fastSearch:
 		return fast.Encode(buffer, page)
 	case thoroughSearch:

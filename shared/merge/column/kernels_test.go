@@ -181,7 +181,10 @@ func TestTheMethodFollowsTheColumnAndKeepsEveryPage(t *testing.T) {
 	for want, value := range []func(i uint64) []byte{
 		strided:        func(uint64) []byte { return le.AppendUint64(nil, random.Uint64N(1<<32)) },
 		stridedHuffman: func(uint64) []byte { return fmt.Appendf(nil, "%08x", random.Uint32()) },
-		fastSearch:     func(i uint64) []byte { return le.AppendUint64(nil, i%100*0x9E3779B97F4A7C15) },
+		longMatches:    func(i uint64) []byte { return le.AppendUint64(nil, i%100*0x9E3779B97F4A7C15) },
+		shortMatches: func(uint64) []byte {
+			return le.AppendUint64(nil, random.Uint64N(50)*0x9E3779B97F4A7C15<<16|random.Uint64N(1<<16))
+		},
 	} {
 		for range retryAfter + 1 {
 			var page []byte

@@ -9,7 +9,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"slices"
+
+	"sinter/shared/merge/internal/zstdframe"
 )
 
 const (
@@ -18,46 +19,66 @@ const (
 	// because each difference costs about that many bytes of headers.
 	steadyOdds    = 24
 	sampledValues = 512
-	// move is the bytes that are copied at once, which may run past a value's end.
-	move = 16
+
+	// Fewer sequences save less than their block's headers, and fewer literals less than their Huffman table.
+	leastSequences = 8
+	leastHuffman   = 1 << 10
+	windowLog      = 17
+
+	// Decoders copy faster from farOffset bytes back or more. A run of longRun values makes up for the bytes that this costs.
+	farOffset = 64
+	longRun   = 4096
+	word      = 8
 )
 
 // Layout says where a page's values start, and their width. A width of 0 means that they have none in common.
 type Layout struct{ Start, Width int }
 
 // Encoder reuses its buffers. The zero value is ready to use.
-type Encoder struct {
-	frame    frame
-	literals []byte
-}
+type Encoder struct{ frame zstdframe.Writer }
+
+// sequence is one value: some bytes of its own, and then some that the value before it has too.
+type sequence struct{ literals, match int }
+
+func (s sequence) width() int { return s.literals + s.match }
 
 // Append adds page to dst as one zstd frame. With huffman, what does not repeat is entropy-coded.
 // A layout that does not fit the page costs only size.
 func (e *Encoder) Append(dst, page []byte, layout Layout, huffman bool) []byte {
-	e.frame.begin(dst, len(page), huffman)
+	options := zstdframe.Options{WindowLog: windowLog}
+	if huffman {
+		options.LeastHuffman = leastHuffman
+	}
+	e.frame.Begin(dst, len(page), options)
 	written := 0
-	if s, at := findSequence(page, layout); s.match >= minMatch {
-		at += s.width() // the first value has none before it
-		for at+s.width()+move <= len(page) {
-			n := e.collect(page, at, s)
-			if n < leastSequences {
-				at += (n + 1) * s.width()
-				continue
+	if s, at := findSequence(page, layout); s.match >= zstdframe.MinMatch {
+		width := s.width()
+		at += width // the first value has none before it
+		for at+width+word <= len(page) {
+			n := runLength(page, at, s)
+			end := min(at+(n+1)*width, len(page)) // with the value that ends the run
+			if n >= leastSequences {
+				skipped := 0
+				if n >= longRun {
+					skipped = (farOffset - 1) / width
+				}
+				at += skipped * width
+				e.frame.AddLiterals(page[written:at])
+				each := zstdframe.Sequence{Literals: uint32(s.literals), Match: uint32(s.match), Offset: uint32((skipped + 1) * width)}
+				e.frame.AddRun(page[at:end], each, n-skipped)
+				written = end
 			}
-			e.frame.addLiterals(page[written:at])
-			e.frame.addSequences(s, n, e.literals)
-			at += n * s.width()
-			written = at
+			at = end
 		}
 	}
-	e.frame.addLiterals(page[written:])
-	return e.frame.end()
+	e.frame.AddLiterals(page[written:])
+	return e.frame.End()
 }
 
 // findSequence returns the longest run of steady bytes, which may span two values, as a sequence that starts at at.
 func findSequence(page []byte, layout Layout) (s sequence, at int) {
 	width := layout.Width
-	if width <= minMatch || width > maxWidth {
+	if width <= zstdframe.MinMatch || width > maxWidth {
 		return s, 0
 	}
 	values := (len(page) - layout.Start) / width
@@ -88,27 +109,21 @@ func findSequence(page []byte, layout Layout) (s sequence, at int) {
 	return s, at
 }
 
-// collect counts the values from at that end as the one before does, up to a block of them, and gathers their literals.
-func (e *Encoder) collect(page []byte, at int, s sequence) (n int) {
+// runLength counts the values from at that end as the one before does.
+func runLength(page []byte, at int, s sequence) (n int) {
 	width := s.width()
-	most := min((len(page)-move-at)/width, e.frame.sequencesInBlock(s))
-	literals := slices.Grow(e.literals[:0], most*s.literals+move)[:most*s.literals+move]
-	steady := page[at-s.match : at]
-	mask := uint64(math.MaxUint64) >> (64 - 8*min(s.match, 8))
-	head := binary.LittleEndian.Uint64(page[at-s.match:]) & mask
-	for ; n < most; n, at = n+1, at+width {
-		if binary.LittleEndian.Uint64(page[at+s.literals:])&mask != head {
-			break
+	most := (len(page) - word - at) / width
+	if s.match > word {
+		steady := page[at-s.match : at]
+		for ; n < most && bytes.Equal(page[at+s.literals:at+width], steady); n++ {
+			at += width
 		}
-		if s.match > 8 && !bytes.Equal(page[at+s.literals:at+width], steady) {
-			break
-		}
-		if s.literals <= move {
-			*(*[move]byte)(literals[n*s.literals:]) = [move]byte(page[at:])
-		} else {
-			copy(literals[n*s.literals:], page[at:at+s.literals])
-		}
+		return n
 	}
-	e.literals = literals[:n*s.literals]
+	mask := uint64(math.MaxUint64) >> (64 - 8*s.match)
+	steady := binary.LittleEndian.Uint64(page[at-s.match:]) & mask
+	for at += s.literals; n < most && binary.LittleEndian.Uint64(page[at:at+word])&mask == steady; n++ {
+		at += width
+	}
 	return n
 }

@@ -1,6 +1,7 @@
 package stride
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
@@ -9,6 +10,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"sinter/shared/merge/internal/zstdframe"
 )
 
 var decoder, _ = zstd.NewReader(nil)
@@ -45,8 +48,8 @@ func TestEveryPageDecodesToItself(t *testing.T) {
 func TestEveryPairOfLengthsHasItsCodes(t *testing.T) {
 	var e Encoder
 	random := rand.New(rand.NewPCG(1, 2))
-	for width := minMatch + 1; width <= maxWidth; width++ {
-		for _, literals := range []int{1, 1 + random.IntN(width-minMatch), width - minMatch} {
+	for width := zstdframe.MinMatch + 1; width <= maxWidth; width++ {
+		for _, literals := range []int{1, 1 + random.IntN(width-zstdframe.MinMatch), width - zstdframe.MinMatch} {
 			page := make([]byte, 200*width)
 			for i := range page {
 				if i%width < literals {
@@ -54,7 +57,7 @@ func TestEveryPairOfLengthsHasItsCodes(t *testing.T) {
 				}
 			}
 			size := requireRoundTrip(t, &e, page, Layout{Width: width}, false)
-			require.Less(t, size, 200*(literals+2)+3*width+2*move)
+			require.Less(t, size, 200*(literals+2)+3*width+4*word)
 		}
 	}
 }
@@ -79,6 +82,20 @@ func TestOnlyWhatVariesIsStored(t *testing.T) {
 		}
 		size := requireRoundTrip(t, new(Encoder), page, Layout{len("levels"), len(page) / values}, true)
 		require.Less(t, float64(size)/values, c.bytesPerValue, name)
+	}
+}
+
+func TestLongAndShortRunsTakeTurns(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, width := range []int{4, 8, 28, farOffset - 1, farOffset} {
+		var page []byte
+		for run, values := range []int{longRun + 1, 20, longRun, 3, 4 * longRun, longRun + 2} {
+			for range values {
+				page = append(append(page, byte(random.Uint32())), bytes.Repeat([]byte{byte(run)}, width-1)...)
+			}
+		}
+		size := requireRoundTrip(t, new(Encoder), page, Layout{Width: width}, false)
+		require.Less(t, size, len(page)/width*7/5+16*width+600)
 	}
 }
 
