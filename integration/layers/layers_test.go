@@ -130,3 +130,12 @@ func TestWhatBreaksTheRule(t *testing.T) {
 		})
 	}
 }
+
+// That package parses its expression definitions at every start, and oncommit runs for every commit in a bucket.
+func TestOnCommitDoesNotLinkIcebergGosTablePackage(t *testing.T) {
+	for _, pkg := range source.List(t, "../..", "-deps", "./functions/oncommit") {
+		if strings.HasPrefix(pkg.ImportPath, module) {
+			assert.NotContains(t, pkg.Imports, "github.com/apache/iceberg-go/table", pkg.ImportPath)
+		}
+	}
+}

@@ -4,18 +4,18 @@ import (
 	"context"
 	"fmt"
 
-	"sinter/shared/expiry"
+	"sinter/shared/expiry/listing"
 	"sinter/shared/job"
 )
 
 // ExpiredBy returns the list of what an expiry set out to remove. The job's own record has only counts, because each step rewrites it.
-func (l Ledger) ExpiredBy(j job.Job) Record[expiry.Listing] {
-	return record[expiry.Listing](l, "expired-by/"+j.ID, "snapshots").until(j.Started.Add(Retention))
+func (l Ledger) ExpiredBy(j job.Job) Record[listing.Listing] {
+	return record[listing.Listing](l, "expired-by/"+j.ID, "snapshots").until(j.Started.Add(Retention))
 }
 
 // ListExpired stores that list.
-func (l Ledger) ListExpired(ctx context.Context, j job.Job, plan expiry.Plan) error {
-	if err := l.ExpiredBy(j).Set(ctx, plan.List()); err != nil {
+func (l Ledger) ListExpired(ctx context.Context, j job.Job, expired listing.Listing) error {
+	if err := l.ExpiredBy(j).Set(ctx, expired); err != nil {
 		return fmt.Errorf("store the list of snapshots to expire: %w", err)
 	}
 	return nil

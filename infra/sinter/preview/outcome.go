@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"sinter/shared/expiry"
+	"sinter/shared/expiry/listing"
 	"sinter/shared/flow/jobs"
 	"sinter/shared/flow/tasks"
 	"sinter/shared/job"
@@ -18,8 +18,8 @@ type Outcome struct {
 	Rows int64 `json:"rows,omitempty"`
 	// Expiry lists the snapshots that it set out to remove, and Snapshots counts those that it did.
 	// The two differ only if policy or the table changed in between.
-	Expiry    *expiry.Listing `json:"expiry,omitempty"`
-	Snapshots int             `json:"snapshots,omitempty"`
+	Expiry    *listing.Listing `json:"expiry,omitempty"`
+	Snapshots int              `json:"snapshots,omitempty"`
 	// Deleted are the files that are gone.
 	Deleted List[File] `json:"deleted"`
 	// Waiting are the files that will be deleted after Until.
@@ -39,13 +39,13 @@ func OutcomeOf(ctx context.Context, l ledger.Ledger, j job.Job) (Outcome, error)
 		return o, nil
 	}
 	if j.Cleanup.Expired+j.Cleanup.Refs > 0 {
-		listing, err := l.ExpiredBy(j).Get(ctx)
+		expired, err := l.ExpiredBy(j).Get(ctx)
 		if err != nil {
 			return o, err
 		}
 		o.Snapshots = j.Cleanup.Expired
-		if listing.Snapshots != nil { // earlier versions kept no list
-			o.Expiry = &listing
+		if expired.Snapshots != nil { // earlier versions kept no list
+			o.Expiry = &expired
 		}
 	}
 	purge, err := purgeOf(ctx, l, j)

@@ -8,7 +8,7 @@ import (
 	"cmp"
 	"slices"
 
-	"sinter/shared/expiry"
+	"sinter/shared/expiry/listing"
 	"sinter/shared/flow/tasks/task"
 	"sinter/shared/job"
 	"sinter/shared/lifecycle"
@@ -39,7 +39,7 @@ type Preview struct {
 
 	// Rows is set for a task that removes rows, and Expiry for one that removes snapshots.
 	Rows       *lifecycle.Count `json:"rows,omitempty"`
-	Expiry     *expiry.Listing  `json:"expiry,omitempty"`
+	Expiry     *listing.Listing `json:"expiry,omitempty"`
 	Partitions List[Partition]  `json:"partitions"`
 	Files      List[File]       `json:"files"`
 

@@ -42,7 +42,7 @@ func storeExpired(ctx context.Context, t *stages.Turn) (stages.Next, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store the snapshots to expire: %w", err)
 	}
-	if err := t.Ledger.ListExpired(ctx, t.Job, plan); err != nil {
+	if err := t.Ledger.ListExpired(ctx, t.Job, plan.List()); err != nil {
 		return nil, err
 	}
 	if t.Job.Cleanup.DryRun {
