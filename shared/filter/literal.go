@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -17,7 +18,9 @@ var timestampLayouts = []string{
 }
 
 // decimalPattern keeps from Arrow's parser an infinity, on which it panics, and an exponent that would fill memory.
-var decimalPattern = regexp.MustCompile(`^[-+]?(?:\d{1,80}\.?\d{0,80}|\.\d{1,80})(?:[eE][-+]?\d{1,2})?$`)
+var decimalPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[-+]?(?:\d{1,80}\.?\d{0,80}|\.\d{1,80})(?:[eE][-+]?\d{1,2})?$`)
+})
 
 // parseLiteral reads text as a value of the column's type. A timestamp without a zone is in UTC.
 func parseLiteral(t iceberg.Type, text string) (iceberg.Literal, error) {
@@ -33,7 +36,7 @@ func parseLiteral(t iceberg.Type, text string) (iceberg.Literal, error) {
 		}
 		return nil, errors.New("not a timestamp")
 	case iceberg.DecimalType:
-		if !decimalPattern.MatchString(text) {
+		if !decimalPattern().MatchString(text) {
 			return nil, errors.New("not a decimal")
 		}
 	case iceberg.Int32Type:

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -27,13 +28,15 @@ var files embed.FS
 //go:embed pages
 var pageFiles embed.FS
 
-var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	"bytes": bytesize.Format, "comma": comma, "count": count, "link": link, "title": tasks.Title,
-	"ago":      humanize.Time,
-	"stamp":    stamp,
-	"table":    func(name names.Table) scope { return scope{name.Database(), name} },
-	"database": func(name names.Database) scope { return scope{Database: name} },
-}).ParseFS(pageFiles, "pages/*.html"))
+var pages = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"bytes": bytesize.Format, "comma": comma, "count": count, "link": link, "title": tasks.Title,
+		"ago":      humanize.Time,
+		"stamp":    stamp,
+		"table":    func(name names.Table) scope { return scope{name.Database(), name} },
+		"database": func(name names.Database) scope { return scope{Database: name} },
+	}).ParseFS(pageFiles, "pages/*.html"))
+})
 
 // notices are what a page says after a change. A redirect chooses among them, as banner.go describes.
 var notices = map[string]string{
@@ -128,7 +131,7 @@ func (c Console) render(handle func(*http.Request) (view, error)) http.Handler {
 
 func (c Console) write(w http.ResponseWriter, v view) {
 	var page bytes.Buffer
-	if err := pages.ExecuteTemplate(&page, v.template+".html", v); err != nil {
+	if err := pages().ExecuteTemplate(&page, v.template+".html", v); err != nil {
 		c.Log.Error("cannot render a page", "page", v.template, "error", err)
 		http.Error(w, "internal error; the log has the cause", http.StatusInternalServerError)
 		return

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
@@ -19,7 +20,9 @@ import (
 // SNS takes a subject of fewer than 100 characters.
 const subjectLength = 99
 
-var topicARN = regexp.MustCompile(`^arn:[a-z-]+:sns:([a-z0-9-]+):\d{12}:[\w-]{1,256}(\.fifo)?$`)
+var topicARN = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^arn:[a-z-]+:sns:([a-z0-9-]+):\d{12}:[\w-]{1,256}(\.fifo)?$`)
+})
 
 type receiver struct {
 	arn    string
@@ -29,7 +32,7 @@ type receiver struct {
 // New checks an ARN, and makes no request. The topic is reached in its own region, whatever the account says.
 func New(ctx context.Context, arn string, account awsconfig.Account) (alert.Receiver, error) {
 	arn = strings.Trim(arn, " \t\r\n\"'")
-	parts := topicARN.FindStringSubmatch(arn)
+	parts := topicARN().FindStringSubmatch(arn)
 	if parts == nil { // it is not repeated, as it may be a webhook's URL
 		return nil, errors.New("the topic must be an ARN such as arn:aws:sns:us-east-1:123456789012:alerts")
 	}
