@@ -41,6 +41,8 @@ type Table struct {
 type Stored struct {
 	// JSON is what the metadata was parsed from, which a commit patches. It may be nil.
 	JSON []byte
+	// Size is that of the metadata file, which may be compressed. It is 0 if the file was not read.
+	Size int64
 	// Schemas has each schema, by id.
 	Schemas map[int]json.RawMessage
 }

@@ -106,9 +106,17 @@ func gather(ctx context.Context, t *catalog.Table, p policy.Policy, record ledge
 	if record.UUID == t.Metadata.TableUUID().String() {
 		f.Compaction = record.Compaction.Decision.Reason
 	}
-	// A REST catalog can be open to someone whose storage is not. That only skips one check.
-	f.MetadataBytes, _ = t.Store.Size(ctx, t.MetadataLocation)
+	f.MetadataBytes = metadataBytes(ctx, t)
 	return f
+}
+
+func metadataBytes(ctx context.Context, t *catalog.Table) int64 {
+	if t.Stored != nil && t.Stored.Size > 0 {
+		return t.Stored.Size
+	}
+	// A REST catalog can be open to someone whose storage is not. That only skips one check.
+	size, _ := t.Store.Size(ctx, t.MetadataLocation)
+	return size
 }
 
 // recentJobs includes those that ran under the table's former names.

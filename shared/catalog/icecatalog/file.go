@@ -35,7 +35,7 @@ func (c *Catalog) loadFromFile(ctx context.Context, name names.Table) (*catalog.
 	if location == "" {
 		return nil, unreadable{errors.New("its entry in the catalog has no metadata_location; register the table again, or drop it")}
 	}
-	stored, err := readMetadata(ctx, store, location)
+	stored, size, err := readMetadata(ctx, store, location)
 	if err != nil {
 		return nil, err
 	}
@@ -45,20 +45,21 @@ func (c *Catalog) loadFromFile(ctx context.Context, name names.Table) (*catalog.
 	}
 	return &catalog.Table{
 		Name: name, Metadata: file.metadata, MetadataLocation: location, Store: c.forTable(store, name, file.metadata.Properties()),
-		Derived: file.derived, Stored: &catalog.Stored{JSON: file.stored, Schemas: file.schemas}, TakesBack: true,
+		Derived: file.derived, Stored: &catalog.Stored{JSON: file.stored, Size: size, Schemas: file.schemas}, TakesBack: true,
 	}, nil
 }
 
-func readMetadata(ctx context.Context, store objects.Store, location string) ([]byte, error) {
-	data, err := store.Get(ctx, location)
+// readMetadata returns the JSON in a metadata file, and the size of the file.
+func readMetadata(ctx context.Context, store objects.Store, location string) (_ []byte, size int64, _ error) {
+	file, err := store.Get(ctx, location)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	data, err = decompress(data)
+	data, err := decompress(file)
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", location, err)
+		return nil, 0, fmt.Errorf("read %s: %w", location, err)
 	}
-	return data, nil
+	return data, int64(len(file)), nil
 }
 
 // parseOnce spares a load the parsing, which is most of its cost, if its file has the very bytes of the last one's.
@@ -85,7 +86,7 @@ func storedJSON(ctx context.Context, base *catalog.Table) ([]byte, error) {
 	if base.Stored != nil && base.Stored.JSON != nil {
 		return base.Stored.JSON, nil
 	}
-	stored, err := readMetadata(ctx, base.Store, base.MetadataLocation)
+	stored, _, err := readMetadata(ctx, base.Store, base.MetadataLocation)
 	if err != nil {
 		return nil, err
 	}
