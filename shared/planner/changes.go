@@ -33,6 +33,7 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 		return nil, nil
 	}
 	if recent != nil {
+		list = slices.DeleteFunc(list, holdsOnlyRemovedData)
 		s.only, err = s.changedPartitions(ctx, list, recent)
 		if err != nil {
 			return nil, err
@@ -75,6 +76,13 @@ func (s *scan) mayBringWork(id int64) bool {
 		return files > 1
 	}
 	return s.Order != nil || s.Options.IsCandidate(count("added-files-size"), count("added-records"))
+}
+
+// holdsOnlyRemovedData is true of the manifest that names the inputs of a compaction, which is as long as they were many.
+// Wrong counts only leave the work to the next full scan.
+func holdsOnlyRemovedData(m iceberg.ManifestFile) bool {
+	isEmpty := m.AddedDataFiles() == 0 && m.ExistingDataFiles() == 0
+	return m.ManifestContent() == iceberg.ManifestContentData && isEmpty && m.DeletedDataFiles() > 0
 }
 
 func (s *scan) isEmpty() bool { return s.only != nil && len(s.only) == 0 }

@@ -154,6 +154,23 @@ func TestSinceReadsOnlyWhatChanged(t *testing.T) {
 	expect(6, "a:2", "b:2")
 }
 
+func TestSinceLeavesTheInputsOfACompactionUnread(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	f.Append(3)
+	since := f.Head().SnapshotID
+	require.Empty(t, f.Commit(f.Merge("")))
+	f.Append(1)
+	loaded := f.Load()
+	spy := &snapshottest.Spy{Store: loaded.Store}
+	loaded.Store = spy
+
+	round, err := planner.Plan(t.Context(), loaded, planner.Request{Options: snapshottest.Options, Since: &since})
+	require.NoError(t, err)
+	require.Equal(t, 2, round.Total().Count)
+	require.Len(t, f.Manifests(), 3)
+	require.Len(t, spy.Read, 3, "the list, and the manifests of the output and the append")
+}
+
 func TestDeletesThatAgeAreFoundWithoutACommit(t *testing.T) {
 	f := snapshottest.New(t, &sample.ByRegion, nil)
 	f.Append(1)
