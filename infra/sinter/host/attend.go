@@ -24,6 +24,8 @@ type Report struct {
 	Jobs, Purges []job.Job
 	// Resumed are the jobs of an ended process that the command finished before its own.
 	Resumed []job.Job
+	// measured is set if an evaluation has stored the table's figures since the last of those jobs.
+	measured bool
 }
 
 // Attend evaluates a task and sees its jobs through, round after round, until
@@ -67,7 +69,7 @@ func (h *Host) Attend(ctx context.Context, kind job.Kind, r evaluate.Request, pr
 
 // measureAfter stores the table's figures as the jobs have left it, since no service may be there to do so.
 func (h *Host) measureAfter(ctx context.Context, r evaluate.Request, report Report) {
-	if r.DryRun || len(report.Jobs)+len(report.Resumed) == 0 || ctx.Err() != nil {
+	if r.DryRun || report.measured || len(report.Jobs)+len(report.Resumed) == 0 || ctx.Err() != nil {
 		return
 	}
 	if err := h.Measure(ctx, r.Table); err != nil {
@@ -142,6 +144,7 @@ func (h *Host) rounds(ctx context.Context, t task.Task, r evaluate.Request, repo
 	r.Began = h.Now()
 	for {
 		outcome, err := h.evaluateWhenReady(ctx, t, r, progress)
+		report.measured = err == nil && outcome.Decision.Verdict != ledger.Run
 		if len(report.Jobs) == 0 {
 			report.First = outcome
 		} else if err == nil && outcome.Decision.Verdict == ledger.Blocked {

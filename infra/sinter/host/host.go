@@ -83,6 +83,7 @@ type Host struct {
 	memory          *budget
 	drain, idlePoll time.Duration
 	reported        *reported
+	watchers        *watchers
 	alerter         alerting.Alerter
 }
 
@@ -94,6 +95,7 @@ func New(c Config) *Host {
 		drain:    c.Drain,
 		idlePoll: cmp.Or(c.IdlePoll, pollInterval),
 		reported: &reported{},
+		watchers: &watchers{jobs: map[chan struct{}]string{}},
 	}
 	c.Process.ID = cmp.Or(c.Process.ID, job.NewOwner())
 	runner := jobs.Runner{
@@ -117,10 +119,11 @@ func New(c Config) *Host {
 		queue.Orphans:      newConsumer(orphans.Handler{Runner: staged}.Handle, make(slots, c.Workers)),
 		queue.Purge:        newConsumer(purge.Handler{Runner: staged}.Handle, make(slots, cmp.Or(c.Deleters, deleters))),
 	}
-	if c.Invoke != nil {
-		for name, consumer := range h.consumers {
+	for name, consumer := range h.consumers {
+		if c.Invoke != nil {
 			consumer.handle = c.Invoke(name, consumer.handle)
 		}
+		consumer.handle = h.watchers.toldBy(consumer.handle)
 	}
 	return h
 }

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	watchInterval = 25 * time.Millisecond
+	// watchInterval is for what other processes do to a job. Its own steps wake the watcher.
+	watchInterval = 250 * time.Millisecond
 	// progressEvery also keeps a quick job silent.
 	progressEvery = time.Second
 )
@@ -25,6 +26,8 @@ const (
 // watch waits for a job, unless that is waiting out a grace period. No sweep
 // looks after an attended job, so this also keeps it alive and moving.
 func (h *Host) watch(ctx context.Context, table names.Table, id string, progress func(string)) (job.Job, error) {
+	handled, stop := h.watchers.follow(id)
+	defer stop()
 	var told string
 	for toldAt := h.Now(); ; {
 		j, err := h.Change(context.WithoutCancel(ctx), table, id, h.keepAlive)
@@ -41,13 +44,26 @@ func (h *Host) watch(ctx context.Context, table names.Table, id string, progress
 			}
 			toldAt = h.Now()
 		}
-		// A larger job is a larger record, and takes longer anyway.
-		err = cmp.Or(err, h.Sleep(ctx, watchInterval*time.Duration(1+len(j.Chunks)/8)))
+		if err == nil {
+			err = awaitChange(ctx, j, handled)
+		}
 		if err != nil {
 			j, abandonErr := h.Change(context.WithoutCancel(ctx), table, id, h.abandonOwn)
 			return j, errors.Join(err, abandonErr)
 		}
 	}
+}
+
+// awaitChange returns when it is worth reading a job again.
+func awaitChange(ctx context.Context, j job.Job, handled <-chan struct{}) error {
+	// A larger job is a larger record, and takes longer anyway.
+	interval := watchInterval * time.Duration(1+len(j.Chunks)/80)
+	select {
+	case <-ctx.Done():
+	case <-handled:
+	case <-time.After(interval):
+	}
+	return ctx.Err()
 }
 
 // keepAlive shows a sign of life in a job of this command, and takes over another's that is abandoned.
