@@ -1,15 +1,10 @@
 package manifests
 
 import (
-	"encoding/binary"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/apache/iceberg-go"
-	"github.com/zeebo/xxh3"
-
-	"sinter/shared/partition"
 )
 
 // v1BlockSize is required by version 1, and read by nothing.
@@ -62,6 +57,9 @@ func fileRecordOf(f iceberg.DataFile) fileRecord {
 }
 
 func metricsOf[T any](values map[int]T) (metrics []metric[T]) {
+	if len(values) == 0 {
+		return nil
+	}
 	for _, column := range slices.Sorted(maps.Keys(values)) {
 		metrics = append(metrics, metric[T]{Column: column, Value: values[column]})
 	}
@@ -88,41 +86,4 @@ func orUnknown[N int32 | int64](n *N) N {
 		return -1
 	}
 	return *n
-}
-
-// fingerprint takes in every field of an entry that a format version has.
-func (r *entryRecord) fingerprint(sum *xxh3.Hasher, in partition.Partition, version int) {
-	f := &r.File
-	_, _ = fmt.Fprintln(sum, *r.Status, *r.SnapshotID, f.Content, f.Path, f.Format, in.Key(), f.Rows, f.Size, string(orZero(f.Key)), f.Splits, optional(f.SortOrder))
-	if version >= 2 {
-		_, _ = fmt.Fprintln(sum, optional(r.Sequence), optional(r.FileSequence), f.EqualityIDs, optional(f.Referenced))
-	}
-	// A vector needs its place in any version, so one that cannot be written must fail.
-	if version >= 3 || f.Format == string(iceberg.PuffinFile) {
-		_, _ = fmt.Fprintln(sum, optional(f.FirstRow), optional(f.ContentAt), optional(f.ContentLength))
-	}
-	metrics := make([]byte, 0, 512)
-	for _, counts := range [][]metric[int64]{f.Sizes, f.Values, f.Nulls, f.NaNs} {
-		metrics = binary.AppendVarint(metrics, int64(len(counts)))
-		for _, m := range counts {
-			metrics = binary.AppendVarint(metrics, int64(m.Column))
-			metrics = binary.AppendVarint(metrics, m.Value)
-		}
-	}
-	for _, bounds := range [][]metric[[]byte]{f.Lower, f.Upper} {
-		metrics = binary.AppendVarint(metrics, int64(len(bounds)))
-		for _, m := range bounds {
-			metrics = binary.AppendVarint(metrics, int64(m.Column))
-			metrics = binary.AppendVarint(metrics, int64(len(m.Value)))
-			metrics = append(metrics, m.Value...)
-		}
-	}
-	_, _ = sum.Write(metrics)
-}
-
-func optional[T any](p *T) any {
-	if p == nil {
-		return nil
-	}
-	return *p
 }

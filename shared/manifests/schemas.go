@@ -2,11 +2,12 @@ package manifests
 
 import (
 	"bytes"
-	"compress/flate"
 	"encoding/json"
 	"fmt"
 
 	"github.com/twmb/avro/ocf"
+
+	"sinter/shared/manifests/avroblock"
 )
 
 // entrySchema returns the Avro schema of a manifest that we write.
@@ -135,7 +136,16 @@ func newContainer(into *bytes.Buffer, schema object, keys map[string]string) (*o
 	for key, value := range keys {
 		metadata[key] = []byte(value)
 	}
-	return ocf.NewWriter(into, plain, ocf.WithSchema(string(text)), ocf.WithMetadata(metadata), ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)))
+	return ocf.NewWriter(into, plain, ocf.WithSchema(string(text)), ocf.WithMetadata(metadata), ocf.WithCodec(deflate{ocf.DeflateCodec(deflateLevel)}))
+}
+
+const deflateLevel = 6
+
+// deflate is the Avro library's codec with a faster compressor, which is not built anew for each block.
+type deflate struct{ ocf.Codec }
+
+func (deflate) Compress(records []byte) ([]byte, error) {
+	return avroblock.Deflater(deflateLevel)(records)
 }
 
 func withoutLogicalTypes(node any) any {

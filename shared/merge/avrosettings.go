@@ -1,12 +1,10 @@
 package merge
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/apache/iceberg-go"
 	"github.com/klauspost/compress/flate"
@@ -14,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/twmb/avro/ocf"
 
+	"sinter/shared/manifests/avroblock"
 	"sinter/shared/merge/column"
 	"sinter/shared/merge/internal/avrorow"
 )
@@ -73,7 +72,7 @@ func (s *avroSettings) chooseCodec(name string, level int) error {
 	switch strings.ToLower(name) {
 	case "gzip":
 		s.codec = "deflate"
-		s.compress = deflater(min(cmp.Or(max(level, 0), 6), flate.BestCompression))
+		s.compress = avroblock.Deflater(min(cmp.Or(max(level, 0), 6), flate.BestCompression))
 	case "zstd":
 		zstd, err := column.NewCodec(name, level)
 		s.codec = "zstandard"
@@ -89,25 +88,4 @@ func (s *avroSettings) chooseCodec(name string, level int) error {
 		return errors.New("use gzip, zstd, snappy or uncompressed")
 	}
 	return nil
-}
-
-// deflaters has the idle compressors of each level, whose tables are larger than a block.
-var deflaters [flate.BestCompression + 1]sync.Pool
-
-func deflater(level int) func([]byte) ([]byte, error) {
-	return func(records []byte) (_ []byte, err error) {
-		w, reused := deflaters[level].Get().(*flate.Writer)
-		if !reused {
-			w, err = flate.NewWriter(nil, level)
-			if err != nil {
-				return nil, err
-			}
-		}
-		defer deflaters[level].Put(w)
-		var compressed bytes.Buffer
-		w.Reset(&compressed)
-		_, err = w.Write(records)
-		err = errors.Join(err, w.Close())
-		return compressed.Bytes(), err
-	}
 }
