@@ -18,7 +18,10 @@ import (
 
 const (
 	concurrentFetches = 8
-	cacheBytes        = 32 << 20
+	// Small manifests are fetched more at a time: as many as fit in fetchedBytes, up to mostFetches.
+	mostFetches  = 32
+	fetchedBytes = 8 << 20
+	cacheBytes   = 32 << 20
 )
 
 // Detail is how much of each entry to decode.
@@ -52,7 +55,7 @@ func (r *Reader) Each(ctx context.Context, store objects.Store, list []iceberg.M
 		data     []byte
 		err      error
 	}
-	for f := range prefetch.Ordered(ctx, slices.Values(list), concurrentFetches, func(m iceberg.ManifestFile) fetched {
+	for f := range prefetch.Ordered(ctx, slices.Values(list), fetchesAhead(list), func(m iceberg.ManifestFile) fetched {
 		if err := limits.Check(limits.Manifest, m.Length()); err != nil {
 			return fetched{err: unreadable("manifest", m.FilePath(), err)}
 		}
@@ -67,6 +70,17 @@ func (r *Reader) Each(ctx context.Context, store objects.Store, list []iceberg.M
 		}
 	}
 	return ctx.Err()
+}
+
+func fetchesAhead(list []iceberg.ManifestFile) int {
+	var largest int64
+	for _, m := range list {
+		largest = max(largest, m.Length())
+	}
+	if largest == 0 { // the lengths are unknown
+		return concurrentFetches
+	}
+	return int(min(max(fetchedBytes/largest, concurrentFetches), mostFetches))
 }
 
 func (r *Reader) get(ctx context.Context, store objects.Store, m iceberg.ManifestFile) ([]byte, error) {

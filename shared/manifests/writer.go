@@ -19,6 +19,7 @@ import (
 	"sinter/shared/layout"
 	"sinter/shared/objects"
 	"sinter/shared/partition"
+	"sinter/shared/prefetch"
 )
 
 // Writer streams entries into manifests of the table's target size, one series
@@ -146,10 +147,19 @@ func (w *Writer) start(spec *partition.Spec, content iceberg.ManifestContent) (*
 }
 
 func (w *Writer) store(ctx context.Context, id series) error {
+	upload, err := w.seal(ctx, id)
+	if err != nil {
+		return err
+	}
+	return upload()
+}
+
+// seal ends a manifest and verifies it, and returns the call that stores it.
+func (w *Writer) seal(ctx context.Context, id series) (upload func() error, _ error) {
 	m := w.open[id]
 	delete(w.open, id)
 	if err := m.container.Close(); err != nil {
-		return err
+		return nil, err
 	}
 	location := objects.Join(w.folder, uuid.NewString()+"-m0.avro")
 	b := iceberg.NewManifestFile(w.version, location, int64(m.data.Len()), int32(id.spec), w.snapshotID).Content(id.content)
@@ -161,21 +171,35 @@ func (w *Writer) store(ctx context.Context, id series) error {
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if sum.Sum64() != m.sum.Sum64() {
-		return fmt.Errorf("verification of the new manifest %s failed: its entries differ from those written", location)
+		return nil, fmt.Errorf("verification of the new manifest %s failed: its entries differ from those written", location)
 	}
 	w.finished = append(w.finished, manifest)
-	return objects.Put(ctx, w.table.Store, location, m.data.Bytes())
+	return func() error { return objects.Put(ctx, w.table.Store, location, m.data.Bytes()) }, nil
 }
 
 // Finish stores the open manifests, and returns all that were written.
 func (w *Writer) Finish(ctx context.Context) ([]iceberg.ManifestFile, error) {
-	for _, id := range slices.SortedFunc(maps.Keys(w.open), series.compare) {
-		if err := w.store(ctx, id); err != nil {
-			return nil, err
+	return FinishAll(ctx, w)
+}
+
+// FinishAll is Finish for several writers, whose manifests it stores at the same time.
+func FinishAll(ctx context.Context, writers ...*Writer) (written []iceberg.ManifestFile, _ error) {
+	var uploads []func() error
+	for _, w := range writers {
+		for _, id := range slices.SortedFunc(maps.Keys(w.open), series.compare) {
+			upload, err := w.seal(ctx, id)
+			if err != nil {
+				return nil, err
+			}
+			uploads = append(uploads, upload)
 		}
+		written = append(written, w.finished...)
 	}
-	return w.finished, nil
+	if err := prefetch.Together(uploads...); err != nil {
+		return nil, err
+	}
+	return written, nil
 }

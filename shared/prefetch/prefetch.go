@@ -1,11 +1,13 @@
-// Package prefetch hides the latency of storage behind an ordered loop.
+// Package prefetch hides the latency of storage behind an ordered loop, or behind other requests.
 package prefetch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"runtime/debug"
+	"sync"
 )
 
 // Ordered runs fetch on up to about ahead items at once, and yields the results
@@ -54,6 +56,22 @@ func Gated[In, Out any](ctx context.Context, items func(context.Context) iter.Se
 			panic(crash)
 		}
 	}
+}
+
+// Together makes some calls at the same time, waits for all, and returns the error of the first that has one.
+// A panic in a call is raised here.
+func Together(calls ...func() error) error {
+	outcomes := make([]func() error, len(calls))
+	var running sync.WaitGroup
+	for i, call := range calls {
+		running.Go(func() { outcomes[i] = settle(func(call func() error) error { return call() }, call) })
+	}
+	running.Wait()
+	var first error
+	for _, outcome := range outcomes {
+		first = cmp.Or(first, outcome())
+	}
+	return first
 }
 
 // catch is deferred, and describes a panic with the stack of its own goroutine.

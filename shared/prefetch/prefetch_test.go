@@ -1,6 +1,7 @@
 package prefetch
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -32,4 +33,26 @@ func TestAPanicAmongTheItemsReachesTheLoop(t *testing.T) {
 	for n := range Ordered(t.Context(), items, 4, func(n int) int { return n }) {
 		got = append(got, n)
 	}
+}
+
+func TestCallsTogetherOverlapAndTheFirstErrorCounts(t *testing.T) {
+	first, second := errors.New("first"), errors.New("second")
+	meeting := make(chan struct{})
+	err := Together(
+		func() error { return nil },
+		func() error {
+			<-meeting
+			return first
+		},
+		func() error {
+			meeting <- struct{}{}
+			return second
+		},
+	)
+	require.Equal(t, first, err)
+}
+
+func TestAPanicAmongCallsTogetherReachesTheCaller(t *testing.T) {
+	defer func() { require.Contains(t, fmt.Sprint(recover()), "no second call") }()
+	_ = Together(func() error { return errors.New("first") }, func() error { panic("no second call") })
 }

@@ -108,12 +108,8 @@ func (s *Swap) write(ctx context.Context, t *catalog.Table, reader *manifests.Re
 	if err != nil {
 		return nil, err
 	}
-	first, err := current.Finish(ctx)
-	if err != nil {
-		return nil, err
-	}
-	second, err := removals.Finish(ctx)
-	return slices.Concat(first, second, kept), err
+	written, err := manifests.FinishAll(ctx, current, removals)
+	return append(written, kept...), err
 }
 
 // summary says overwrite, so that streaming readers do not take the rows for new ones, and other writers check them for conflicts.

@@ -210,13 +210,12 @@ func (c *commit) writeManifests(ctx context.Context, h *head, r rewriting, last 
 	if err != nil {
 		return err
 	}
-	first, err := current.Finish(ctx)
+	list, err := manifests.FinishAll(ctx, current, removals)
 	if err != nil {
 		return err
 	}
-	second, err := removals.Finish(ctx)
-	*last = written{r.from, append(first, second...)}
-	return err
+	*last = written{r.from, list}
+	return nil
 }
 
 func describeFile(

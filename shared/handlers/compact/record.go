@@ -11,6 +11,7 @@ import (
 	"sinter/shared/ledger"
 	"sinter/shared/merge"
 	"sinter/shared/partition"
+	"sinter/shared/prefetch"
 	"sinter/shared/work"
 )
 
@@ -164,10 +165,10 @@ func (a *attempt) storeReady(ctx context.Context, ready []ran, chunk *job.Chunk)
 		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", splicedRows, "streamed_rows", streamedRows,
 		"copied_pages", copiedPages)
 	movesRows := func(g ran) bool { return len(g.Inputs) > 0 && !g.Unread }
+	writeResult := func() error { return a.Work.Result(a.Job, a.Chunk, a.owner).Write(ctx, result) }
+	writeTrail := func() error { return a.Work.Trail(a.Job, a.Chunk, a.owner).Write(ctx, trail) }
 	if result.Base.FormatVersion > 1 && slices.ContainsFunc(ready, movesRows) {
-		if err := a.Work.Trail(a.Job, a.Chunk, a.owner).Write(ctx, trail); err != nil {
-			return err
-		}
+		return prefetch.Together(writeTrail, writeResult)
 	}
-	return a.Work.Result(a.Job, a.Chunk, a.owner).Write(ctx, result)
+	return writeResult()
 }

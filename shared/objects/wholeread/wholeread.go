@@ -8,18 +8,28 @@ import (
 	"fmt"
 
 	"sinter/shared/objects"
+	"sinter/shared/prefetch"
 )
 
-// Store asks for an object's size after each Get.
+// Store asks for an object's size beside each Get.
 type Store struct{ objects.Store }
 
 // Get implements objects.Store. Its errors are worth another try.
 func (s Store) Get(ctx context.Context, location string) ([]byte, error) {
-	data, err := s.Store.Get(ctx, location)
-	if err != nil {
+	var data []byte
+	var size int64
+	read := func() (err error) {
+		data, err = s.Store.Get(ctx, location)
+		return err
+	}
+	measure := func() (err error) {
+		size, err = s.Size(ctx, location)
+		return err
+	}
+	if err := prefetch.Together(read, measure); err != nil {
 		return nil, err
 	}
-	if err := Check(ctx, s.Store, location, data); err != nil {
+	if err := checkSize(location, data, size); err != nil {
 		return nil, err
 	}
 	return data, nil
@@ -31,6 +41,10 @@ func Check(ctx context.Context, store objects.Store, location string, data []byt
 	if err != nil {
 		return err
 	}
+	return checkSize(location, data, size)
+}
+
+func checkSize(location string, data []byte, size int64) error {
 	if size != int64(len(data)) {
 		return fmt.Errorf("read %s: the store sent %d of its %d bytes", location, len(data), size)
 	}

@@ -3,24 +3,29 @@ package rewriting
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"sinter/shared/flow/tasks/task"
 	"sinter/shared/job"
+	"sinter/shared/prefetch"
 	"sinter/shared/snapshot"
 	"sinter/shared/work"
 )
+
+const concurrentReads = 8
 
 // Commit commits a job's ready chunks in one snapshot, which is a replace unless they remove rows.
 func Commit(ctx context.Context, c task.Commit, removes task.Removal) (task.Committed, error) {
 	j := c.Job
 	replace := EmptyReplace(c)
 	replace.RemovesRows = removes == task.Rows
+	results, err := readResults(ctx, c)
+	if err != nil {
+		return task.Committed{}, err
+	}
 	groups := map[int][]work.Rewrite{}
-	for _, n := range j.Commit.Chunks {
-		result, err := c.Jobs.Work.Result(j.ID, n, j.Chunks[n].Owner).Read(ctx)
-		if err != nil {
-			return task.Committed{}, err
-		}
+	for i, n := range j.Commit.Chunks {
+		result := results[i]
 		replace.Base = result.Base // the chunks of a job share it
 		groups[n] = result.Groups()
 		for place, g := range groups[n] {
@@ -42,6 +47,24 @@ func Commit(ctx context.Context, c task.Commit, removes task.Removal) (task.Comm
 		NoteUntagged(j, outcome)
 	}
 	return task.Committed{Forbidden: outcome.Forbidden, Record: record, Dropped: outcome.Dropped}, nil
+}
+
+// readResults returns the results of the chunks to commit, in their order.
+func readResults(ctx context.Context, c task.Commit) (results []work.Result, _ error) {
+	type read struct {
+		result work.Result
+		err    error
+	}
+	for r := range prefetch.Ordered(ctx, slices.Values(c.Job.Commit.Chunks), concurrentReads, func(n int) read {
+		result, err := c.Jobs.Work.Result(c.Job.ID, n, c.Job.Chunks[n].Owner).Read(ctx)
+		return read{result, err}
+	}) {
+		if r.err != nil {
+			return nil, r.err
+		}
+		results = append(results, r.result)
+	}
+	return results, ctx.Err()
 }
 
 // NoteUntagged records why a job's tag was not moved, if it was not.
