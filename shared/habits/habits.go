@@ -2,7 +2,6 @@
 package habits
 
 import (
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -32,7 +31,7 @@ func Of(m table.Metadata) due.Habits {
 		Unpublished:     unpublished(m),
 	}
 	var commits []time.Time
-	for s := range ancestors(m, m.CurrentSnapshot()) {
+	for s := range health.Ancestors(m, m.CurrentSnapshot()) {
 		h.Since = committedAt(s)
 		if s.ParentSnapshotID == nil {
 			h.Since = time.Time{}
@@ -76,7 +75,7 @@ func Recent(m table.Metadata, after time.Time) (recent map[int64]time.Time, befo
 // RecentUpTo is Recent for the branch that has this head, which may be nil.
 func RecentUpTo(m table.Metadata, head *table.Snapshot, after time.Time) (recent map[int64]time.Time, before *int64) {
 	recent = map[int64]time.Time{}
-	for s := range ancestors(m, head) {
+	for s := range health.Ancestors(m, head) {
 		if !committedAt(s).After(after) {
 			break
 		}
@@ -118,19 +117,6 @@ func isStatement(s *table.Snapshot) bool {
 
 func replacesPartitions(s *table.Snapshot) bool {
 	return isTrue(health.Property(s, "replace-partitions"))
-}
-
-// ancestors yields a snapshot and its parents, as far as the table has them.
-func ancestors(m table.Metadata, s *table.Snapshot) iter.Seq[*table.Snapshot] {
-	return func(yield func(*table.Snapshot) bool) {
-		seen := map[int64]bool{} // damaged metadata may have a cycle
-		for s := s; s != nil && !seen[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
-			seen[s.SnapshotID] = true
-			if !yield(s) || s.ParentSnapshotID == nil {
-				return
-			}
-		}
-	}
 }
 
 func committedAt(s *table.Snapshot) time.Time { return time.UnixMilli(s.TimestampMs) }

@@ -40,7 +40,7 @@ func IdleAuditBranches(m table.Metadata) (names []string) {
 func staged(m table.Metadata, head *table.Snapshot, audited bool) (found []due.Unpublished) {
 	onMain := map[int64]bool{}
 	published := map[string]bool{}
-	for s := range ancestors(m, head) {
+	for s := range health.Ancestors(m, head) {
 		onMain[s.SnapshotID] = true
 		published[health.Property(s, "wap.id")] = true
 		published[health.Property(s, "published-wap-id")] = true
@@ -82,7 +82,7 @@ func branched(m table.Metadata, head *table.Snapshot, audited bool) (found []due
 			continue
 		}
 		work := due.Unpublished{Branch: name, Snapshot: ref.SnapshotID, Audited: audited}
-		for s := range ancestors(m, m.SnapshotByID(ref.SnapshotID)) {
+		for s := range health.Ancestors(m, m.SnapshotByID(ref.SnapshotID)) {
 			if s.ParentSnapshotID != nil && *s.ParentSnapshotID == head.SnapshotID {
 				work.Began = committedAt(s)
 				found = append(found, work)

@@ -1,6 +1,10 @@
 package health
 
-import "github.com/apache/iceberg-go/table"
+import (
+	"iter"
+
+	"github.com/apache/iceberg-go/table"
+)
 
 // Ancestry is what a table's metadata shows of the way from a snapshot to the head of a branch.
 type Ancestry int
@@ -33,6 +37,19 @@ func AncestryOf(m table.Metadata, branch string, id, sequence int64) Ancestry {
 		}
 	}
 	return NotShown
+}
+
+// Ancestors yields a snapshot and then its ancestors, as far as the table has them.
+func Ancestors(m table.Metadata, s *table.Snapshot) iter.Seq[*table.Snapshot] {
+	return func(yield func(*table.Snapshot) bool) {
+		seen := map[int64]bool{} // damaged metadata may have a cycle
+		for s := s; s != nil && !seen[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
+			seen[s.SnapshotID] = true
+			if !yield(s) || s.ParentSnapshotID == nil {
+				return
+			}
+		}
+	}
 }
 
 // lineage returns a snapshot's id and those of its known ancestors, of which the last may have expired.

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/health"
 	"sinter/shared/merge"
 )
 
@@ -125,7 +126,7 @@ func chooseBasis(m table.Metadata, w wish) (best basis) {
 	}
 	var removed int64
 	since := w.target
-	for s := range lineage(m, w.target) {
+	for s := range health.Ancestors(m, w.target) {
 		if since == nil {
 			since = s
 		}

@@ -1,27 +1,12 @@
 package statistics
 
 import (
-	"iter"
-
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/habits"
 	"sinter/shared/health"
 )
-
-// lineage yields a snapshot and then its ancestors, as far as they have not expired.
-func lineage(m table.Metadata, s *table.Snapshot) iter.Seq[*table.Snapshot] {
-	return func(yield func(*table.Snapshot) bool) {
-		seen := map[int64]bool{}
-		for s := s; s != nil && !seen[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
-			seen[s.SnapshotID] = true
-			if !yield(s) || s.ParentSnapshotID == nil {
-				return
-			}
-		}
-	}
-}
 
 func isChildOf(s *table.Snapshot, parent int64) bool {
 	return s.ParentSnapshotID != nil && *s.ParentSnapshotID == parent
@@ -75,7 +60,7 @@ func touchesNoOldRow(m table.Metadata, s *table.Snapshot) bool {
 // latestWithRowsOf returns the newest snapshot of main that has the rows of base, or else base. That may have expired, and is then nil.
 func latestWithRowsOf(m table.Metadata, base int64) *table.Snapshot {
 	var latest *table.Snapshot
-	for s := range lineage(m, m.CurrentSnapshot()) {
+	for s := range health.Ancestors(m, m.CurrentSnapshot()) {
 		switch {
 		case !keepsRows(s):
 			latest = nil
@@ -105,7 +90,7 @@ func additionsSince(m table.Metadata, target *table.Snapshot, since, sequence in
 	if target.SnapshotID == since {
 		return a, true
 	}
-	for s := range lineage(m, target) {
+	for s := range health.Ancestors(m, target) {
 		a.later[s.SnapshotID] = health.Operation(s)
 		if isChildOf(s, since) {
 			return a, true

@@ -13,6 +13,7 @@ import (
 
 	"sinter/shared/catalog"
 	"sinter/shared/flow/tasks/task"
+	"sinter/shared/health"
 	"sinter/shared/prefetch"
 	"sinter/shared/rewrite/sketch"
 	"sinter/shared/work"
@@ -150,7 +151,7 @@ func keptBlobs(ctx context.Context, t *catalog.Table, target *table.Snapshot, co
 // latestFile returns the statistics of a snapshot or of its nearest ancestor that has any. They may be zero.
 func latestFile(m table.Metadata, target *table.Snapshot) table.StatisticsFile {
 	files := filesOf(m)
-	for s := range lineage(m, target) {
+	for s := range health.Ancestors(m, target) {
 		if file, has := files[s.SnapshotID]; has {
 			return file
 		}

@@ -31,7 +31,7 @@ type Chain struct {
 // ChainOf finds the snapshots of a run's jobs on main. It does no I/O, and returns a job.Refusal if main no longer has them.
 func ChainOf(m table.Metadata, run []job.Job) (Chain, error) {
 	c := Chain{Removals: map[int64]bool{}}
-	ancestors := ancestorsOf(m)
+	ancestors := slices.Collect(health.Ancestors(m, m.CurrentSnapshot()))
 	accounted := map[string]bool{}
 	oldest := -1
 	for i, s := range ancestors {
@@ -73,19 +73,6 @@ func lost(m table.Metadata, id string) error {
 		return job.Refusef("its snapshot %s is not in the history of main: the table was rolled back, or later snapshots have expired", id)
 	}
 	return job.Refusef("its snapshot %s has expired; %s", id, undoExpiry)
-}
-
-// ancestorsOf returns the head of main and its ancestors, as far as the table has them.
-func ancestorsOf(m table.Metadata) (ancestors []*table.Snapshot) {
-	seen := map[int64]bool{} // damaged metadata may have a cycle
-	for s := m.CurrentSnapshot(); s != nil && !seen[s.SnapshotID]; s = m.SnapshotByID(*s.ParentSnapshotID) {
-		seen[s.SnapshotID] = true
-		ancestors = append(ancestors, s)
-		if s.ParentSnapshotID == nil {
-			break
-		}
-	}
-	return ancestors
 }
 
 // Undoes is the value of UndoesKey for the snapshot that undoes the removals.
