@@ -12,7 +12,19 @@ var listWrapping = regexp.MustCompile(`(?is)^(?:columns\s*=>?\s*)?(?:array\s*)?(
 
 // ColumnList splits a list of columns as people type or paste it: a, b or array('a', 'b').
 // Column reads each item, and the items joined by commas are the same list.
-func ColumnList(text string) (items []string, _ error) {
+func ColumnList(text string) ([]string, error) {
+	items, closed := SplitList(text)
+	if !closed {
+		return nil, fmt.Errorf("%.200q has an unclosed quote; write it as id, name", text)
+	}
+	if items == nil {
+		return nil, errors.New("the list of columns is empty; write it as id, name")
+	}
+	return items, nil
+}
+
+// SplitList splits such a list of anything, which may be empty. It fails if a quote is not closed.
+func SplitList(text string) (items []string, closed bool) {
 	rest := strings.TrimSpace(text)
 	if wrapped := listWrapping.FindStringSubmatch(rest); wrapped != nil {
 		rest = wrapped[1] + wrapped[2]
@@ -20,17 +32,14 @@ func ColumnList(text string) (items []string, _ error) {
 	for rest != "" {
 		item, after, closed := cutItem(strings.TrimSpace(rest))
 		if !closed {
-			return nil, fmt.Errorf("%.200q has an unclosed quote; write it as id, name", text)
+			return nil, false
 		}
 		if item != "" {
 			items = append(items, item)
 		}
 		rest = after
 	}
-	if items == nil {
-		return nil, errors.New("the list of columns is empty; write it as id, name")
-	}
-	return items, nil
+	return items, true
 }
 
 // cutItem returns what comes before and after the first comma outside quotes. A string of SQL's loses its quotes.

@@ -6,33 +6,47 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"sinter/shared/names"
 )
 
-var listWrapping = regexp.MustCompile(`(?is)^\s*(?:array\s*\((.*)\)|(?:array\s*)?\[(.*)\])\s*$`)
-
-// itemsOf returns the distinct items of lists that are separated by commas. Each may be in SQL's ARRAY(...), and its items in quotes.
-func itemsOf(lists []string) (items []string) {
+// itemsOf returns the distinct items of lists as names.SplitList reads them, without their quotes.
+func itemsOf(lists []string) (items []string, _ error) {
 	for _, list := range lists {
-		for item := range strings.SplitSeq(listWrapping.ReplaceAllString(list, "$1$2"), ",") {
+		quoted, closed := names.SplitList(list)
+		if !closed {
+			return nil, fmt.Errorf("%.200q has an unclosed quote", list)
+		}
+		for item := range strings.SplitSeq(strings.Join(quoted, ","), ",") { // a whole list may be in quotes
 			item = strings.Trim(item, " \t\r\n'\"`")
 			if item != "" && !slices.Contains(items, item) {
 				items = append(items, item)
 			}
 		}
 	}
-	return items
+	return items, nil
 }
 
-// parseSnapshotIDs returns the ids as Go prints them. Spark's literals may end in L.
+// pastedID is a snapshot id, perhaps as the argument of a procedure or a long of Java's.
+var pastedID = regexp.MustCompile(`(?i)^(?:snapshot_id\s*=>?\s*)?'?([-+]?\d+)L?'?$`)
+
+func parseSnapshotID(text string) (id int64, ok bool) {
+	id, err := strconv.ParseInt(pastedID.ReplaceAllString(text, "$1"), 10, 64)
+	return id, err == nil
+}
+
+// parseSnapshotIDs returns the ids as Go prints them.
 func parseSnapshotIDs(lists []string) (ids []string, _ error) {
-	for _, item := range itemsOf(lists) {
-		for text := range strings.FieldsSeq(item) {
-			id, err := strconv.ParseInt(strings.TrimRight(text, "Ll"), 10, 64)
-			if err != nil {
-				return nil, fmt.Errorf("%q is not a snapshot id; give whole numbers, separated by commas", text)
-			}
-			ids = append(ids, strconv.FormatInt(id, 10))
+	items, err := itemsOf(lists)
+	if err != nil {
+		return nil, err
+	}
+	for text := range strings.FieldsSeq(strings.Join(items, " ")) {
+		id, ok := parseSnapshotID(text)
+		if !ok {
+			return nil, fmt.Errorf("%q is not a snapshot id; give whole numbers, separated by commas", text)
 		}
+		ids = append(ids, strconv.FormatInt(id, 10))
 	}
 	return ids, nil
 }

@@ -100,9 +100,12 @@ func (q TaskRequest) order(command task.Command) (job.Order, error) {
 		Location:      policy.Unquote(orZero(q.Location)),
 		CleanMetadata: q.CleanExpiredMetadata,
 		SpecID:        q.SpecID,
-		SortBy:        itemsOf(q.SortBy),
 	}
 	var err error
+	order.SortBy, err = itemsOf(q.SortBy)
+	if err != nil {
+		return order, fmt.Errorf("--sort-by: %w", err)
+	}
 	order.SnapshotIDs, err = parseSnapshotIDs(q.SnapshotIDs)
 	switch {
 	case err != nil:

@@ -2,16 +2,11 @@ package control
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 
 	"sinter/shared/job"
 	"sinter/shared/names"
 	"sinter/shared/policy"
 )
-
-// pastedID is a snapshot id, perhaps as the argument of a procedure or a long of Java's.
-var pastedID = regexp.MustCompile(`(?i)^(?:snapshot_id\s*=>?\s*)?'?(-?\d+)L?'?$`)
 
 // addStatistics reads the flags that say what statistics to compute.
 func (q TaskRequest) addStatistics(order *job.Order) error {
@@ -25,9 +20,8 @@ func (q TaskRequest) addStatistics(order *job.Order) error {
 	if q.SnapshotID == nil {
 		return nil
 	}
-	digits := pastedID.ReplaceAllString(policy.Unquote(string(*q.SnapshotID)), "$1")
-	id, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil {
+	id, ok := parseSnapshotID(policy.Unquote(string(*q.SnapshotID)))
+	if !ok {
 		return fmt.Errorf("--snapshot-id %.50q is not the id of a snapshot; give all its digits, as the table's snapshots list them", *q.SnapshotID)
 	}
 	order.SnapshotID = &id
