@@ -85,6 +85,7 @@ func newSettings(table Table) (*settings, error) {
 		Codec:            codec,
 		Adaptive:         s.codec == format.Zstd && level == 0,
 		PageBytes:        int(min(p.size("write.parquet.page-size-bytes", 1<<20), share)),
+		PageMemory:       int(share),
 		PageRows:         int(p.size("write.parquet.page-row-limit", 20_000)),
 		DictionaryBytes:  int(p.size("write.parquet.dict-size-bytes", 2<<20)),
 		DictionaryMemory: max(dictionaryMemory/len(out.leaves), 32<<10),

@@ -11,6 +11,8 @@ const (
 	leastCopiedShare = 16
 	// copyTolerance is how much larger a copied page may be than the Writer would have made it.
 	copyTolerance = 1.02
+	// After so many plain pages, the Writer compresses one itself to see how large it would make them.
+	sampleEvery = 32
 )
 
 // storedPage is a version 1 page of plain values, as an input has it. The zero value is none.
@@ -25,11 +27,7 @@ type storedPage struct {
 
 // pageCopy is the input's page that a Writer has come to. With a body, the open page started where that one does.
 // If the two also end together, the body is stored as it is. Statistics and verification go by its values all the same.
-type pageCopy struct {
-	storedPage
-	// ownRatio is what compression left of a recent plain page that was not copied.
-	ownRatio float64
-}
+type pageCopy storedPage
 
 func (c *pageCopy) release() {
 	buffers.Put(c.body)
@@ -53,7 +51,7 @@ func (w *Writer) follow(next storedPage) error {
 	if worthwhile {
 		// The reader's buffer may be gone before the page ends.
 		next.body = append(buffers.Get(len(next.body))[:0], next.body...)
-		w.copying.storedPage = next
+		w.copying = pageCopy(next)
 	}
 	return nil
 }
@@ -64,7 +62,13 @@ func (w *Writer) worthCopying(p storedPage) bool {
 	}
 	// Writers look at a page's size only now and then.
 	withinLimits := p.entries <= w.options.PageRows && p.size <= w.options.PageBytes+w.options.PageBytes/4
-	largeEnough := p.size >= w.options.PageBytes/leastCopiedShare || p.entries == w.options.PageRows
-	asSmallAsOurs := float64(len(p.body)) <= float64(p.size)*w.copying.ownRatio*copyTolerance
-	return withinLimits && largeEnough && asSmallAsOurs
+	fitsMemory := w.options.PageMemory == 0 || p.size+len(p.body) <= w.options.PageMemory
+	asSmallAsOurs := !w.sampleIsDue() && float64(len(p.body)) <= float64(p.size)*w.sampleRatio*copyTolerance
+	return withinLimits && fitsMemory && w.isLarge(p.entries, p.size) && asSmallAsOurs
 }
+
+func (w *Writer) isLarge(entries, size int) bool {
+	return size >= w.options.PageBytes/leastCopiedShare || entries == w.options.PageRows
+}
+
+func (w *Writer) sampleIsDue() bool { return w.sampleRatio == 0 || w.sinceSample >= sampleEvery }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/parquet-go/parquet-go/compress/gzip"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -119,4 +120,19 @@ func TestAPageIsCopiedOnlyIfTheTableWouldWantItAsItIs(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, c.want, chunk.CopiedPages, name)
 	}
+}
+
+func TestAPageOfNullsDoesNotMakeBadlyCompressedPagesLookSmall(t *testing.T) {
+	const rows = 4000
+	nulls := Vector{Entries: 400, Def: make([]uint8, 400)}
+	v := uniqueTexts(rand.New(rand.NewPCG(1, 2)), rows)
+	in, out := pagesOf(t, "gzip", 400), pagesOf(t, "gzip", 400)
+	in.Codec = &gzip.Codec{Level: gzip.HuffmanOnly}
+	w := NewWriter(text, out)
+	require.NoError(t, w.Write(nulls))
+	reader := readerOf(chunkOf(t, in, v), rows)
+	require.NoError(t, reader.Read(rows, func(v Vector) error { return w.WriteCoded(v, reader.Codes()) }))
+	chunk, err := w.Finish()
+	require.NoError(t, err)
+	require.Zero(t, chunk.CopiedPages)
 }

@@ -21,7 +21,8 @@ type Filter struct {
 // Reset starts on a run of rows, and takes a flag for each.
 func (f *Filter) Reset(dead []bool) { f.dead = dead }
 
-// Apply returns the entries of v that belong to live rows. They are valid until the next call.
+// Apply returns the entries of v that belong to live rows. They are valid until the next call, and
+// no longer than v is.
 func (f *Filter) Apply(t Type, v Vector) Vector {
 	f.untouched = t.MaxRep == 0 && v.Entries > 0 && bytes.IndexByte(unsafecast.Slice[uint8](f.dead[:v.Entries]), 1) < 0
 	if f.untouched {

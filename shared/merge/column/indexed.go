@@ -82,13 +82,13 @@ func distinct(dst, indexes []int32, seen []bool) []int32 {
 	n := 0
 	for index, occurs := range seen {
 		dst[n] = int32(index)
-		n += count(occurs)
+		n += oneIf(occurs)
 	}
 	return dst[:n]
 }
 
-// count lets a loop write every item and advance past only some, where a branch would be mispredicted.
-func count(condition bool) int {
+// oneIf lets a loop write every item and advance past only some, where a branch would be mispredicted.
+func oneIf(condition bool) int {
 	if condition {
 		return 1
 	}

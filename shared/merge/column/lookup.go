@@ -112,7 +112,7 @@ func otherNumbers[T uint32 | uint64](missed []int32, values, dictionary []T, gue
 	n := 0
 	for i, value := range values[:len(guesses)] {
 		missed[n] = int32(i)
-		n += count(dictionary[guesses[i]] != value)
+		n += oneIf(dictionary[guesses[i]] != value)
 	}
 	return missed[:n]
 }
@@ -134,7 +134,7 @@ func otherArrays(missed []int32, width int, values, dictionary Values, guesses [
 		missed[n] = int32(i)
 		value, stored := values.At(width, i), dictionary.At(width, int(index))
 		if len(value) > wordsBytes || cap(value) < wordsBytes || cap(stored) < wordsBytes {
-			n += count(!bytes.Equal(value, stored))
+			n += oneIf(!bytes.Equal(value, stored))
 			continue
 		}
 		a, b := (*[wordsBytes]byte)(value[:wordsBytes]), (*[wordsBytes]byte)(stored[:wordsBytes])
@@ -144,7 +144,7 @@ func otherArrays(missed []int32, width int, values, dictionary Values, guesses [
 		difference |= (le.Uint64(a[8:]) ^ le.Uint64(b[8:])) & mask[1]
 		difference |= (le.Uint64(a[16:]) ^ le.Uint64(b[16:])) & mask[2]
 		difference |= (le.Uint64(a[24:]) ^ le.Uint64(b[24:])) & mask[3]
-		n += count(difference != 0)
+		n += oneIf(difference != 0)
 	}
 	return missed[:n]
 }

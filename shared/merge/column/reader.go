@@ -217,7 +217,9 @@ func (r *Reader) readData(page *Page) error {
 	}
 	// A page of a repeated column may end inside a row, which ours must not.
 	if h.Encoding == format.Plain && r.t.MaxRep == 0 && r.OfferPages {
-		r.stored = storedPage{serials.Add(1), r.codec, int(h.NumValues), int(page.Header.UncompressedSize), page.Body}
+		r.stored = storedPage{
+			serial: serials.Add(1), codec: r.codec, entries: int(h.NumValues), size: int(page.Header.UncompressedSize), body: page.Body,
+		}
 	}
 	return r.decodePage(int(h.NumValues), rep, def, h.Encoding, data)
 }

@@ -72,7 +72,7 @@ func (r *remap) firstUses(dst, indexes []int32) []int32 {
 		reference := known[index]
 		known[index] = reference & math.MaxInt32
 		dst[n] = int32(i)
-		n += count(reference < 0)
+		n += oneIf(reference < 0)
 	}
 	return dst[:n]
 }

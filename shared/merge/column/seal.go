@@ -10,12 +10,8 @@ import (
 	"sinter/shared/merge/stride"
 )
 
-const (
-	// A smaller page is compressed before another core could wake.
-	leastSharedBytes = 64 << 10
-	// One plain page in ownEvery is never given to helpers, so that its size is known at once.
-	ownEvery = 16
-)
+// A smaller page is compressed before another core could wake.
+const leastSharedBytes = 64 << 10
 
 // Helpers compress a Writer's pages on other cores, so that one large column does not leave those idle.
 type Helpers interface {
@@ -53,22 +49,34 @@ func (p *sealedPage) frame(header footer.PageHeader, compressed []byte, size int
 }
 
 // sealPlain is seal for a page of plain values, and gives s up. The bytes do not depend on who compresses them.
-func (w *Writer) sealPlain(p *sealedPage, s *workspace, layout stride.Layout, header footer.PageHeader) {
-	own := w.plainPages%ownEvery == 0
-	w.plainPages++
-	trialIsDue := w.options.Adaptive && w.plainMethod.untried <= 0
-	if own || trialIsDue || w.Helpers == nil || len(s.body) < leastSharedBytes {
-		p.seal(s, &w.plainMethod, layout, header, &w.options)
-		if own {
-			w.copying.ownRatio = float64(len(p.data)) / float64(p.size)
-		}
-		workspaces.Put(s)
-		return
+func (w *Writer) sealPlain(p *sealedPage, s *workspace, layout stride.Layout, header footer.PageHeader) error {
+	size := len(s.body)
+	isSample := w.sampleIsDue() && w.pageBytes > 0 && w.isLarge(w.page.Entries, size)
+	w.sinceSample++
+	// Several huge values must not wait in memory at once.
+	shareable := w.Helpers != nil && size >= leastSharedBytes && size <= 2*w.options.PageBytes
+	if shareable && !isSample && w.plainMethod.skipTrial(&w.options) {
+		chooser := methodChooser{method: w.plainMethod.method, untried: 1}
+		w.Helpers.Do(func() {
+			p.seal(s, &chooser, layout, header, &w.options)
+			workspaces.Put(s)
+		})
+		return nil
 	}
-	chooser := w.plainMethod
-	w.plainMethod.untried--
-	w.Helpers.Do(func() {
-		p.seal(s, &chooser, layout, header, &w.options)
-		workspaces.Put(s)
-	})
+	defer workspaces.Put(s)
+	p.seal(s, &w.plainMethod, layout, header, &w.options)
+	if isSample {
+		w.sampleRatio = float64(len(p.data)) / float64(p.size)
+		w.sinceSample = 0
+	}
+	return p.err
+}
+
+// skipTrial counts a page that a copy of the chooser will compress, unless a trial is due.
+func (e *methodChooser) skipTrial(options *Options) bool {
+	if options.Adaptive && e.untried <= 0 {
+		return false
+	}
+	e.untried--
+	return true
 }

@@ -1,10 +1,12 @@
 package column
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/require"
 )
 
@@ -29,4 +31,24 @@ func TestHelpersChangeNoByteOfAChunk(t *testing.T) {
 	got, err := helped.Finish()
 	require.NoError(t, err)
 	require.Equal(t, chunkOf(t, options, v), got)
+}
+
+func TestAHugeRowIsNotSharedAndLeavesNoBufferBehind(t *testing.T) {
+	const elements = 1 << 20
+	list := Vector{Entries: elements, Def: bytes.Repeat([]byte{1}, elements), Rep: bytes.Repeat([]byte{1}, elements)}
+	list.Rep[0] = 0
+	list.Values.Data = make([]byte, 8*elements)
+	for _, dictionaryBytes := range []int{1, 1 << 20} {
+		options := pagesOf(t, "snappy", 400)
+		options.DictionaryBytes = dictionaryBytes
+		var helpers lateHelpers
+		w := NewWriter(Type{Physical: format.Int64, Width: 8, MaxDef: 1, MaxRep: 1}, options)
+		w.Helpers = &helpers
+		for range 3 {
+			require.NoError(t, w.Write(list))
+			require.NoError(t, w.EndPage())
+		}
+		require.Empty(t, helpers.chores)
+		require.Zero(t, w.page.Capacity()+cap(w.indexes))
+	}
 }

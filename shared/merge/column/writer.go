@@ -21,6 +21,8 @@ type Options struct {
 	// Adaptive, with zstd at its fastest, lets trials pick a faster or a more thorough way to write that format.
 	Adaptive            bool
 	PageBytes, PageRows int
+	// PageMemory, unless it is 0, bounds an input's page that is being copied, together with its values.
+	PageMemory int
 	// DictionaryBytes bounds a dictionary's page, and DictionaryMemory that with its hash table.
 	DictionaryBytes, DictionaryMemory int
 	// ChunkRows is about how many rows a chunk will have, or 0 if that is unknown.
@@ -44,12 +46,14 @@ type Writer struct {
 	// pageBytes is the size of its values in the PLAIN encoding.
 	pageRows, pageBytes int
 	copying             pageCopy
+	// sampleRatio is what compression left of a plain page, sinceSample pages ago. It is 0 at first.
+	sampleRatio float64
+	sinceSample int
 
 	chunk  chunkBuilder
 	digest Digest
 	// Indexes, plain values and dictionaries compress in different ways.
 	indexMethod, plainMethod, dictionaryMethod methodChooser
-	plainPages                                 int
 	bloom                                      *bloomBuilder
 
 	dictionary dictionary
@@ -181,10 +185,13 @@ func (w *Writer) summarisePage() (stats Stats) {
 
 func (w *Writer) startPage() {
 	w.page.Reset()
-	if cap(w.page.Values.Data) > 4*w.options.PageBytes { // in a wide table, each column in turn may have a huge value
-		w.page = Vector{}
-	}
 	w.indexes = w.indexes[:0]
+	// In a wide table, each column in turn may have a huge value or a huge list.
+	usual := 4 * max(w.options.PageBytes, w.pageRows)
+	if max(cap(w.page.Values.Data), cap(w.page.Rep), 4*cap(w.indexes)) > usual {
+		w.page = Vector{}
+		w.indexes = nil
+	}
 	w.pageRows, w.pageBytes = 0, 0
 	w.dictionary.settle()
 	w.copying.release()
@@ -195,10 +202,12 @@ func (w *Writer) encodePage(page *sealedPage, encoding format.Encoding) (err err
 	header := footer.PageHeader{Type: format.DataPage, Data: thrift.New(footer.DataPage{
 		NumValues: int32(w.page.Entries), Encoding: encoding, DefEncoding: format.RLE, RepEncoding: format.RLE,
 	})}
+	// The open page has only entries of the input's, so the count shows that none was left out. That keeps deleted rows out.
 	if w.copying.body != nil && w.copying.entries == w.page.Entries {
 		w.chunk.copiedPages++
+		w.sinceSample++
 		page.frame(header, w.copying.body, w.copying.size)
-		return nil
+		return page.err
 	}
 	s := workspaces.Get().(*workspace)
 	s.body = s.body[:0]
@@ -209,8 +218,7 @@ func (w *Writer) encodePage(page *sealedPage, encoding format.Encoding) (err err
 		layout := stride.Layout{Start: len(s.body)}
 		s.body = appendPlain(s.body, w.t, w.page.Values)
 		layout.Width = evenWidth(len(s.body)-layout.Start, w.page.Values.Len(w.t.Width))
-		w.sealPlain(page, s, layout, header)
-		return nil
+		return w.sealPlain(page, s, layout, header)
 	}
 	defer workspaces.Put(s)
 	runs := rle.Encoding{BitWidth: w.dictionary.indexBits()}
@@ -220,7 +228,7 @@ func (w *Writer) encodePage(page *sealedPage, encoding format.Encoding) (err err
 	}
 	s.body = append(append(s.body, byte(runs.BitWidth)), s.runs...)
 	page.seal(s, &w.indexMethod, stride.Layout{}, header, &w.options)
-	return nil
+	return page.err
 }
 
 func (s *workspace) appendLevels(levels []uint8, limit uint8) (err error) {

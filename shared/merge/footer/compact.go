@@ -128,8 +128,8 @@ func (c *cursor) list(kind byte) int {
 	return length
 }
 
-// skipUnless passes over a field. If it has a bit in known, it should have had another type.
-func (c *cursor) skipUnless(known uint64, f field) {
+// skipUnknown passes over a field. If it has a bit in known, it should have had another type.
+func (c *cursor) skipUnknown(f field, known uint64) {
 	c.require(known>>f.id()&1 == 0)
 	if f.kind() != compactTrue && f.kind() != compactFalse {
 		c.skip(f.kind(), 0)

@@ -9,16 +9,16 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// mostSharedBytes bounds what is kept of one footer for the next.
-const mostSharedBytes = 1 << 20
+// mostCommonBytes bounds what is kept of one footer for the next.
+const mostCommonBytes = 1 << 20
 
-// shared is a footer without its rows: the bytes before and after them, and what those say. One writer's files all have the same.
-type shared struct {
+// common is a footer without its rows: the bytes before and after them, and what those say. One writer's files all have the same.
+type common struct {
 	before, after []byte
 	file          File
 }
 
-var lastShared atomic.Pointer[shared]
+var lastCommon atomic.Pointer[common]
 
 // DecodeFile is Decode for a footer, but nothing in f points into data. Of its lists, only the schema and the row groups may be changed.
 //
@@ -46,10 +46,10 @@ func (d *Decoder) usualFile(data []byte, f *File) (ok bool) {
 	rows := c.int64()
 	c.require(c.next(&at) && at.field == 4<<4|compactList)
 	groups := listOf(&c, compactStruct, (*cursor).rowGroup)
-	if c.gaveUp || len(before)+len(c.data) > mostSharedBytes {
+	if c.gaveUp || len(before)+len(c.data) > mostCommonBytes {
 		return false
 	}
-	rest := d.shared(before, c.data)
+	rest := d.decodeCommon(before, c.data)
 	if rest == nil {
 		return false
 	}
@@ -60,23 +60,23 @@ func (d *Decoder) usualFile(data []byte, f *File) (ok bool) {
 	return true
 }
 
-// shared returns nil if the bytes do not decode.
-func (d *Decoder) shared(before, after []byte) *shared {
-	if last := lastShared.Load(); last != nil && bytes.Equal(last.before, before) && bytes.Equal(last.after, after) {
+// decodeCommon returns nil if the bytes do not decode.
+func (d *Decoder) decodeCommon(before, after []byte) *common {
+	if last := lastCommon.Load(); last != nil && bytes.Equal(last.before, before) && bytes.Equal(last.after, after) {
 		return last
 	}
-	noRows := []byte{0, 1<<4 | compactList, compactStruct}
+	noRows := []byte{0, 1<<4 | compactList, compactStruct} // a count of 0, and an empty list as the next field
 	data := slices.Concat(before, noRows, after)
-	s := &shared{before: data[:len(before)], after: data[len(data)-len(after):]}
+	s := &common{before: data[:len(before)], after: data[len(data)-len(after):]}
 	// A later field could state the rows again, by an id out of order.
 	rest := cursor{data: after}
 	for f := (fields{field: 4 << 4}); rest.next(&f); {
-		rest.skipUnless(0, f.field)
+		rest.skipUnknown(f.field, 0)
 	}
 	if _, err := d.Decode(data, &s.file); err != nil || rest.gaveUp {
 		return nil
 	}
-	lastShared.Store(s)
+	lastCommon.Store(s)
 	return s
 }
 
@@ -119,7 +119,7 @@ func (c *cursor) rowGroup(g *RowGroup) {
 		case 6<<4 | compactI64:
 			g.CompressedSize = c.int64()
 		default:
-			c.skipUnless(rowGroupKnown, f.field)
+			c.skipUnknown(f.field, rowGroupKnown)
 		}
 	}
 	c.require(f.seen&rowGroupRequired == rowGroupRequired)
@@ -142,7 +142,7 @@ func (c *cursor) chunk(k *Chunk) {
 		case 7<<4 | compactI32:
 			k.ColumnIndexLength = c.int32()
 		default:
-			c.skipUnless(chunkKnown, f.field)
+			c.skipUnknown(f.field, chunkKnown)
 		}
 	}
 	c.require(f.seen&chunkRequired == chunkRequired)
@@ -179,7 +179,7 @@ func (c *cursor) column(m *Column) {
 		case 15<<4 | compactI32:
 			m.BloomLength = c.int32()
 		default:
-			c.skipUnless(columnKnown, f.field)
+			c.skipUnknown(f.field, columnKnown)
 		}
 	}
 	c.require(f.seen&columnRequired == columnRequired)
@@ -199,7 +199,7 @@ func (c *cursor) statistics() (s Statistics) {
 		case 8<<4 | compactTrue, 8<<4 | compactFalse:
 			s.MinExact = thrift.New(f.kind() == compactTrue)
 		default:
-			c.skipUnless(statisticsKnown, f.field)
+			c.skipUnknown(f.field, statisticsKnown)
 		}
 	}
 	return s
