@@ -6,8 +6,8 @@ import (
 	"sort"
 )
 
-// mostLanes bounds the sorted inputs that are read side by side.
-const mostLanes = 32
+// mostLanes bounds the sorted inputs that are read side by side. Beyond fewLanes, a small input does not get its own.
+const fewLanes, mostLanes = 8, 32
 
 // sortedInput is an input whose live rows have been found in order.
 type sortedInput struct {
@@ -18,6 +18,8 @@ type sortedInput struct {
 	// kept, unless it is nil, stays open until its turn. keptBytes are held all along, and readBytes while it is read.
 	kept                 *source
 	keptBytes, readBytes int64
+	// small is set if reading it takes more memory than all of its rows would in the sorter.
+	small bool
 }
 
 // lane is inputs whose keys do not overlap, in their order. They are read one after another.
@@ -46,7 +48,11 @@ func (l *lanes) find(in *sortedInput) *lane {
 			return candidate
 		}
 	}
-	if fresh := new(lane); len(l.all) < mostLanes && fresh.growth(in) <= l.room {
+	most := mostLanes
+	if in.small {
+		most = fewLanes
+	}
+	if fresh := new(lane); len(l.all) < most && fresh.growth(in) <= l.room {
 		return fresh
 	}
 	return nil

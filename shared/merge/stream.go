@@ -83,6 +83,7 @@ func (s *streaming) admit(ctx context.Context, input *source, number int64) (boo
 		return false, nil
 	}
 	in := &sortedInput{Input: input.Input, number: number, readBytes: readerBytesOf(input)}
+	in.small = in.readBytes > uncompressedBytesOf(input)
 	remote := !isLocal(input.Path)
 	keep := remote && s.keptBytes+input.held <= s.budget/2
 	if remote && !keep && input.size < s.leastRefetched() {
@@ -141,6 +142,13 @@ func (s *source) detach() *source {
 	taken.file = &f
 	s.borrowed = nil
 	return &taken
+}
+
+func uncompressedBytesOf(s *source) (total int64) {
+	for g := range s.footer.RowGroups {
+		total += s.footer.RowGroups[g].UncompressedSize
+	}
+	return total
 }
 
 // readerBytesOf estimates what the readers of a file hold at once: a dictionary and a page of each column, stored and decoded.

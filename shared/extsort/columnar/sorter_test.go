@@ -79,11 +79,14 @@ type maker struct {
 	*rand.Rand
 	types                     []column.Type
 	shared, longest, alphabet int
+	// length, unless it is 0, is that of nearly every byte array.
+	length int
 }
 
 func newMaker(seed uint64) maker {
 	m := maker{Rand: rand.New(rand.NewPCG(seed, 1))}
 	m.shared, m.longest, m.alphabet = m.IntN(18), m.IntN(20), 1<<m.IntN(9)
+	m.length = m.IntN(40) * m.IntN(2)
 	for range 1 + m.IntN(5) {
 		t := column.Type{Width: []int{0, 0, 1, 4, 8, 8, 16, 40}[m.IntN(8)], MaxDef: uint8(m.IntN(4))}
 		t.MaxRep = uint8(m.IntN(int(t.MaxDef)+1) * m.IntN(2))
@@ -96,7 +99,11 @@ func newMaker(seed uint64) maker {
 func (m maker) rows(n int) (rows []row) {
 	nulls, varying, common := m.IntN(3)*m.IntN(3), m.IntN(10), byte(0xFF*m.IntN(2))
 	value := func(width int) []byte {
-		if width == 0 {
+		free := width == 0
+		if free {
+			width = m.length
+		}
+		if width == 0 || m.IntN(2000) == 0 && free {
 			width = m.IntN(1 + varying*varying)
 		}
 		data := bytes.Repeat([]byte{common}, width)

@@ -15,7 +15,7 @@ type ref struct{ slot, row uint16 }
 const (
 	mostSlots = math.MaxUint16
 	// partBytes is the size of a part.
-	partBytes = 152
+	partBytes = 176
 	// offsetBytes is the size of an element of Offsets, entryAt, valueAt and weights.
 	offsetBytes = 4
 )
@@ -23,9 +23,9 @@ const (
 // table holds batches in slots, and can find any of their rows in any column.
 type table struct {
 	types []column.Type
-	// columns have a part for each slot. hasNulls flags those in which some part has had a null.
-	columns  [][]part
-	hasNulls []bool
+	// columns have a part for each slot.
+	columns [][]part
+	shapes  []shape
 	// weights are about the bytes of each row, by slot.
 	weights [][]uint32
 	// memory is what each slot has borrowed.
@@ -34,15 +34,43 @@ type table struct {
 	touched byte
 }
 
+// shape is what all parts that a column has had are like.
+type shape struct {
+	hasNulls bool
+	// length is that of every byte array: 0 until there is one, and uneven if they differ or are empty.
+	length int
+}
+
+const uneven = -1
+
+// add takes in the offsets of more byte arrays.
+func (s *shape) add(offsets []uint32) {
+	if len(offsets) < 2 || s.length == uneven {
+		return
+	}
+	length := offsets[1] - offsets[0]
+	var differing uint32
+	for i, end := range offsets[1:] {
+		differing |= (end - offsets[i]) ^ length
+	}
+	asBefore := s.length == 0 || s.length == int(length)
+	s.length = uneven
+	if differing == 0 && length > 0 && asBefore {
+		s.length = int(length)
+	}
+}
+
 // part is one column of a batch.
 type part struct {
 	column.Vector
 	// entryAt and valueAt say where each row starts, and where the last ends. They are nil if each row has exactly one.
 	entryAt, valueAt []uint32
+	// own is the part of Data that holds the values.
+	own []byte
 }
 
 func newTable(types []column.Type, slots int) *table {
-	t := &table{types: types, columns: make([][]part, len(types)), hasNulls: make([]bool, len(types))}
+	t := &table{types: types, columns: make([][]part, len(types)), shapes: make([]shape, len(types))}
 	for range slots {
 		t.addSlot()
 	}
@@ -69,7 +97,7 @@ func (t *table) clear() {
 		clear(t.columns[c])
 		t.columns[c] = t.columns[c][:0]
 	}
-	clear(t.hasNulls)
+	clear(t.shapes)
 	t.weights, t.memory = nil, nil
 }
 
@@ -79,7 +107,14 @@ func (t *table) warm(c int) {
 	var touched byte
 	for i := range t.columns[c] {
 		p := &t.columns[c][i]
-		for _, data := range [...][]byte{p.Def, unsafecast.Slice[byte](p.valueAt), unsafecast.Slice[byte](p.Values.Offsets), p.Values.Data} {
+		read := [...][]byte{p.Values.Data, nil, nil, nil}
+		if t.shapes[c].hasNulls {
+			read[1], read[2] = p.Def, unsafecast.Slice[byte](p.valueAt)
+		}
+		if t.shapes[c].length == uneven {
+			read[3] = unsafecast.Slice[byte](p.Values.Offsets)
+		}
+		for _, data := range read {
 			for at := 0; at < len(data); at += lineBytes {
 				touched += data[at]
 			}
@@ -169,12 +204,14 @@ func (t *table) index(slot, rows int, room *arena) {
 		case 1:
 			p.valueAt = room.offsets(rows + 1)
 			p.indexFlat(kind.MaxDef)
-			t.hasNulls[c] = true
+			t.shapes[c].hasNulls = true
 		case 2:
 			p.entryAt, p.valueAt = room.offsets(rows+1), room.offsets(rows+1)
 			p.indexRepeated(kind.MaxDef)
 		}
-		alike += p.weigh(kind, weights)
+		p.own = valueBytes(kind.Width, p.Values)
+		t.shapes[c].add(p.Values.Offsets)
+		alike += p.weigh(kind, t.shapes[c].length, weights)
 	}
 	for row := range weights {
 		weights[row] += alike
@@ -204,11 +241,13 @@ func (p *part) indexRepeated(maxDef uint8) {
 }
 
 // weigh adds the bytes in which rows differ to their weights, and returns those that each has. A null counts as a short value.
-func (p *part) weigh(t *column.Type, weights []uint32) (alike uint32) {
+func (p *part) weigh(t *column.Type, length int, weights []uint32) (alike uint32) {
 	entryBytes := uint32(t.Width) + oneIf(t.MaxDef > 0) + oneIf(t.MaxRep > 0) + offsetBytes*oneIf(t.Width == 0)
 	offsets := p.Values.Offsets
 	switch {
 	case t.Width > 0 || len(offsets) == 0:
+	case p.valueAt == nil && length > 0:
+		entryBytes += uint32(length)
 	case p.valueAt == nil:
 		ends := offsets[1:][:len(weights)]
 		for row, end := range ends {

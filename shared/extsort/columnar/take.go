@@ -30,19 +30,21 @@ func (k *taker) take(dst *column.Vector, from *table, c int, rows []ref) {
 	if t.MaxDef > 0 {
 		dst.Def = extend(dst.Def, len(rows), 0)
 		levels := dst.Def[len(dst.Def)-len(rows):]
-		if from.hasNulls[c] {
+		if from.shapes[c].hasNulls {
 			rows = k.takeLevels(levels, t.MaxDef, parts, rows)
 		} else {
 			fill(levels, t.MaxDef)
 		}
 	}
-	if t.Width == 0 {
+	switch length := from.shapes[c].length; {
+	case len(rows) == 0:
+	case t.Width > 0:
+		takeFixed(&dst.Values, t.Width, parts, rows)
+	case length > 0:
+		takeEven(&dst.Values, length, parts, rows)
+	default:
 		k.takeArrays(&dst.Values, parts, rows)
-		return
 	}
-	start := len(dst.Values.Data)
-	dst.Values.Data = extend(dst.Values.Data, len(rows)*t.Width, 0)
-	takeFixed(dst.Values.Data[start:], t.Width, parts, rows)
 }
 
 func (r ref) next() ref { return ref{r.slot, r.row + 1} }
@@ -110,7 +112,10 @@ func (k *taker) takeLevels(levels []uint8, maxDef uint8, parts []part, rows []re
 	return values[:n]
 }
 
-func takeFixed(dst []byte, width int, parts []part, values []ref) {
+func takeFixed(to *column.Values, width int, parts []part, values []ref) {
+	start := len(to.Data)
+	to.Data = extend(to.Data, len(values)*width, 0)
+	dst := to.Data[start:]
 	le := binary.LittleEndian
 	switch width {
 	case 1:
@@ -134,17 +139,46 @@ func takeFixed(dst []byte, width int, parts []part, values []ref) {
 	}
 }
 
-// takeArrays finds all values before it copies any, so that their cache misses overlap.
-func (k *taker) takeArrays(dst *column.Values, parts []part, values []ref) {
-	if len(values) == 0 {
+// extendOffsets returns the places for the ends of n more byte arrays.
+func extendOffsets(v *column.Values, n int) []uint32 {
+	if len(v.Offsets) == 0 {
+		v.Offsets = append(v.Offsets, 0)
+	}
+	v.Offsets = extend(v.Offsets, n, 0)
+	return v.Offsets[len(v.Offsets)-n:]
+}
+
+// takeEven copies byte arrays that are all of one length, which saves a cache miss for each one's offset.
+func takeEven(dst *column.Values, length int, parts []part, values []ref) {
+	at := len(dst.Data)
+	ends := extendOffsets(dst, len(values))
+	for i := range ends {
+		ends[i] = uint32(at + (i+1)*length)
+	}
+	dst.Data = extend(dst.Data, len(values)*length, shortBytes)
+	data := dst.Data
+	for _, r := range values {
+		copyValue(data, at, parts[r.slot].own, int(r.row)*length, length)
+		at += length
+	}
+}
+
+// copyValue may write as far as shortBytes from at.
+func copyValue(dst []byte, at int, source []byte, start, length int) {
+	if length > shortBytes || start+shortBytes > cap(source) {
+		copy(dst[at:], source[start:start+length])
 		return
 	}
-	if len(dst.Offsets) == 0 {
-		dst.Offsets = append(dst.Offsets, 0)
-	}
-	dst.Offsets = extend(dst.Offsets, len(values), 0)
+	// The compiler calls memmove for more than 16 bytes that might overlap.
+	to, from := dst[at:at+shortBytes], source[start:start+shortBytes]
+	*(*[16]byte)(to) = [16]byte(from)
+	*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+}
+
+// takeArrays finds all values before it copies any, so that their cache misses overlap.
+func (k *taker) takeArrays(dst *column.Values, parts []part, values []ref) {
 	k.starts = extend(k.starts[:0], len(values), 0)
-	ends, starts := dst.Offsets[len(dst.Offsets)-len(values):], k.starts
+	ends, starts := extendOffsets(dst, len(values)), k.starts
 	at := len(dst.Data)
 	end := uint32(at)
 	for i, r := range values {
@@ -155,16 +189,8 @@ func (k *taker) takeArrays(dst *column.Values, parts []part, values []ref) {
 	dst.Data = extend(dst.Data, int(end)-at, shortBytes)
 	data := dst.Data
 	for i, r := range values {
-		source := parts[r.slot].Values.Data
-		start, length := int(starts[i]), int(ends[i])-at
-		if length <= shortBytes && start+shortBytes <= cap(source) {
-			// The compiler calls memmove for more than 16 bytes that might overlap.
-			to, from := data[at:at+shortBytes], source[start:start+shortBytes]
-			*(*[16]byte)(to) = [16]byte(from)
-			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
-		} else {
-			copy(data[at:], source[start:start+length])
-		}
+		length := int(ends[i]) - at
+		copyValue(data, at, parts[r.slot].Values.Data, int(starts[i]), length)
 		at += length
 	}
 }
