@@ -121,7 +121,7 @@ func (o *output) finishAvro(more []footer.KeyValue) (Output, error) {
 	metrics := newMetrics(o.settings, stats, make([]int64, len(leaves)))
 	metrics.ColumnSizes = nil
 	file := Input{Path: o.path, Size: o.offset, Rows: o.rows, Format: datafile.Avro}
-	return Output{Input: file, Metrics: metrics, Partition: o.partition}, o.buffer.Flush()
+	return Output{Input: file, Metrics: metrics, Partition: o.partition}, nil
 }
 
 // compareAvro decodes a row group's blocks by the file's own header, and compares the values with what went in.

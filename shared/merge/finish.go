@@ -50,7 +50,7 @@ func (o *output) finish(more ...footer.KeyValue) (Output, error) {
 	result.Size = o.offset
 	result.Rows = meta.NumRows
 	result.Metrics = newMetrics(o.settings, stats, sizes)
-	return result, o.buffer.Flush()
+	return result, nil
 }
 
 // complete stores a finished output, and returns once it is verified.

@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"bufio"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -17,16 +16,12 @@ import (
 // createdBy has the shape that Parquet's Java reader parses; it ignores the statistics of any other.
 const createdBy = "sinter version 1.0.0 (build sinter)"
 
-// gatherBytes joins small writes. Most of a larger page goes to storage without another copy.
-const gatherBytes = 16 << 10
-
 // output is a file being written, and the record that it is verified against.
 type output struct {
 	ctx      context.Context
 	settings *settings
 	path     string
 	object   objects.Writer
-	buffer   *bufio.Writer
 	offset   int64
 	rows     int64
 	sent     sent
@@ -80,7 +75,7 @@ func createOutput(ctx context.Context, store objects.Store, path string, s *sett
 	if err != nil {
 		return nil, err
 	}
-	o := &output{ctx: ctx, settings: s, path: path, object: object, buffer: bufio.NewWriterSize(object, gatherBytes)}
+	o := &output{ctx: ctx, settings: s, path: path, object: object}
 	if s.avro != nil {
 		return o, o.beginAvro()
 	}
@@ -98,7 +93,7 @@ func (o *output) abort() {
 func (o *output) write(data []byte) error {
 	o.sent.add(data)
 	o.offset += int64(len(data))
-	if _, err := o.buffer.Write(data); err != nil {
+	if _, err := o.object.Write(data); err != nil {
 		return storageError{err}
 	}
 	return nil

@@ -58,15 +58,18 @@ func (w *window) fetch(offset, need, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// moveTo fills the buffer from offset, with at least need bytes.
+// moveTo fills the buffer from offset, with at least need bytes. Those that it has already are not fetched again.
 func (w *window) moveTo(offset, need int64) error {
-	if int64(cap(w.buffer.data)) < need {
-		w.release()
-		w.buffer.data = buffers.Get(int(max(need, w.size)))
+	kept, _ := w.buffer.slice(offset, 0, need)
+	data := w.buffer.data
+	if int64(cap(data)) < need {
+		defer buffers.Put(data)
+		data = buffers.Get(int(max(need, w.size)))
 	}
-	ahead := min(int64(cap(w.buffer.data)), w.end-offset)
-	w.buffer = span{offset, w.buffer.data[:max(need, ahead)]}
-	if err := w.file.fill(w.buffer); err != nil {
+	ahead := min(int64(cap(data)), w.end-offset)
+	w.buffer = span{offset, data[:max(need, ahead)]}
+	n := copy(w.buffer.data, kept)
+	if err := w.file.fill(span{offset + int64(n), w.buffer.data[n:]}); err != nil {
 		w.release()
 		return err
 	}

@@ -115,49 +115,6 @@ func uploadPath(path, upload string) string {
 
 const uploadMark = ".sinter-"
 
-// writebackBytes are handed to the disk at a time.
-const writebackBytes = 8 << 20
-
-type writer struct {
-	file *os.File
-	path string
-	// The disk has been started on so many of the written bytes.
-	written, started int64
-}
-
-func (w *writer) Write(p []byte) (int, error) {
-	n, err := w.file.Write(p)
-	w.written += int64(n)
-	if full := w.written - w.written%writebackBytes; full > w.started {
-		startWriteback(w.file, w.started, full-w.started)
-		w.started = full
-	}
-	return n, describe("write", w.path, err)
-}
-
-func (w *writer) Finish() error { return describe("write", w.path, w.finish()) }
-
-// finish syncs the file and its folder, because a commit will point at it.
-func (w *writer) finish() error {
-	if err := errors.Join(w.file.Sync(), w.file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(w.file.Name(), w.path); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(w.path))
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
-}
-
-func (w *writer) Abort() {
-	_ = w.file.Close()
-	_ = os.Remove(w.file.Name())
-}
-
 func resolve(ctx context.Context, location string) (string, error) {
 	path, ok := objects.LocalPath(location)
 	if !ok {

@@ -108,7 +108,7 @@ func Run(t *testing.T, store objects.Store, folder string) {
 	write := func(t *testing.T, location string) objects.Writer {
 		w, err := store.Create(ctx, location)
 		require.NoError(t, err)
-		for piece := range slices.Chunk(large, 3<<20) {
+		for piece := range slices.Chunk(large, 3<<20+100_003) {
 			_, err := w.Write(piece)
 			require.NoError(t, err)
 		}
