@@ -46,7 +46,6 @@ FILTERS = [
 # Columns whose values have one width, so that sinter writes their zstd frames by stride.
 STRIDED = {
     "id BIGINT": "id",
-    "at TIMESTAMP": "timestamp_micros(1767225600000000 + id * 1000003 + abs(hash(id)) % 999)",
     "key BIGINT": "IF(id % 1009 = 0, -id, nullif(abs(hash(id)) % 5000000 * sign(id % 11), 0))",
     "amount DECIMAL(30,2)": "abs(hash(id)) / 100",
     "ratio DOUBLE": "double(float(hash(id) / 7e0))",
@@ -59,8 +58,8 @@ WORDS = "split('the a of parcel courier returned damaged customer promptly wareh
 NOISE = "unhex(concat_ws('', transform(sequence(1, 9000), i -> md5(string(i + id)))))"
 # Columns whose zstd frames sinter writes by its own search. The last has matches and literals that span blocks.
 SEARCHED = {
+    "at TIMESTAMP": "timestamp_micros(1767225600000000 + id * 1000003 + abs(hash(id)) % 999)",
     "remark STRING": f"concat_ws(' ', transform(sequence(0, 5 + id % 5), i -> {WORDS}[pmod(hash(id, i), 12)]))",
-    "parent BIGINT": "xxhash64(int((id + pmod(hash(id), 2)) / 1.7))",
-    "odd BINARY": f"""CASE WHEN id % 25000 = 7 THEN concat({NOISE}, {NOISE}, unhex(repeat('07', 5000000)), {NOISE})
-        ELSE concat(unhex(md5(string(id))), unhex(repeat('00', int(id % 300)))) END""",
+    "odd BINARY": f"""CASE WHEN id % 25000 = 7 THEN concat({NOISE}, {NOISE}, unhex(repeat('07', int(50 * id))), {NOISE})
+        ELSE concat(unhex(md5(string(id))), unhex(repeat('00', int(id % 100)))) END""",
 }

@@ -35,10 +35,12 @@ def test_own_frames_and_dictionaries_read_the_same_everywhere(table, sinter, s3,
 
     [output] = download(table, s3, tmp_path / "outputs").iterdir()
     stored, group = output.read_bytes(), pq.read_metadata(output).row_group(0)
+    unexpected = []
     for i, name in enumerate(columns):
         chunk = group.column(i)
         pages = stored[chunk.dictionary_page_offset or chunk.data_page_offset :][: chunk.total_compressed_size]
-        assert chunk.has_dictionary_page if name in REPEATING else FRAMES[name] in pages, name
+        if not (chunk.has_dictionary_page if name in REPEATING else FRAMES[name] in pages):
+            unexpected.append(name)
 
     for vectorized in ["true", "false"]:
         table.alter({"read.parquet.vectorization.enabled": vectorized})
@@ -48,3 +50,4 @@ def test_own_frames_and_dictionaries_read_the_same_everywhere(table, sinter, s3,
     hashed = "SELECT count(*), sum(hash(*COLUMNS(*))) FROM read_parquet(?)"
     ours = duckdb.execute(hashed, [str(output)]).fetchone()
     assert ours == duckdb.execute(f"{hashed} WHERE id % 1000 <> 3", [f"{inputs}/*"]).fetchone()
+    assert not unexpected, "these columns took another path than the one that they test"

@@ -11,6 +11,8 @@ const (
 	// leastTrialBytes keeps a page that is too small to tell from deciding.
 	leastTrialBytes = 1 << 10
 	mostTrialBytes  = 256 << 10
+	// previewBytes show whether the slowest method is worth a trial, which it seldom wins.
+	previewBytes = 32 << 10
 )
 
 // method is a way to write a zstd frame. Each is slower than the one before.
@@ -93,6 +95,9 @@ func (c *compressor) try(page []byte, layout stride.Layout, fast Codec) (_ metho
 		if m == fastSearch && t.best < longMatches {
 			break // a slow search finds little where the quick ones lost
 		}
+		if m == thoroughSearch && len(page) > 2*previewBytes && !c.gainsOn(page[:previewBytes], t.best, layout, fast) {
+			break
+		}
 		c.spare, err = c.by(m, c.spare, page, layout, fast)
 		if err != nil {
 			return t.best, err
@@ -107,6 +112,13 @@ func (c *compressor) try(page []byte, layout stride.Layout, fast Codec) (_ metho
 		}
 	}
 	return t.best, nil
+}
+
+// gainsOn says whether the thorough search saves a tenth over another method.
+func (c *compressor) gainsOn(preview []byte, other method, layout stride.Layout, fast Codec) bool {
+	stored, otherErr := c.by(other, c.spare, preview, layout, fast)
+	thorough, err := c.by(thoroughSearch, c.spare, preview, layout, fast)
+	return otherErr == nil && err == nil && len(thorough) < len(stored)*9/10
 }
 
 func (c *compressor) by(m method, buffer, page []byte, layout stride.Layout, fast Codec) ([]byte, error) {

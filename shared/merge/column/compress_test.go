@@ -1,9 +1,13 @@
 package column
 
 import (
+	"encoding/binary"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"sinter/shared/merge/stride"
 )
 
 func TestASlowerMethodHasToEarnItsTime(t *testing.T) {
@@ -26,4 +30,18 @@ func TestASlowerMethodHasToEarnItsTime(t *testing.T) {
 		sofar := trial{pageBytes: 1000, best: c.best, bestBytes: c.bestBytes, leastBytes: c.leastBytes}
 		require.Equal(t, c.want, sofar.prefers(c.next, c.stored), name)
 	}
+}
+
+func TestTheThoroughSearchGetsItsTrialWhereItWins(t *testing.T) {
+	fast, err := NewCodec("zstd", 0)
+	require.NoError(t, err)
+	random := rand.New(rand.NewPCG(1, 2))
+	var page []byte
+	for len(page) < 4*previewBytes {
+		// Five bytes recur, which is too few for the other searches but where they come in pairs.
+		page = binary.LittleEndian.AppendUint64(page, random.Uint64N(200)*0x9E3779B97F4A7C15)[:len(page)+5]
+	}
+	best, err := new(compressor).try(page, stride.Layout{}, fast)
+	require.NoError(t, err)
+	require.Equal(t, thoroughSearch, best)
 }

@@ -90,9 +90,7 @@ func findSequence(page []byte, layout Layout) (s sequence, at int) {
 		pairs++
 		two := page[layout.Start+(i-1)*width:][:2*width]
 		for j, b := range two[:width] {
-			if b != two[width+j] {
-				changes[j]++
-			}
+			changes[j] += (int(b^two[width+j]) + 0xFF) >> 8 // 1 if they differ, with no branch to mispredict
 		}
 	}
 	run := 0
