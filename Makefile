@@ -6,6 +6,8 @@ TOOLS := $(CURDIR)/.tools
 FUNCTIONS := $(notdir $(wildcard functions/*))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 STAMP := -X sinter/infra/sinter/cli.version=$(VERSION)
+# gRPC, which Arrow brings along, has a tracing page. Its template keeps the linker from dropping any unused method.
+FUNCTION_TAGS := lambda.norpc,grpcnotrace
 PREFIX ?= $(HOME)/.local
 HELM ?= $(TOOLS)/conda/bin/helm
 export SAM_CLI_TELEMETRY := 0
@@ -28,7 +30,7 @@ install: build
 
 # For this machine, to run under the Lambda emulator. `sam build` makes the arm64 ones.
 functions:
-	for f in $(FUNCTIONS); do go build -tags lambda.norpc -o bin/functions/$$f/bootstrap ./functions/$$f || exit; done
+	for f in $(FUNCTIONS); do go build -tags $(FUNCTION_TAGS) -ldflags=-s -o bin/functions/$$f/bootstrap ./functions/$$f || exit; done
 
 demo:
 	go run ./infra/demo
@@ -64,7 +66,7 @@ lint: $(TOOLS)/lint/installed $(TOOLS)/conda/installed
 
 sam: $(TOOLS)/sam/installed
 	$(TOOLS)/sam/bin/sam validate --lint
-	$(TOOLS)/sam/bin/sam build
+	GOFLAGS='-tags=$(FUNCTION_TAGS) -ldflags=-s' $(TOOLS)/sam/bin/sam build
 
 # F=evaluate picks one function's samples.
 invoke: functions $(TOOLS)/python/installed $(TOOLS)/conda/installed $(TOOLS)/sam/installed $(TOOLS)/bin/aws-lambda-rie

@@ -18,7 +18,7 @@ dist:
 		tar -C $(DIST)/stage -czf $(DIST)/sinter_$(VERSION)_$${platform%/*}_$${platform#*/}.tar.gz sinter LICENSE README.md sinter.service completions || exit; \
 	done
 	for f in $(FUNCTIONS); do \
-		GOOS=linux GOARCH=$(LAMBDA_ARCH) $(RELEASE) -tags lambda.norpc -o $(DIST)/stage/bootstrap ./functions/$$f && \
+		GOOS=linux GOARCH=$(LAMBDA_ARCH) $(RELEASE) -tags $(FUNCTION_TAGS) -o $(DIST)/stage/bootstrap ./functions/$$f && \
 		zip -qj $(DIST)/sinter-$${f}_$(VERSION)_lambda_$(LAMBDA_ARCH).zip $(DIST)/stage/bootstrap || exit; \
 	done
 	rm -r $(DIST)/stage
