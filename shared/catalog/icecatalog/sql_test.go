@@ -52,7 +52,9 @@ func TestGzippedMetadataLoadsAndCommits(t *testing.T) {
 		require.NoError(t, objects.Put(t.Context(), plain.Store, location, packed.Bytes()))
 		register("db.t", location, nil)
 
-		require.NoError(t, catalogtest.Advance(t, c, catalogtest.Load(t, c, "db.t"), 1))
+		loaded := catalogtest.Load(t, c, "db.t")
+		require.EqualValues(t, packed.Len(), loaded.Stored.Size)
+		require.NoError(t, catalogtest.Advance(t, c, loaded, 1))
 		require.Regexp(t, `/00008-[-\w]+\.gz\.metadata\.json$`, catalogtest.Load(t, c, "db.t").MetadataLocation)
 	}
 }
