@@ -98,6 +98,9 @@ func (t *table) grow() {
 	old := t.slots
 	t.slots = make([]uint64, max(2*len(old), 4))
 	t.filter = make([]uint8, len(t.slots))
+	// Fresh memory that is read before it is written faults twice.
+	clear(t.slots)
+	clear(t.filter)
 	mask := len(t.slots) - 1
 	for _, slot := range old {
 		if slot == 0 {

@@ -89,6 +89,7 @@ func (d *dictionary) findOrAdd(value []byte, hash uint32) (index int32, fits boo
 
 func (d *dictionary) grow() {
 	d.slots = make([]uint32, 2*len(d.slots))
+	clear(d.slots) // fresh memory that is read before it is written faults twice, and interrupts the other cores
 	mask := uint32(len(d.slots) - 1)
 	var l lookup // the caller's still has its batch
 	rest := d.values
