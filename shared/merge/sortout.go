@@ -12,6 +12,8 @@ import (
 const (
 	// sortedBatches let one core merge the runs while another encodes.
 	sortedBatches = 3
+	// sortedBatchBytes are enough for each of many runs to have a good number of rows in a batch.
+	sortedBatchBytes = 3 << 20
 	// keptBatchBytes bounds an empty batch's buffers. In a sparse table, each column in turn may have had all of its bytes.
 	keptBatchBytes = 8 * sortBatchBytes
 )
@@ -47,7 +49,7 @@ func (m *merger) writeInOrder(ctx context.Context) error {
 	for range sortedBatches {
 		empty <- make(columnar.Batch, 1+len(m.sortedTypes()))
 	}
-	stepBytes := int(min(m.stepBytes(), m.batchBytes()))
+	stepBytes := int(min(m.stepBytes(), sortedBatchBytes))
 	ended := make(chan error, 1)
 	go func() { ended <- s.fill(ctx, stepBytes, empty, filled) }()
 	err := m.writeSorted(ctx, filled, empty)

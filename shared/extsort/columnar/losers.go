@@ -14,10 +14,6 @@ type head struct {
 // ended takes the place of both words once a run has no more rows. No key has it.
 const ended = math.MaxUint64
 
-func headOf(key []byte, run int) head {
-	return head{wordOf(key), wordOf(key[min(len(key), wordBytes):]), uint64(run)}
-}
-
 // isPartial reports whether the key has more bytes than the head.
 func (h head) isPartial() bool { return uint8(h.low) == goesOn }
 
@@ -73,9 +69,10 @@ func (l *losers) replace(next head) {
 	for n := (next.run + uint64(len(nodes))) / 2; n > 0; n /= 2 {
 		other := &nodes[n]
 		high, low, run := other.high^next.high, other.low^next.low, other.run^next.run
-		_, wins := bits.Sub64(other.low, next.low, 0)
+		_, wins := bits.Sub64(other.run, next.run, 0)
+		_, wins = bits.Sub64(other.low, next.low, wins)
 		_, wins = bits.Sub64(other.high, next.high, wins)
-		if high|low == 0 {
+		if high|low|uint64(uint8(next.low)^goesOn) == 0 { // they tie, and are partial
 			wins = uint64(oneIf(l.beats(*other, next)))
 		}
 		high &= -wins

@@ -23,9 +23,10 @@ type runs struct {
 // add sorts a table into a run, and clears it. One column is done before the next, so that it stays in cache.
 func (r *runs) add(t *table) error {
 	rows, frames := r.divide(t, r.sorter.order(t))
+	whole := t.whole()
 	var v column.Vector
 	for c := range r.types {
-		t.warm(c)
+		t.warm(c, whole)
 		for i := range frames {
 			v.Reset()
 			r.taker.take(&v, t, c, rows[i])
@@ -61,28 +62,28 @@ func (r *runs) divide(t *table, order []ref) (rows [][]ref, frames []frame) {
 }
 
 // open returns ways to read some runs, once.
-func (r *runs) open(stored [][]storedFrame) (opened []Run) {
+func (r *runs) open(stored [][]storedFrame) (feeds []feed) {
 	for _, frames := range stored {
-		opened = append(opened, func(yield func(Batch, error) bool) { r.read(frames, yield) })
+		feeds = append(feeds, r.feedOf(frames))
 	}
-	return opened
+	return feeds
 }
 
-func (r *runs) read(frames []storedFrame, yield func(Batch, error) bool) {
+func (r *runs) feedOf(frames []storedFrame) feed {
 	b := make(Batch, len(r.types))
-	for i := range frames {
-		f, err := r.store.take(&frames[i])
-		if err != nil {
-			yield(nil, err)
-			return
+	return func() (Batch, [][]byte, error) {
+		if len(frames) == 0 {
+			clear(b)
+			return nil, nil, nil
 		}
+		f, err := r.store.take(&frames[0])
+		if err != nil {
+			return nil, nil, err
+		}
+		frames = frames[1:]
 		room := buffers.Get(f.unpacked)
 		f.unpack(b, r.types, room)
-		if !yield(b, nil) {
-			return
-		}
-		buffers.Put(room)
-		buffers.Put(f.data)
+		return b, [][]byte{f.data, room}, nil
 	}
 }
 

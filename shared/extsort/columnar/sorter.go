@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"runtime/debug"
 	"slices"
@@ -43,8 +44,8 @@ func NewSorter(columns []column.Type, budget int) *Sorter {
 	types := slices.Concat([]column.Type{{}}, columns)
 	return &Sorter{
 		budget:  budget,
-		filling: newTable(types, 0),
-		other:   newTable(types, 0),
+		filling: newTable(types),
+		other:   newTable(types),
 		runs: runs{
 			types:      types,
 			frameBytes: min(max(frameBytes, columnBytes*len(types)), budget/16+1),
@@ -69,17 +70,19 @@ func (s *Sorter) Add(b Batch) error {
 }
 
 // AddSorted takes rows that are in order. They are read only by Each, and never go to disk. Their memory is the caller's to count.
-func (s *Sorter) AddSorted(run Run) {
-	s.given = append(s.given, func(yield func(Batch, error) bool) {
-		for b, err := range run {
-			if err == nil {
-				s.balance += s.hasher.sum(s.runs.types, b)
-			}
-			if !yield(b, err) {
-				return
-			}
+func (s *Sorter) AddSorted(run Run) { s.given = append(s.given, run) }
+
+// feedOf starts to read a run that was given. Stop it.
+func (s *Sorter) feedOf(run Run) (_ feed, stop func()) {
+	next, stop := iter.Pull2(run)
+	return func() (Batch, [][]byte, error) {
+		b, err, more := next()
+		if err != nil || !more {
+			return nil, nil, err
 		}
-	})
+		s.balance += s.hasher.sum(s.runs.types, b)
+		return b, nil, nil
+	}, stop
 }
 
 // startRun sorts the full table on another core, while the other one fills.
@@ -118,8 +121,13 @@ func (s *Sorter) Each(ctx context.Context, batchBytes int, emit func(Batch) erro
 	if err := s.endRuns(ctx); err != nil {
 		return err
 	}
+	all := s.runs.open(s.runs.all)
+	for _, run := range s.given {
+		given, stop := s.feedOf(run)
+		defer stop()
+		all = append(all, given)
+	}
 	var last []byte
-	all := append(s.runs.open(s.runs.all), s.given...)
 	err := merge(s.runs.types, all, batchBytes, func(b Batch, _ int) error {
 		if !b.Follows(last) {
 			return errors.New("verification failed: the sorted rows are out of order")

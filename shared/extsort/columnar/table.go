@@ -3,8 +3,6 @@ package columnar
 import (
 	"math"
 
-	"github.com/parquet-go/bitpack/unsafecast"
-
 	"sinter/shared/buffers"
 	"sinter/shared/merge/column"
 )
@@ -69,12 +67,8 @@ type part struct {
 	own []byte
 }
 
-func newTable(types []column.Type, slots int) *table {
-	t := &table{types: types, columns: make([][]part, len(types)), shapes: make([]shape, len(types))}
-	for range slots {
-		t.addSlot()
-	}
-	return t
+func newTable(types []column.Type) *table {
+	return &table{types: types, columns: make([][]part, len(types)), shapes: make([]shape, len(types))}
 }
 
 func (t *table) slots() int { return len(t.weights) }
@@ -99,28 +93,6 @@ func (t *table) clear() {
 	}
 	clear(t.shapes)
 	t.weights, t.memory = nil, nil
-}
-
-// warm brings a column into the cache. Reading it in order, once, takes far less time than missing each line at random.
-func (t *table) warm(c int) {
-	const lineBytes = 64
-	var touched byte
-	for i := range t.columns[c] {
-		p := &t.columns[c][i]
-		read := [...][]byte{p.Values.Data, nil, nil, nil}
-		if t.shapes[c].hasNulls {
-			read[1], read[2] = p.Def, unsafecast.Slice[byte](p.valueAt)
-		}
-		if t.shapes[c].length == uneven {
-			read[3] = unsafecast.Slice[byte](p.Values.Offsets)
-		}
-		for _, data := range read {
-			for at := 0; at < len(data); at += lineBytes {
-				touched += data[at]
-			}
-		}
-	}
-	t.touched = touched
 }
 
 // indexes returns how many of entryAt and valueAt a column of a batch needs.
