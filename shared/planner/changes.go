@@ -33,7 +33,10 @@ func (s *scan) narrow(ctx context.Context) (list []iceberg.ManifestFile, err err
 		return nil, nil
 	}
 	if recent != nil {
-		list = slices.DeleteFunc(list, holdsOnlyRemovedData)
+		list = slices.DeleteFunc(list, func(m iceberg.ManifestFile) bool {
+			// What a statement has removed shows which partitions it uses.
+			return holdsOnlyRemovedData(m) && !slices.Contains(s.Thrift.Statements, m.SnapshotID())
+		})
 		s.only, err = s.changedPartitions(ctx, list, recent)
 		if err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sinter/infra/local/sample"
+	"sinter/shared/binpack"
 	"sinter/shared/objects"
 	"sinter/shared/planner"
 	"sinter/shared/snapshot/snapshottest"
@@ -169,6 +170,20 @@ func TestSinceLeavesTheInputsOfACompactionUnread(t *testing.T) {
 	require.Equal(t, 2, round.Total().Count)
 	require.Len(t, f.Manifests(), 3)
 	require.Len(t, spy.Read, 3, "the list, and the manifests of the output and the append")
+}
+
+func TestSinceSeesAStatementThatOnlyRemovedFiles(t *testing.T) {
+	f := snapshottest.New(t, nil, nil)
+	f.Append(1)
+	since := f.Head().SnapshotID
+	f.Append(3)
+	f.DeleteWhere(iceberg.LessThan(iceberg.Reference("id"), int64(8)))
+	thrift := planner.Thrift{Statements: []int64{f.Head().SnapshotID}}
+
+	round, err := planner.Plan(t.Context(), f.Load(), planner.Request{Options: snapshottest.Options, Since: &since, Thrift: thrift})
+	require.NoError(t, err)
+	require.Zero(t, round.Total().Count)
+	require.Equal(t, 3, round.Waiting.Files[binpack.ForWriters])
 }
 
 func TestDeletesThatAgeAreFoundWithoutACommit(t *testing.T) {
