@@ -57,11 +57,15 @@ func (h *Host) watch(ctx context.Context, table names.Table, id string, progress
 // awaitChange returns when it is worth reading a job again.
 func awaitChange(ctx context.Context, j job.Job, handled <-chan struct{}) error {
 	// A larger job is a larger record, and takes longer anyway.
-	interval := watchInterval * time.Duration(1+len(j.Chunks)/80)
+	least := watchInterval * time.Duration(len(j.Chunks)/80)
+	select {
+	case <-ctx.Done():
+	case <-time.After(least):
+	}
 	select {
 	case <-ctx.Done():
 	case <-handled:
-	case <-time.After(interval):
+	case <-time.After(watchInterval):
 	}
 	return ctx.Err()
 }
