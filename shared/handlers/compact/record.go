@@ -168,6 +168,7 @@ func (a *attempt) storeReady(ctx context.Context, ready []ran, chunk *job.Chunk)
 	writeResult := func() error { return a.Work.Result(a.Job, a.Chunk, a.owner).Write(ctx, result) }
 	writeTrail := func() error { return a.Work.Trail(a.Job, a.Chunk, a.owner).Write(ctx, trail) }
 	if result.Base.FormatVersion > 1 && slices.ContainsFunc(ready, movesRows) {
+		// Neither is read until the chunk is recorded as ready, which takes both.
 		return prefetch.Together(writeTrail, writeResult)
 	}
 	return writeResult()

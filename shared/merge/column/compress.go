@@ -117,8 +117,9 @@ func (c *compressor) try(page []byte, layout stride.Layout, fast Codec) (_ metho
 // gainsOn says whether the thorough search saves a tenth over another method.
 func (c *compressor) gainsOn(preview []byte, other method, layout stride.Layout, fast Codec) bool {
 	stored, otherErr := c.by(other, c.spare, preview, layout, fast)
-	thorough, err := c.by(thoroughSearch, c.spare, preview, layout, fast)
-	return otherErr == nil && err == nil && len(thorough) < len(stored)*9/10
+	otherBytes := len(stored)
+	stored, err := c.by(thoroughSearch, c.spare, preview, layout, fast)
+	return otherErr == nil && err == nil && len(stored) < otherBytes*9/10
 }
 
 func (c *compressor) by(m method, buffer, page []byte, layout stride.Layout, fast Codec) ([]byte, error) {

@@ -177,3 +177,11 @@ func TestHuffmanCodesForOddCounts(t *testing.T) {
 		require.Less(t, 8*float64(size)/float64(len(data)), c.bitsPerByte, name)
 	}
 }
+
+func TestABlockWhoseLastTableWouldEndTooSoonStillDecodes(t *testing.T) {
+	c := newContent(1)
+	c.literal = func() byte { return 'a' }
+	c.addSequences([]Sequence{{Literals: 8, Match: 100, Offset: 1}}, 0)
+	c.addSequences([]Sequence{{Literals: 8, Match: 3, Offset: 1}, {Literals: 8, Match: 4, Offset: 1}}, 100)
+	c.requireRoundTrip(t, new(Writer), 1)
+}

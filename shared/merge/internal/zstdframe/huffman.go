@@ -111,6 +111,7 @@ func appendLengths(dst []byte, lengths []uint8) (_ []byte, ok bool) {
 	start := len(dst)
 	dst, ok = appendWeights(append(dst, 0), weights)
 	size := len(dst) - start - 1
+	// Besides saving bytes, this keeps out compressed lists of under six weights, which Trino's decoder would misread.
 	if ok && size <= plainWeights && (size < len(weights)/2 || len(weights) > mostPlainWeights) {
 		dst[start] = byte(size)
 		return dst, true

@@ -35,9 +35,13 @@ func (w *Writer) AddSequences(data []byte, sequences []Sequence) {
 	w.appendLiterals(w.literals)
 	w.appendCount(len(sequences))
 	var t tables
+	modes := len(w.out)
 	w.out = t.build(w.out, &counts, len(sequences))
+	described := len(w.out)
 	w.out = t.appendStream(w.out, w.coded)
-	if w.blockSize() >= len(data) {
+	// Decoders load four bytes from the start of a table's description, which may have only two.
+	endsTooSoon := len(w.out)-described < 2 && w.out[modes]&anyDescribed != 0
+	if w.blockSize() >= len(data) || endsTooSoon {
 		w.out = append(w.out[:w.block+blockHeaderBytes], data...)
 		w.endBlock(rawBlock)
 		return
@@ -79,6 +83,9 @@ func (w *Writer) appendCount(n int) {
 		w.out = appendLittle(append(w.out, 0xFF), n-threeBytes, 2)
 	}
 }
+
+// anyDescribed has the bits of a block's modes that say that a table is described.
+const anyDescribed = describedTable<<literalMode | describedTable<<offsetMode | describedTable<<matchMode
 
 // tables encode a block's sequences.
 type tables struct{ literal, offset, match fseTable }
