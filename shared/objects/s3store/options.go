@@ -75,14 +75,21 @@ func orNil(text string) *string {
 // checksummed sends a body with its MD5 if the options or the bucket ask for that, as one with Object Lock does.
 // Others get none: it costs more CPU than copying a row group, and directory buckets refuse it.
 func (s *Store) checksummed(bucket string, data *body, send func(contentMD5 *string) error) error {
-	if _, demands := s.demandChecksum.Load(bucket); !demands && !s.options.Checksum {
-		err := send(nil)
-		if !lacksChecksum(err) {
-			return err
-		}
-		s.demandChecksum.Store(bucket, true)
+	contentMD5 := s.wantedMD5(bucket, data)
+	err := send(contentMD5)
+	if contentMD5 != nil || !lacksChecksum(err) {
+		return err
 	}
-	return send(data.sum(md5.New())) //nolint:gosec // as above
+	s.demandChecksum.Store(bucket, true)
+	return send(s.wantedMD5(bucket, data))
+}
+
+// wantedMD5 is nil unless the options or the bucket ask for one.
+func (s *Store) wantedMD5(bucket string, data *body) *string {
+	if _, demands := s.demandChecksum.Load(bucket); !demands && !s.options.Checksum {
+		return nil
+	}
+	return data.sum(md5.New()) //nolint:gosec // as above
 }
 
 func lacksChecksum(err error) bool {

@@ -3,13 +3,15 @@ package s3store
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/minio/crc64nvme"
+
+	"sinter/shared/objects"
 )
 
 // An upload never tells the store the checksum of the whole object, so one in the answer cannot be an echo.
@@ -29,7 +31,8 @@ func (u *upload) StoredChecksum() (crc uint64, proven bool) {
 // begin opens a multipart upload, with checksums on its parts if those make a proof.
 func (u *upload) begin() error {
 	checks, known := u.store.checksParts.Load(*u.bucket)
-	if u.store.IsAWS() || u.store.options.ReadBack || checks == false {
+	knownNotTo := known && !checks.(bool)
+	if u.store.IsAWS() || u.store.options.ReadBack || knownNotTo {
 		return u.create("")
 	}
 	err := u.create(types.ChecksumAlgorithmCrc64nvme)
@@ -51,13 +54,24 @@ func (u *upload) begin() error {
 	return nil
 }
 
-// sendWrongChecksum leaves nothing behind: the part is refused, or its upload is aborted.
+// sendWrongChecksum has the headers of a real part. If the store takes it, its upload is aborted.
 func (u *upload) sendWrongChecksum() error {
+	var data body
+	data.add([]byte("not empty"))
 	_, err := u.store.client.UploadPart(u.ctx, &s3.UploadPartInput{
 		Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: aws.Int32(1),
-		Body: strings.NewReader("not empty"), ChecksumCRC64NVME: new(body).sum(crc64nvme.New()),
+		Body: data.reader(), ContentMD5: u.store.wantedMD5(*u.bucket, &data), ChecksumCRC64NVME: new(body).sum(crc64nvme.New()),
 	})
 	return err
+}
+
+// noteRefusal has later uploads go without checksums, if the store has refused one that had them.
+func (u *upload) noteRefusal(err error) error {
+	if !u.summed || !isRefusal(err) || isMismatch(err) {
+		return err
+	}
+	u.store.checksParts.Store(*u.bucket, false)
+	return fmt.Errorf("with checksums on its parts, which %s=true turns off: %w", objects.ReadBackProperty, err)
 }
 
 // isMismatch knows S3's code and MinIO's.

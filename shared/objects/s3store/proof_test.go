@@ -136,3 +136,29 @@ func TestAmazonIsSentNoChecksum(t *testing.T) {
 	require.True(t, objectstest.Proves(t.Context(), t, store, "s3://lake/large", twoParts))
 	require.False(t, told.Load())
 }
+
+func TestAStoreThatRefusesSummedPartsAfterAllGetsTheNextUploadWithout(t *testing.T) {
+	store := fronted(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get(crcHeader) != "" && r.ContentLength == 1 {
+			http.Error(w, "<Error><Code>InvalidRequest</Code><Message>unknown checksum</Message></Error>", http.StatusBadRequest)
+			return
+		}
+		require.Empty(t, r.Header.Get("Content-Md5"))
+		next.ServeHTTP(w, r)
+	})
+	require.ErrorContains(t, objects.Put(t.Context(), store, "s3://lake/large", twoParts), "s3.read-back-enabled=true")
+	require.NoError(t, objects.Put(t.Context(), store, "s3://lake/large", twoParts))
+}
+
+func TestAStoreThatTakesOneChecksumAtATimeGetsOnlyTheMD5ThatWasAskedFor(t *testing.T) {
+	store := fronted(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get(crcHeader) != "" && r.Header.Get("Content-Md5") != "" {
+			http.Error(w, "<Error><Code>InvalidRequest</Code><Message>one checksum at a time</Message></Error>", http.StatusBadRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	store = objects.Writing(store, objects.TableWriteOptions(map[string]string{"s3.checksum-enabled": "true"}))
+	require.NoError(t, objects.Put(t.Context(), store, "s3://lake/large", twoParts))
+	requireNoUploads(t, store)
+}

@@ -78,6 +78,7 @@ func (u *upload) sendPart() error {
 	return context.Cause(u.partCtx)
 }
 
+// awaitMemory waits until sending has room for one more, and leaves that room free.
 func (u *upload) awaitMemory() {
 	u.sending <- struct{}{}
 	<-u.sending
@@ -100,10 +101,7 @@ func (u *upload) create(algorithm types.ChecksumAlgorithm) error {
 }
 
 func (u *upload) uploadPart(part *types.CompletedPart, data *body) error {
-	if u.summed {
-		part.ChecksumCRC64NVME = data.sum(crc64nvme.New())
-	}
-	return u.store.checksummed(*u.bucket, data, func(contentMD5 *string) error {
+	send := func(contentMD5 *string) error {
 		out, err := u.store.client.UploadPart(u.partCtx, &s3.UploadPartInput{
 			Bucket: u.bucket, Key: u.key, UploadId: u.id, PartNumber: part.PartNumber,
 			Body: data.reader(), ContentMD5: contentMD5, ChecksumCRC64NVME: part.ChecksumCRC64NVME,
@@ -114,7 +112,12 @@ func (u *upload) uploadPart(part *types.CompletedPart, data *body) error {
 		part.ETag = out.ETag
 		data.release()
 		return nil
-	})
+	}
+	if !u.summed {
+		return u.store.checksummed(*u.bucket, data, send)
+	}
+	part.ChecksumCRC64NVME = data.sum(crc64nvme.New())
+	return u.noteRefusal(send(u.store.wantedMD5(*u.bucket, data)))
 }
 
 func (u *upload) Finish() error {
@@ -157,7 +160,7 @@ func (u *upload) complete() error {
 		Bucket: u.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})
 	if err != nil {
-		return err
+		return u.noteRefusal(err)
 	}
 	u.id = nil
 	if out.ChecksumType != types.ChecksumTypeComposite { // that is a checksum of the parts' checksums
