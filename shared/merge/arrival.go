@@ -3,7 +3,6 @@ package merge
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 
@@ -58,12 +57,9 @@ func (s *sent) crcBefore(segment int) uint64 {
 // checkArrival makes sure that the store holds the bytes that were sent.
 func (s *sent) checkArrival(ctx context.Context, store objects.Store, path string, object objects.Writer) error {
 	crc, proven := objects.StoredChecksum(object)
-	if !proven {
+	// Some stores combine the checksums of parts wrongly, so where they disagree the bytes decide.
+	if !proven || crc != s.crcBefore(len(s.crcs)) {
 		return s.readBack(ctx, store, path)
-	}
-	if crc != s.crcBefore(len(s.crcs)) {
-		return errors.New("the store's checksum is not that of the bytes that were written; " +
-			"if the store keeps reporting wrong ones, set " + objects.ReadBackProperty + "=true")
 	}
 	// A checksum does not show that the file can be read: a role may have the right to encrypt, and not to decrypt.
 	offset := s.size - int64(len(s.last))

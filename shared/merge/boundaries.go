@@ -89,6 +89,8 @@ func (m *merger) endGroup(ctx context.Context) error {
 		move.To += m.out.rows
 	}
 	m.unplaced = nil
+	// The last file's parts, this row group and its own parts would not all fit in memory.
+	m.storing.Wait()
 	m.comparing = &m.out.comparing
 	return m.group.writeTo(ctx, m.out)
 }
@@ -113,6 +115,10 @@ func (m *merger) endFile(ctx context.Context) error {
 	m.finished += finished.Size
 	m.result.CopiedPages += out.copiedPages()
 	m.result.Outputs = append(m.result.Outputs, finished)
-	m.verifiers.Go(func() error { return out.complete(ctx, m.Store) })
+	m.storing.Add(1)
+	m.verifiers.Go(func() error {
+		defer m.storing.Done()
+		return out.complete(ctx, m.Store)
+	})
 	return nil
 }

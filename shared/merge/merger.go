@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -19,7 +20,8 @@ type merger struct {
 	sorting   *sorting // nil without an order or a split
 	out       *output  // nil between files
 	verifiers *errgroup.Group
-	// comparing is that of the output which got the latest row group.
+	// storing and comparing are waited for only to limit memory: for finished outputs, and for the latest row group's pages.
+	storing   sync.WaitGroup
 	comparing *errgroup.Group
 	result    Result
 	// to is where a split's rows are going.

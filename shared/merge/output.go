@@ -52,13 +52,14 @@ type writtenChunk struct {
 // encodedChunk is a chunk whose pages are being both written and verified.
 type encodedChunk struct {
 	writtenChunk
-	leaf     *node
-	released atomic.Bool
+	leaf *node
+	// oneIsDone is set by the first of the two to finish.
+	oneIsDone atomic.Bool
 }
 
 // release recycles the pages once both are done with them.
 func (c *encodedChunk) release() {
-	if !c.released.Swap(true) {
+	if !c.oneIsDone.Swap(true) {
 		return
 	}
 	for i, page := range c.Pages {
@@ -92,6 +93,11 @@ func (o *output) abort() {
 
 func (o *output) write(data []byte) error {
 	o.sent.add(data)
+	return o.send(data)
+}
+
+// send is write for bytes that are already in the checksum.
+func (o *output) send(data []byte) error {
 	o.offset += int64(len(data))
 	if _, err := o.object.Write(data); err != nil {
 		return storageError{err}
@@ -131,6 +137,10 @@ func (o *output) addEncoded(rows int64, writers ...columnWriter) error {
 		leaf := o.settings.schema.leaves[len(o.chunks)+i]
 		chunks[i] = &encodedChunk{writtenChunk: place(chunk, leaf, start), leaf: leaf}
 		start += chunk.Meta.CompressedSize
+		// The checksum comes first. A change to a page then shows either in its values, or on arrival.
+		for _, page := range chunk.Pages {
+			o.sent.add(page)
+		}
 	}
 	group := len(o.groups)
 	o.startComparing(func() error { return o.compareChunks(group, rows, chunks) })
@@ -147,7 +157,7 @@ func (o *output) writeChunk(c *encodedChunk) error {
 	written := writtenChunk{Chunk: c.Chunk, offset: o.offset}
 	written.Pages = nil
 	for _, page := range c.Pages {
-		if err := o.write(page); err != nil {
+		if err := o.send(page); err != nil {
 			return err
 		}
 	}

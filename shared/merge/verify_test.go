@@ -125,8 +125,22 @@ func TestAStoresChecksumTakesThePlaceOfReadingBack(t *testing.T) {
 		denied = nil
 		b.Store = provingStore{disk, func(data []byte) { data[len(data)/2] ^= 1 }}
 		_, err = Merge(t.Context(), b.Request)
-		require.ErrorContains(t, err, "the store's checksum is not that of the bytes that were written")
+		require.ErrorContains(t, err, "differ from what was written")
 	}
+}
+
+// miscountingWriter stores the right bytes, and reports a wrong checksum.
+type miscountingWriter struct{ objects.Writer }
+
+func (miscountingWriter) StoredChecksum() (uint64, bool) { return 1, true }
+
+func TestTheBytesDecideWhereAStoresChecksumDiffers(t *testing.T) {
+	var s sent
+	data := []byte("the bytes of a new file")
+	s.add(data)
+	require.NoError(t, s.checkArrival(t.Context(), newPieces(0, data), "s3://bucket/key", miscountingWriter{}))
+	data[0] ^= 1
+	require.Error(t, s.checkArrival(t.Context(), newPieces(0, data), "s3://bucket/key", miscountingWriter{}))
 }
 
 func TestReadingBackCoversEverySegment(t *testing.T) {

@@ -109,7 +109,7 @@ var guards = []guard{
 	},
 	{
 		"output verification by the store's checksum", "shared/merge/arrival.go",
-		`if crc != s.crcBefore(len(s.crcs)) {`, `if false && crc == 0 {`, `it is unreadable|outside the bounds|` + changedRows,
+		`crc != s.crcBefore(len(s.crcs)) {`, `false && crc == 0 {`, `it is unreadable|outside the bounds|` + changedRows,
 	},
 	{
 		"the length of a manifest list", "shared/objects/wholeread/wholeread.go",
