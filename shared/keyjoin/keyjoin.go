@@ -123,6 +123,9 @@ func (j *Join) drain(part int) error {
 	})
 }
 
+// Spilled reports whether the keys went to disk.
+func (j *Join) Spilled() bool { return j.spill != nil }
+
 // Close removes the temporary file.
 func (j *Join) Close() {
 	if j.spill != nil {

@@ -24,7 +24,7 @@ var byID = &sortkey.Order{Fields: []sortkey.Field{{ID: 0, Transform: "identity"}
 // crowdedBench has no room for any reader, and reads each row group in several pieces.
 func crowdedBench(t *testing.T) *bench {
 	b := newBench(t, t.TempDir(), mixed)
-	b.readerBudget = 1
+	b.ReaderBudget = 1
 	b.Table.Properties["write.parquet.row-group-size-bytes"] = "200000"
 	b.add(mixed, mixedRows(1, 9000), parquet.WithMaxRowGroupLength(5000))
 	b.add(mixed, mixedRows(2, 5000), parquet.WithDictionaryDefault(false), parquet.WithDataPageSize(1000))
@@ -58,7 +58,7 @@ func TestALackOfDiskIsNotTheInputsFault(t *testing.T) {
 	_, blamed := errors.AsType[*InputError](err)
 	require.False(t, blamed)
 
-	b.readerBudget = 0
+	b.ReaderBudget = 0
 	b.requireSameRows(b.merge()) // an ordinary table needs no disk
 }
 
@@ -133,7 +133,7 @@ func TestAListLongerThanManyVectorsSurvivesEveryPath(t *testing.T) {
 	for _, order := range []*sortkey.Order{nil, byID} {
 		b := newBench(t, t.TempDir(), mixed)
 		b.Order = order
-		b.readerBudget = 1
+		b.ReaderBudget = 1
 		b.Deleted = Positions{}
 		b.Deleted.Of(b.add(mixed, rows)).Add(4)
 		want := slices.Delete(b.readInOrder(b.Inputs[0]), 4, 5)

@@ -85,8 +85,10 @@ type Request struct {
 	// StreamBudget is the bytes with which a sort reads inputs that are already in order; 0 means a default.
 	// Those that do not fit are sorted like any other, and with 1 that is all of them.
 	StreamBudget int
-	// readerBudget takes the place of readerBytes, unless it is 0.
-	readerBudget int64
+	// ReaderBudget is the bytes of pages that readers keep before some columns wait on disk; 0 means a default.
+	ReaderBudget int64
+	// SpliceRows is how many rows make a row group large enough to be spliced; 0 means a default.
+	SpliceRows int64
 	// NewLocation returns a location that has never been used. In an Avro table, .avro takes the place of a last .parquet.
 	NewLocation func() string
 }
@@ -108,6 +110,8 @@ type Result struct {
 	// StreamedRows is how many rows a sort found in order, and only merged. Spilled is set if it put any rows on disk.
 	StreamedRows int64
 	Spilled      bool
+	// Spooled is set if any column of an input had to wait on disk.
+	Spooled bool
 	// Dropped is how many rows of Merged were deleted.
 	Dropped int64
 	// Recounted has, by path, the rows of those of Merged whose Rows are wrong. Uncounted is how many more they hold in all.

@@ -36,7 +36,7 @@ type merger struct {
 }
 
 func newMerger(request Request, s *settings) *merger {
-	readers := newReaderMemory(request.readerBudget, len(s.schema.leaves))
+	readers := newReaderMemory(request.ReaderBudget, len(s.schema.leaves))
 	m := &merger{Request: request, settings: s, readers: readers, splicer: newSplicer(s, readers), result: Result{Moves: Moves{}}}
 	m.comparing = new(errgroup.Group)
 	var rows int64
@@ -102,7 +102,16 @@ func (m *merger) mergeAll(ctx context.Context) error {
 			return err
 		}
 	}
-	return m.endFile(ctx)
+	err := m.endFile(ctx)
+	m.result.Spooled = m.spooled()
+	return err
+}
+
+func (m *merger) spooled() bool {
+	if m.sorting != nil && m.sorting.streaming.spilled() {
+		return true
+	}
+	return len(m.readers.spools) > 0
 }
 
 // liveBytes estimates the bytes of an input's rows that were not deleted.
@@ -192,7 +201,7 @@ func (m *merger) spliceable(p piece) bool {
 	}
 	limit := min(m.settings.rowGroupBytes, m.Sizing.Target)
 	size := p.group.CompressedSize
-	largeEnough := p.rows >= spliceRows || size >= spliceBytes
+	largeEnough := p.rows >= cmp.Or(m.SpliceRows, spliceRows) || size >= spliceBytes
 	withinLimits := p.rows <= m.settings.rowGroupRows && size <= min(limit+limit/4, m.Sizing.Max)
 	return largeEnough && withinLimits && m.splicer.worthwhile(p)
 }

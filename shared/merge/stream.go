@@ -59,7 +59,7 @@ func (m *merger) startStreaming() error {
 			leaves = append(leaves, m.settings.schema.leaves[m.leafOf(f.ID)])
 		}
 	}
-	memory := newReaderMemory(m.readerBudget, len(leaves))
+	memory := newReaderMemory(m.ReaderBudget, len(leaves))
 	probe, err := m.newBatchReader(leaves, memory)
 	if err != nil {
 		return err
@@ -195,7 +195,7 @@ func (m *merger) startLanes(ctx context.Context) error {
 	if isLocal(path) {
 		spare = 0
 	}
-	memory := newReaderMemory(cmp.Or(m.readerBudget, s.budget), len(leaves)*len(s.lanes.all))
+	memory := newReaderMemory(cmp.Or(m.ReaderBudget, s.budget), len(leaves)*len(s.lanes.all))
 	_, windows := s.fetching(path)
 	memory.windows = min(windows+spare, residentBytes)
 	s.memories = append(s.memories, memory)

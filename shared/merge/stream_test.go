@@ -120,7 +120,7 @@ func TestAnyMixOfSortedAndUnsortedInputsComesOutInOrderAndCanBeFollowed(t *testi
 		b.Order = byID
 		b.SortBudget = rapid.SampledFrom([]int{0, 5000}).Draw(t, "sort budget")
 		b.StreamBudget = rapid.SampledFrom([]int{0, 1, 40_000, 200_000}).Draw(t, "stream budget")
-		b.readerBudget = int64(random.IntN(2))
+		b.ReaderBudget = int64(random.IntN(2))
 		b.Sizing.Target = []int64{4000, 1 << 30}[random.IntN(2)]
 		b.ShuffleStore, b.ShuffleLocation = filestore.Store{}, filepath.Join(folder, "shuffle")
 		var stored [][]string

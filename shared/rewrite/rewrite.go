@@ -3,6 +3,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,22 +25,23 @@ type Outcome struct {
 	// Left are the skipped files, which could not be read.
 	Left        []*merge.InputError
 	SplicedRows int64
-	// StreamedRows and Spilled are as in merge.Result.
-	StreamedRows int64
-	Spilled      bool
-	CopiedPages  int
-	Aged         job.Aged
+	// These are as in merge.Result.
+	StreamedRows     int64
+	Spilled, Spooled bool
+	CopiedPages      int
+	// SpilledKeys is set if the keys of equality deletes went to disk.
+	SpilledKeys bool
+	Aged        job.Aged
 }
 
 // Runner runs plans.
 type Runner struct {
 	Store objects.Store
 	// Name starts the name of every new file, and must never have been used.
-	Name string
-	// KeyBudget is as in rowdeletes.Request.
+	Name   string
+	Limits Limits
+	// KeyBudget, unless it is 0, takes the place of the one in Limits.
 	KeyBudget int
-	// SortBudget and StreamBudget are as in merge.Request.
-	SortBudget, StreamBudget int
 	// Work, unless it is nil, gets the record of a traced sort, at Shuffle.
 	Work    objects.Store
 	Shuffle string
@@ -58,7 +60,7 @@ func (r Runner) Run(ctx context.Context, plan work.Plan) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	o := Outcome{Result: work.Result{Base: plan.Base, Rewrite: plan.Rewrite}, Left: resolved.Left}
+	o := Outcome{Result: work.Result{Base: plan.Base, Rewrite: plan.Rewrite}, Left: resolved.Left, SpilledKeys: resolved.Spilled}
 	o.Deletes = make([]*deletes.File, len(plan.Deletes))
 	for i, f := range plan.Deletes {
 		o.Deletes[i] = new(*f)
@@ -91,7 +93,7 @@ func (r Runner) resolve(ctx context.Context, plan work.Plan) (rowdeletes.Resolve
 		Inputs:    slices.Concat(plan.Inputs, plan.Kept),
 		Deletes:   plan.Deletes,
 		Keys:      plan.Keys,
-		KeyBudget: r.KeyBudget,
+		KeyBudget: cmp.Or(r.KeyBudget, r.Limits.KeyBudget),
 	})
 }
 
@@ -126,8 +128,10 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 		Deleted:      resolved.All,
 		Order:        plan.Order,
 		Reencode:     plan.Reencode,
-		SortBudget:   r.SortBudget,
-		StreamBudget: r.StreamBudget,
+		SortBudget:   r.Limits.SortBudget,
+		StreamBudget: r.Limits.StreamBudget,
+		ReaderBudget: r.Limits.ReaderBudget,
+		SpliceRows:   r.Limits.SpliceRows,
 		NewLocation:  func() string { return plan.Layout.Location(plan.PartitionPath, newName(suffix)) },
 	}
 	if plan.Move != nil {
@@ -147,6 +151,7 @@ func (r Runner) mergeData(ctx context.Context, plan work.Plan, resolved rowdelet
 	o.CopiedPages = merged.CopiedPages
 	o.StreamedRows = merged.StreamedRows
 	o.Spilled = merged.Spilled
+	o.Spooled = merged.Spooled
 	o.Dropped = merged.Dropped
 	o.Uncounted = merged.Uncounted
 	o.Trail = work.Trail{Moves: merged.Moves, Shuffle: merged.Shuffle, Dropped: resolved.All, ByPosition: resolved.ByPosition, Recounted: merged.Recounted}

@@ -47,6 +47,7 @@ func (r *resolver) byEquality(ctx context.Context, files []*deletes.File) error 
 	if err != nil {
 		return err
 	}
+	r.Spilled = r.Spilled || join.Spilled()
 	var keys keyjoin.Keys
 	for file := range open(ctx, scanner, inputs) {
 		err := probeRows(ctx, file, sought, &join, &keys)

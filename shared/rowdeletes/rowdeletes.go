@@ -39,6 +39,8 @@ type Resolved struct {
 	Left []*merge.InputError
 	// Names has the fingerprints of the data files in each position-delete file that names few.
 	Names map[deletes.ID][]uint64
+	// Spilled is set if the keys of equality deletes went to disk.
+	Spilled bool
 }
 
 type resolver struct {

@@ -12,6 +12,7 @@ import (
 	"sinter/shared/names"
 	"sinter/shared/objects"
 	"sinter/shared/queue"
+	"sinter/shared/rewrite"
 )
 
 // Handler runs chunks.
@@ -19,6 +20,8 @@ type Handler struct {
 	jobs.Runner
 	// Storage returns the store of a table's files.
 	Storage func(context.Context, names.Table) (objects.Store, error)
+	// Limits may be zero.
+	Limits rewrite.Limits
 }
 
 // Handle runs the chunk that a message names.

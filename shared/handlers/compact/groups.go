@@ -86,7 +86,7 @@ func (a *attempt) runGroup(ctx context.Context, plan work.Plan) ran {
 		run = fmt.Sprint("g", a.runs)
 	}
 	a.runs++
-	runner := rewrite.Runner{Store: a.store, Name: a.name() + run, Work: a.Work.Store, Shuffle: a.Work.Shuffle(a.Job, a.Chunk, a.owner+run)}
+	runner := rewrite.Runner{Store: a.store, Name: a.name() + run, Limits: a.Limits, Work: a.Work.Store, Shuffle: a.Work.Shuffle(a.Job, a.Chunk, a.owner+run)}
 	began := a.Now()
 	outcome, err := runner.Run(ctx, plan)
 	if err != nil {

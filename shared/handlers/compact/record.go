@@ -12,6 +12,7 @@ import (
 	"sinter/shared/merge"
 	"sinter/shared/partition"
 	"sinter/shared/prefetch"
+	"sinter/shared/rewrite"
 	"sinter/shared/work"
 )
 
@@ -152,18 +153,11 @@ func (a *attempt) storeReady(ctx context.Context, ready []ran, chunk *job.Chunk)
 	chunk.Until = a.Now()
 	chunk.Partition = work.Label(result.Groups())
 	chunk.Before = job.Files{}
-	var splicedRows, streamedRows int64
-	var copiedPages int
 	for _, g := range ready {
 		chunk.Before = chunk.Before.Plus(g.Before())
 		chunk.After = chunk.After.Plus(g.After())
-		splicedRows += g.SplicedRows
-		streamedRows += g.StreamedRows
-		copiedPages += g.CopiedPages
 	}
-	a.Log.Info("chunk merged", "table", a.Table, "job", a.Job, "chunk", a.Chunk, "inputs", chunk.Before.Count,
-		"outputs", chunk.After.Count, "rows", chunk.After.Rows, "spliced_rows", splicedRows, "streamed_rows", streamedRows,
-		"copied_pages", copiedPages)
+	a.logMerged(ready, chunk)
 	movesRows := func(g ran) bool { return len(g.Inputs) > 0 && !g.Unread }
 	writeResult := func() error { return a.Work.Result(a.Job, a.Chunk, a.owner).Write(ctx, result) }
 	writeTrail := func() error { return a.Work.Trail(a.Job, a.Chunk, a.owner).Write(ctx, trail) }
@@ -172,4 +166,21 @@ func (a *attempt) storeReady(ctx context.Context, ready []ran, chunk *job.Chunk)
 		return prefetch.Together(writeTrail, writeResult)
 	}
 	return writeResult()
+}
+
+// logMerged says what a chunk made, by which of the engine's paths, and what it had to put on disk.
+func (a *attempt) logMerged(ready []ran, chunk *job.Chunk) {
+	var all rewrite.Outcome
+	for _, g := range ready {
+		all.SplicedRows += g.SplicedRows
+		all.StreamedRows += g.StreamedRows
+		all.CopiedPages += g.CopiedPages
+		all.Spilled = all.Spilled || g.Spilled
+		all.SpilledKeys = all.SpilledKeys || g.SpilledKeys
+		all.Spooled = all.Spooled || g.Spooled
+	}
+	a.Log.Info("chunk merged", "table", a.Table, "job", a.Job, "chunk", a.Chunk,
+		"inputs", chunk.Before.Count, "outputs", chunk.After.Count, "rows", chunk.After.Rows,
+		"spliced_rows", all.SplicedRows, "streamed_rows", all.StreamedRows, "copied_pages", all.CopiedPages,
+		"spilled_sort", all.Spilled, "spilled_keys", all.SpilledKeys, "spilled_columns", all.Spooled)
 }
