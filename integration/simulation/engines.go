@@ -31,7 +31,7 @@ type lakeTable struct {
 
 // create makes a table, with files around it that are not its own.
 func (w *world) create(name names.Table, location string) error {
-	ctx, writer := context.Background(), writers.New(w.random, &w.oracle.Reader, w.mergesDeletes)
+	ctx, writer := context.Background(), writers.New(w.random, &w.oracle.Reader, w.style, w.mergesDeletes)
 	metadata, err := writer.Create(location, w.tableProperties())
 	if err != nil {
 		return err
@@ -54,13 +54,13 @@ func (w *world) create(name names.Table, location string) error {
 
 func (w *world) tableProperties() iceberg.Properties {
 	props := iceberg.Properties{
-		"write.parquet.compression-codec":            pick(w.random, "snappy", "uncompressed"),
 		"write.parquet.row-group-limit":              pick(w.random, "7", "1000"),
 		"write.metadata.metrics.default":             pick(w.random, "truncate(16)", "truncate(16)", "full", "counts"),
 		"write.metadata.previous-versions-max":       pick(w.random, "1", "3", "10"),
 		"write.metadata.delete-after-commit.enabled": pick(w.random, "true", "false", "false", "false"),
 		"write.object-storage.enabled":               pick(w.random, "true", "false", "false"),
 	}
+	w.addEncoding(props)
 	if w.oracle.RowDays > 0 {
 		props[string(policy.LifecycleEnable)], props[string(policy.LifecycleField)] = "enable", "day"
 		props[string(policy.LifecycleExpiration)] = strconv.Itoa(w.oracle.RowDays)
@@ -156,11 +156,14 @@ func (w *world) wouldRaceUnfairly(d *writers.Draft) bool {
 // interfere sometimes starts a writer just before a handler's call, most often where that could do harm.
 func (w *world) interfere(a *actor, c *call) bool {
 	rate := 0.003
+	maySplice := w.limits.SpliceRows > 0 && c.op == opWrite && isUnsortedData(c.key)
 	switch {
 	case w.intrusions == 0 || a.role == writerRole:
 		return false
 	case c.op == opCommit:
 		rate = 0.25
+	case maySplice:
+		rate = 0.7
 	case c.op == opWrite && strings.HasSuffix(c.key, ".parquet"):
 		rate = 0.3
 	case c.op == opDelete || c.op == opList:
@@ -173,10 +176,16 @@ func (w *world) interfere(a *actor, c *call) bool {
 	switch name := pick(w.random, w.names...); {
 	case w.chance(0.025):
 		w.recreate(name)
+	case maySplice && w.chance(0.7):
+		w.current = w.write(name, writers.DeleteByPosition)
 	case w.moves && w.chance(0.5):
 		w.current = w.write(name, writers.Upsert)
 	default:
 		w.current = w.write(name, w.tables[name].writer.Choose())
 	}
 	return true
+}
+
+func isUnsortedData(location string) bool {
+	return strings.HasSuffix(location, ".parquet") && !strings.Contains(location, "-sorted-") && !strings.Contains(location, "-deletes")
 }

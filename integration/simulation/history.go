@@ -14,12 +14,14 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"sinter/integration/simulation/format"
 	"sinter/integration/simulation/memory"
 	"sinter/integration/simulation/oracle"
 	"sinter/integration/simulation/writers"
 	"sinter/shared/ledger"
 	"sinter/shared/names"
 	"sinter/shared/policy"
+	"sinter/shared/rewrite"
 )
 
 // Outcome is how a history went.
@@ -61,6 +63,8 @@ type world struct {
 	spawned, steps, commits int
 	// landed has sinter's snapshots by their job.
 	landed map[string][]landing
+	// authors has the invocation that wrote each of sinter's Parquet files.
+	authors map[string]*actor
 
 	trace   io.Writer
 	digest  xxh3.Hasher
@@ -78,12 +82,19 @@ type weather struct {
 	moves bool
 	// proves has the store report the checksum of each new file, which is then not read back.
 	proves bool
+	// limits and style decide which paths rows take through the engine.
+	limits rewrite.Limits
+	style  writers.Style
 	// These are the chances that a step goes to another actor, that it takes a second, and that a turn is cut short.
 	switching, ticking, hurried float64
 }
 
 // Run plays the history of a seed. trace may be nil.
 func Run(t *testing.T, seed uint64, trace io.Writer) (outcome Outcome) {
+	if err := startZstd(); err != nil {
+		return Outcome{Failure: err}
+	}
+	format.ForgetDecoders()
 	synctest.Test(t, func(t *testing.T) {
 		cryptotest.SetGlobalRandom(t, seed)
 		w := newWorld(seed, trace)
@@ -103,12 +114,14 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{
 		random: rand.New(rand.NewPCG(seed, 0)), store: memory.NewStore(), state: memory.NewState(), trace: trace,
 		tables: map[names.Table]*lakeTable{}, lasting: map[fault]time.Time{}, landed: map[string][]landing{}, tally: Tally{},
+		authors: map[string]*actor{},
 	}
 	w.ledger, w.catalog = ledger.New(w.state), memory.NewCatalog(w.store)
 	w.catalog.Rebases, w.store.PageSize = w.chance(0.5), pick(w.random, 10, 1000)
 	w.weather = weather{
 		skewed: w.chance(0.4), deadlines: w.chance(0.5), mergesDeletes: w.chance(0.12), moves: w.chance(0.25), proves: seed%2 == 0,
 		switching: pick(w.random, 0.02, 0.1, 0.5), ticking: pick(w.random, 0.01, 0.05), hurried: pick(w.random, 0, 0, 0.5),
+		limits: w.drawLimits(), style: w.drawStyle(),
 	}
 	for len(w.hazards) == 0 {
 		w.hazards = slices.DeleteFunc(slices.Clone(hazards), func(hazard) bool { return w.chance(0.4) })
@@ -163,6 +176,10 @@ func (w *world) storm() {
 		if w.moves {
 			w.later(at+time.Second, func() { w.write(pick(w.random, w.names...), writers.EvolveSpec) })
 			w.later(at+pick(w.random, 2*time.Second, 12*time.Second), w.submitMove)
+		}
+		if w.chance(0.06) { // chance alone seldom has a task meet a branch
+			w.later(at+time.Second, func() { w.write(w.names[0], writers.Branch) })
+			w.later(at+3*time.Second, w.submit)
 		}
 		if w.chance(0.6) {
 			w.later(at+pick(w.random, 0, 11*time.Second), w.operate)

@@ -39,26 +39,11 @@ func (a *actor) flow() flow.Flow {
 	}
 	// No two steps of a real system happen at the same instant.
 	now := func() time.Time { return time.Now().Add(skew + time.Duration(a.steps)*time.Microsecond) }
-	var log slog.Handler = crashWatch{slog.DiscardHandler, a.world}
+	var log slog.Handler = logWatch{slog.DiscardHandler, a}
 	if a.trace != nil {
 		log = slog.NewMultiHandler(log, slog.NewTextHandler(a.trace, nil))
 	}
 	return flow.Flow{Ledger: ledger.New(records{a}), Queue: sender{a}, Log: slog.New(log), Scope: scope, Clock: flow.Clock{Now: now, Sleep: flow.RealClock.Sleep}}
-}
-
-// crashWatch fails the history for a panic that a handler has survived.
-type crashWatch struct {
-	slog.Handler
-	world *world
-}
-
-func (crashWatch) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
-
-func (c crashWatch) Handle(_ context.Context, r slog.Record) error {
-	if r.Message == "chunk crashed" || r.Message == "crashed" {
-		c.world.fail(errors.New("a step panicked; the trace has its stack"))
-	}
-	return nil
 }
 
 func (a *actor) handler(of queue.Name) queue.Handler {
@@ -81,7 +66,7 @@ func (a *actor) handler(of queue.Name) queue.Handler {
 	case queue.Purge:
 		return purge.Handler{Runner: staged}.Handle
 	}
-	return compact.Handler{Runner: runner, Storage: registry{a}.Storage}.Handle
+	return compact.Handler{Runner: runner, Storage: registry{a}.Storage, Limits: a.limits}.Handle
 }
 
 // deliver starts an invocation for the next message of a queue.

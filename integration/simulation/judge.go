@@ -87,6 +87,7 @@ func (w *world) count(name names.Table, t *oracle.Table, c oracle.Change) {
 		w.countUndo(c)
 		return
 	}
+	w.judgeRewrite(j, c)
 	kind := string(j.Kind)
 	if j.Sorts {
 		kind = "sort"

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -33,6 +34,10 @@ type actor struct {
 	kill  context.CancelFunc
 	// hasLateCommit is set if a commit of its own may land after it has looked.
 	hasLateCommit bool
+	// faulted is set once one of its calls has met a fault.
+	faulted bool
+	// merged is what it has logged of the chunk that it merged, or nil.
+	merged map[string]slog.Value
 
 	mu     sync.Mutex
 	parked []*call
@@ -157,6 +162,7 @@ func (w *world) step(a *actor) {
 		return
 	}
 	f := w.drawFault(a, c)
+	a.faulted = a.faulted || f != none
 	w.note(a, string(c.op), c.key, string(f))
 	if f == stalled {
 		a.thaw = time.Now().Add(pick(w.random, stalls...))

@@ -119,6 +119,9 @@ func (u *upload) Finish() error {
 			u.fail(fmt.Errorf("%s overwrote %s", u.role, u.location))
 		}
 		_, _ = u.inner.Write(u.data)
+		if strings.HasSuffix(u.location, ".parquet") {
+			u.authors[u.location] = u.actor
+		}
 		u.announce(u.location)
 		return u.inner.Finish()
 	})

@@ -37,6 +37,10 @@ func (t Tally) Missing(rareToo bool) []string {
 		"fault: output corrupted, with checksums: true", "fault: output corrupted, with checksums: false",
 		"fault: clock skew", "writer: drop and create again", "neighbour: shares a location",
 		"restored: snapshots", "restored: rows", "undo: expire, keep-files", "undo: during a purge", "undo: outlasts the grace period",
+		"path: spliced", "path: spliced beside an encoded column", "path: spliced with row lineage", "path: spliced under carried deletes",
+		"path: copied pages", "path: a dictionary fell back", "path: merged dictionaries", "path: own zstd frames",
+		"path: streamed all inputs", "path: streamed all but those out of order", "path: streamed those that had room",
+		"path: a sort spilled", "path: spilled equality keys", "path: spooled columns",
 	}
 	if rareToo {
 		expected = append(expected, "commit: merged position deletes", "commit: of a split chunk",

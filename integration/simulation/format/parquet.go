@@ -2,11 +2,14 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 )
 
 // The reserved field ids.
@@ -22,15 +25,41 @@ var PositionFields = []Field{{ID: PathField, Name: "file_path", Type: "string", 
 
 var parquetTypes = map[string]parquet.Node{"int": parquet.Leaf(parquet.Int32Type), "long": parquet.Leaf(parquet.Int64Type), "date": parquet.Date(), "string": parquet.String()}
 
-// WriteParquet encodes rows, in row groups of up to groupRows.
-func WriteParquet(fields []Field, rows []Values, groupRows int64) ([]byte, error) {
+// Codecs are those that WriteParquet has.
+var Codecs = []string{"snappy", "uncompressed", "zstd"}
+
+var parquetCodecs = map[string]compress.Codec{"snappy": &parquet.Snappy, "uncompressed": &parquet.Uncompressed, "zstd": zstdCodec{&parquet.Zstd}}
+
+// Encoding is how a Parquet file is stored.
+type Encoding struct {
+	Codec string
+	// PageRows is 0 for pages as long as their row group.
+	GroupRows, PageRows int
+	// Version2 is for pages of that version, with parquet-go's choice of encoding in place of PLAIN.
+	Version2 bool
+	// Dictionary has the field ids of the columns that get one.
+	Dictionary map[int]bool
+}
+
+func (e Encoding) node(field Field) parquet.Node {
+	node := parquetTypes[field.Type]
+	switch {
+	case e.Dictionary[field.ID]:
+		node = parquet.Encoded(node, &parquet.RLEDictionary)
+	case !e.Version2:
+		node = parquet.Encoded(node, &parquet.Plain)
+	}
+	if !field.Required {
+		node = parquet.Optional(node)
+	}
+	return parquet.FieldID(node, field.ID)
+}
+
+// WriteParquet encodes rows.
+func WriteParquet(fields []Field, rows []Values, e Encoding) ([]byte, error) {
 	group, byName := parquet.Group{}, map[string]Field{}
 	for _, field := range fields {
-		node := parquetTypes[field.Type]
-		if !field.Required {
-			node = parquet.Optional(node)
-		}
-		group[field.Name], byName[field.Name] = parquet.FieldID(node, field.ID), field
+		group[field.Name], byName[field.Name] = e.node(field), field
 	}
 	schema := parquet.NewSchema("table", group)
 	encoded := make([]parquet.Row, len(rows))
@@ -39,11 +68,33 @@ func WriteParquet(fields []Field, rows []Values, groupRows int64) ([]byte, error
 			encoded[i] = append(encoded[i], parquetValue(byName[node.Name()], row, column))
 		}
 	}
+	version := 1
+	if e.Version2 {
+		version = 2
+	}
 	var data bytes.Buffer
-	w := parquet.NewWriter(&data, schema, parquet.PageBufferSize(1<<10), parquet.WriteBufferSize(0), parquet.MaxRowsPerRowGroup(groupRows))
-	_, err := w.WriteRows(encoded)
+	w := parquet.NewWriter(&data, schema, parquet.PageBufferSize(1<<10), parquet.WriteBufferSize(0),
+		parquet.DataPageVersion(version), parquet.Compression(parquetCodecs[e.Codec]))
+	var err error
+	for rows := range slices.Chunk(encoded, e.GroupRows) {
+		err = errors.Join(err, writeRowGroup(w, rows, cmp.Or(e.PageRows, e.GroupRows)))
+	}
 	err = errors.Join(err, w.Close())
 	return data.Bytes(), err
+}
+
+func writeRowGroup(w *parquet.Writer, rows []parquet.Row, pageRows int) error {
+	for page := range slices.Chunk(rows, pageRows) {
+		if _, err := w.WriteRows(page); err != nil {
+			return err
+		}
+		for _, column := range w.ColumnWriters() {
+			if err := column.Flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return w.Flush()
 }
 
 func parquetValue(field Field, row Values, column int) parquet.Value {
@@ -64,7 +115,7 @@ func ReadParquet(data []byte) (rows []Values, err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(512))
+	file, err := openParquet(data)
 	if err != nil {
 		return nil, err
 	}

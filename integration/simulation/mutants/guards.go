@@ -14,6 +14,8 @@ const (
 	neededIsGone   = `was deleted, and the table still needs it`
 	sharedIsGone   = `was deleted, and another table still needs it`
 	restoredIsGone = neededIsGone + `|the table needs a file that is missing`
+	// sinter's own verification stands behind the guards of its engine.
+	failedCheck = `met no fault, and says: .*verification`
 )
 
 var guards = []guard{
@@ -74,6 +76,34 @@ var guards = []guard{
 	{
 		"following rows through a sort", "shared/merge/shuffle.go",
 		`Add(uint64(position))`, `Add(uint64(number % output.Rows + 0*position))`, changedRows,
+	},
+	{
+		"engine: a row group with a deleted row is not spliced", "shared/merge/merger.go",
+		`case dead == 0 && !m.Reencode`, `case !m.Reencode`, failedCheck,
+	},
+	{
+		"engine: following rows through a splice", "shared/merge/merger.go",
+		`Moves.add(p, len(m.result.Outputs), m.out.rows)`, `Moves.add(p, len(m.result.Outputs), m.out.rows+1)`, changedRows,
+	},
+	{
+		"engine: a page with a deleted row is not copied", "shared/merge/column/filter.go",
+		`c.page.body = nil`, `c.page.entries = f.out.Entries`, failedCheck,
+	},
+	{
+		"engine: a page is copied only whole", "shared/merge/column/writer.go",
+		` && w.copying.entries == w.page.Entries`, ``, failedCheck,
+	},
+	{
+		"engine: each input's dictionary is remapped anew", "shared/merge/column/remap.go",
+		`if codes.dictionary != r.dictionary {`, `if r.dictionary == 0 || codes.size != len(r.known) {`, failedCheck,
+	},
+	{
+		"engine: streamed keys are checked for order", "shared/extsort/columnar/batch.go",
+		`if bytes.Compare(previous, key) > 0 {`, `if bytes.Compare(previous, key) > 1 {`, `its rows are not in the order`,
+	},
+	{
+		"engine: spilled equality keys are joined", "shared/keyjoin/keyjoin.go",
+		`for part := range parts {`, `for part := range parts / 2 {`, changedRows,
 	},
 	{
 		"the check before purging", "shared/handlers/purge/decide.go",

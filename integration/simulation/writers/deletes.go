@@ -42,12 +42,12 @@ func (d *drafter) upsert() {
 	}
 	rows := d.newRows(len(victims))
 	for i, victim := range victims {
-		for _, id := range []int{idField, regionField, DayField} {
+		for _, id := range []int{IDField, RegionField, DayField} {
 			rows[i][id] = victim.Values[id]
 		}
 	}
 	d.addRows(rows)
-	d.commit(table.OpOverwrite, d.addEqualityDeletes(victims, d.table.Schema().Fields[:idField]))
+	d.commit(table.OpOverwrite, d.addEqualityDeletes(victims, d.table.Schema().Fields[:IDField]))
 }
 
 // deleteByEquality has any columns for keys, which may later be promoted or dropped.

@@ -18,9 +18,9 @@ var (
 		"int": iceberg.PrimitiveTypes.Int32, "long": iceberg.PrimitiveTypes.Int64, "date": iceberg.PrimitiveTypes.Date, "string": iceberg.PrimitiveTypes.String,
 	}
 	partitionFields = []iceberg.PartitionField{
-		{SourceIDs: []int{regionField}, Name: "region", Transform: iceberg.IdentityTransform{}},
+		{SourceIDs: []int{RegionField}, Name: "region", Transform: iceberg.IdentityTransform{}},
 		{SourceIDs: []int{DayField}, Name: "day", Transform: iceberg.IdentityTransform{}},
-		{SourceIDs: []int{idField}, Name: "id_trunc", Transform: iceberg.TruncateTransform{Width: 32}},
+		{SourceIDs: []int{IDField}, Name: "id_trunc", Transform: iceberg.TruncateTransform{Width: 32}},
 	}
 )
 

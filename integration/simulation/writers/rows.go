@@ -17,7 +17,7 @@ import (
 const RowDays = 30
 
 func (d *drafter) appendRows() {
-	d.addRows(d.newRows(2 + d.random.IntN(7)))
+	d.addRows(d.newRows(2 + d.random.IntN(7+2*d.style.PageRows)))
 	d.commit(table.OpAppend, keepAll)
 }
 
@@ -103,12 +103,12 @@ func (d *drafter) newRows(n int) []format.Values {
 	rows, like := make([]format.Values, n), format.Values{}
 	for i := range rows {
 		if i == 0 || d.oneIn(4) {
-			like[regionField] = pick[any](d.random, "eu", "eu", "eu", "us/east %2F", nil)
+			like[RegionField] = pick[any](d.random, "eu", "eu", "eu", "us/east %2F", nil)
 			like[DayField] = pick[any](d.random, today+1000, today+1000, today-RowDays, today-RowDays-5, nil)
 		}
 		d.lastID++
 		rows[i] = maps.Clone(like)
-		rows[i][idField] = d.lastID
+		rows[i][IDField] = d.lastID
 		for _, field := range d.table.Schema().Fields[DayField:] {
 			rows[i][field.ID] = d.newValue(field)
 		}
@@ -120,6 +120,8 @@ func (d *drafter) newValue(field format.Field) any {
 	switch n := int64(d.random.IntN(12)); {
 	case n == 0:
 		return nil
+	case field.Type == "string" && d.style.LongText && n > 2:
+		return d.longText()
 	case field.Type == "string":
 		return strings.Repeat("é", int(n%3)*9) + "abcd"[:n%4] // some are empty, and some longer than a bound
 	case field.Type == "long" && n > 9:
@@ -138,13 +140,14 @@ func (d *drafter) addRows(rows []format.Values) {
 		if d.aliases {
 			file.Path = strings.Replace(file.Path, "s3://", "s3a://", 1)
 		}
+		d.disorder(group)
 		d.addFile(file, d.table.Schema().Fields, group)
 		d.appended = append(d.appended, *file)
 	}
 }
 
 func (d *drafter) addFile(file *format.Entry, fields []format.Field, rows []format.Values) {
-	data, err := format.WriteParquet(fields, rows, pick[int64](d.random, 3, 1000, 1000))
+	data, err := format.WriteParquet(fields, rows, d.newEncoding(fields))
 	d.store(file.Path, data, err)
 	file.Format = "PARQUET"
 	file.Size = int64(len(data))

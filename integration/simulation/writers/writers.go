@@ -16,8 +16,8 @@ import (
 
 // The columns that every table starts with.
 const (
-	idField = iota + 1
-	regionField
+	IDField = iota + 1
+	RegionField
 	// DayField is the date that lifecycle goes by.
 	DayField
 	amountField
@@ -54,7 +54,7 @@ type Kind struct {
 // Kinds lists them all.
 var Kinds = []Kind{
 	Append,
-	deleteByPosition,
+	DeleteByPosition,
 	Upsert,
 	Rewrite,
 	{"convert", 4, (*drafter).convert},
@@ -66,7 +66,7 @@ var Kinds = []Kind{
 	{"evolve the schema", 7, (*drafter).evolveSchema},
 	EvolveSpec,
 	{"tag", 2, (*drafter).tag},
-	{"branch", 3, (*drafter).branch},
+	Branch,
 	{"drop a ref", 2, (*drafter).dropRef},
 	{"roll back", 3, (*drafter).rollBack},
 	{"upgrade", 3, (*drafter).upgrade},
@@ -84,16 +84,19 @@ var (
 	Upsert = Kind{"upsert", 18, (*drafter).upsert}
 	// EvolveSpec changes the partition spec.
 	EvolveSpec = Kind{"evolve the spec", 3, (*drafter).evolveSpec}
+	// Branch creates one.
+	Branch = Kind{"branch", 3, (*drafter).branch}
 	// EnableGC sets gc.enabled. It is never picked at random.
 	EnableGC = Kind{Name: "switch gc.enabled", draft: func(d *drafter) { d.setGC(true) }}
-
-	deleteByPosition = Kind{"delete by position", 18, (*drafter).deleteByPosition}
+	// DeleteByPosition writes position deletes or vectors.
+	DeleteByPosition = Kind{"delete by position", 18, (*drafter).deleteByPosition}
 )
 
 // Writer is the engines of one table.
 type Writer struct {
 	random *rand.Rand
 	reader *oracle.Reader
+	style  Style
 	// version is the format version that the table starts at.
 	version int
 	// habit is a kind that it makes far more often than others do.
@@ -106,13 +109,13 @@ type Writer struct {
 }
 
 // New returns a writer that reads tables through reader. One that piles up position deletes starts at version 2, and mostly writes those.
-func New(random *rand.Rand, reader *oracle.Reader, pilesUpDeletes bool) *Writer {
-	w := &Writer{random: random, reader: reader, aliases: random.IntN(8) == 0, terse: random.IntN(8) == 0}
+func New(random *rand.Rand, reader *oracle.Reader, style Style, pilesUpDeletes bool) *Writer {
+	w := &Writer{random: random, reader: reader, style: style, aliases: random.IntN(8) == 0, terse: random.IntN(8) == 0}
 	w.habit = w.byWeight()
 	w.habitShare = 0.3
 	w.version = pick(random, 1, 2, 2, 3, 3)
 	if pilesUpDeletes {
-		w.habit = deleteByPosition
+		w.habit = DeleteByPosition
 		w.habitShare = 0.6
 		w.version = 2
 	}
@@ -123,7 +126,7 @@ func New(random *rand.Rand, reader *oracle.Reader, pilesUpDeletes bool) *Writer 
 func (w *Writer) Create(location string, props iceberg.Properties) (table.Metadata, error) {
 	props["format-version"] = strconv.Itoa(w.version)
 	schema := toIceberg(format.Schema{Fields: []format.Field{
-		{ID: idField, Name: "id", Type: "long", Required: true}, {ID: regionField, Name: "region", Type: "string"},
+		{ID: IDField, Name: "id", Type: "long", Required: true}, {ID: RegionField, Name: "region", Type: "string"},
 		{ID: DayField, Name: "day", Type: "date"}, {ID: amountField, Name: "amount", Type: "int"}, {ID: noteField, Name: "note", Type: "string"},
 	}})
 	spec := *iceberg.UnpartitionedSpec
