@@ -20,5 +20,6 @@ def test_java_reads_and_writes_random_tables_after_maintenance() -> None:
         assert totals[work] >= SEEDS, f"too few {work} for the run to prove anything"
     assert totals["sketches compared"] and totals["partition statistics compared"]
     assert totals["files erased"]
+    assert totals["rows spliced"] and totals["pages copied"] and totals["rows streamed through a sort"]
     assert totals["filters compared"] >= 10 * SEEDS
     assert totals["rows moved to another spec"] >= SEEDS

@@ -61,6 +61,20 @@ final class Commands {
     return new Command(arguments, branch, proof);
   }
 
+  static Command binPack(Run run, Dice dice) {
+    return merge("--strategy=binpack");
+  }
+
+  /** Java writes rows in the order of their ids. */
+  static Command sortById(Run run, Dice dice) {
+    return merge("--sort-order=" + Columns.ID);
+  }
+
+  private static Command merge(String how) {
+    return new Command(
+        List.of("compact", "--option=min-input-files=2", how), Run.MAIN, ONLY_THE_ROWS);
+  }
+
   static Command convert(Run run, Dice dice) {
     String branch = run.anyBranch(dice);
     return new Command(

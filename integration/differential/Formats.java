@@ -13,8 +13,11 @@ final class Formats {
 
   private Formats() {}
 
-  /** Only Parquet is spliced, so every other seed with a large file has no Avro. */
+  /** Only Parquet is copied, so seeds with many pages, and half of those in bulk, have no Avro. */
   static boolean allowsAvro(long seed) {
+    if (History.isPaged(seed)) {
+      return false;
+    }
     return !History.isBulk(seed) || seed / 100 % 2 == 1;
   }
 

@@ -9,7 +9,11 @@ final class History {
   /** One seed in this many has a file that is large enough to be spliced, and takes seconds. */
   private static final int BULK_EVERY = 100;
 
+  /** One in this many has files of many short pages, which can be copied. */
+  private static final int PAGED_EVERY = 8;
+
   private static final Step APPEND = Step.java("append", Writes::append);
+  private static final Step APPEND_PAGES = Step.java("append many pages", Writes::appendPages);
   private static final Step BY_POSITION = Step.java("position delete", PositionDeletes::delete);
   private static final Step BY_EQUALITY = Step.java("equality delete", EqualityDeletes::delete);
   private static final Step REPLACE = Step.java("replace a partition", Writes::replacePartition);
@@ -60,6 +64,10 @@ final class History {
     return seed % BULK_EVERY == BULK_EVERY / 4;
   }
 
+  static boolean isPaged(long seed) {
+    return seed % PAGED_EVERY == PAGED_EVERY / 2;
+  }
+
   static List<Step> draw(long seed, Sinter sinter) {
     Dice dice = new Dice(seed);
     List<Step> steps = new ArrayList<>();
@@ -72,6 +80,7 @@ final class History {
     }
     steps.add(APPEND);
     steps.add(isBulk(seed) ? Step.java("append in bulk", Writes::appendBulk) : APPEND);
+    addFastPaths(steps, seed, sinter);
     addWrites(steps, dice.between(2, 5), dice);
 
     List<Step> commands = commands(sinter, dice);
@@ -91,6 +100,17 @@ final class History {
     steps.add(REWRITE);
     steps.add(Step.java("expire", Upkeep::expire));
     return steps;
+  }
+
+  /** Later writes and changes mostly rule out copying and streaming, so some seeds merge first. */
+  private static void addFastPaths(List<Step> steps, long seed, Sinter sinter) {
+    if (isBulk(seed)) {
+      steps.addAll(List.of(APPEND_PAGES, sinter.step("bin-pack", Commands::binPack)));
+    } else if (isPaged(seed)) {
+      boolean sorts = seed / PAGED_EVERY % 2 == 1;
+      steps.addAll(List.of(APPEND_PAGES, BY_POSITION));
+      steps.add(sinter.step("merge", sorts ? Commands::sortById : Commands::binPack));
+    }
   }
 
   private static void addWrites(List<Step> steps, int count, Dice dice) {

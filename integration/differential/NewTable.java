@@ -10,15 +10,24 @@ import org.apache.iceberg.types.Types.NestedField;
 
 /** Creates the table, with its properties. */
 final class NewTable {
+  private static final Map<String, String> SHORT_PLAIN_PAGES =
+      Map.of(
+          "write.parquet.page-row-limit", "10",
+          "write.parquet.page-version", "v1",
+          "write.parquet.dict-size-bytes", "64");
+
   private NewTable() {}
 
   static void create(Run run, Dice dice) {
     int version = dice.oneOf(1, 2, 2, 3, 3);
     Schema schema = new Columns(dice, version, 0).schema();
-    boolean bare = dice.percent(15);
+    boolean bare = dice.percent(15) && !History.isPaged(run.seed);
     Map<String, String> properties = bare ? new HashMap<>() : properties(schema, dice);
     if (!Formats.allowsAvro(run.seed)) {
       properties.remove(Formats.DATA);
+    }
+    if (History.isPaged(run.seed)) {
+      properties.putAll(SHORT_PLAIN_PAGES);
     }
     properties.put("format-version", Integer.toString(version));
     run.note("create %s with %s", schema.asStruct(), properties);

@@ -13,6 +13,7 @@ import org.apache.iceberg.util.JsonUtil;
 /** Runs the real command, and has Java judge what it did. */
 record Sinter(Path binary) {
   private static final int TIMEOUT_SECONDS = 120;
+  private static final String LOG = "stderr.json";
 
   /** The reasons for which a command may do nothing. */
   private static final List<String> IDLE =
@@ -48,6 +49,7 @@ record Sinter(Path binary) {
     run.note("sinter %s", String.join(" ", command.arguments()));
     Frozen before = run.lake.freeze();
     JsonNode result = execute(run.lake, command.arguments());
+    countPaths(run.lake.folder.resolve(LOG), run.totals);
     Frozen after = run.lake.freeze();
 
     new RowCheck(run, before, after, dice).require(command);
@@ -74,10 +76,11 @@ record Sinter(Path binary) {
       throws IOException, InterruptedException {
     List<String> line = new ArrayList<>();
     line.add(binary.toString());
+    line.add("--verbose");
     line.addAll(arguments);
     line.add(Lake.TABLE);
     Path out = lake.folder.resolve("stdout.json");
-    Path err = lake.folder.resolve("stderr.json");
+    Path err = lake.folder.resolve(LOG);
     ProcessBuilder builder =
         new ProcessBuilder(line).redirectOutput(out.toFile()).redirectError(err.toFile());
     builder.environment().clear();
@@ -133,6 +136,18 @@ record Sinter(Path binary) {
         .filter(reason::contains)
         .findFirst()
         .orElseThrow(() -> new Mismatch("sinter left work undone: " + reason));
+  }
+
+  /** Only the log says which paths the rows took through the engine. */
+  private static void countPaths(Path log, Totals totals) throws IOException {
+    for (String line : Files.readAllLines(log)) {
+      if (line.contains("\"chunk merged\"")) {
+        JsonNode chunk = JsonUtil.mapper().readTree(line);
+        totals.add("rows spliced", chunk.required("spliced_rows").asLong());
+        totals.add("rows streamed through a sort", chunk.required("streamed_rows").asLong());
+        totals.add("pages copied", chunk.required("copied_pages").asLong());
+      }
+    }
   }
 
   private static void count(JsonNode result, Totals totals) {

@@ -1,6 +1,7 @@
 package differential;
 
 import java.io.IOException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -15,6 +16,8 @@ final class Writes {
   /** From this many rows sinter copies a row group's pages without decoding them. */
   private static final int SPLICED_ROWS = 50_000;
 
+  private static final int PAGED_ROWS = 50;
+
   private Writes() {}
 
   static void append(Run run, Dice dice) throws IOException {
@@ -23,6 +26,11 @@ final class Writes {
 
   static void appendBulk(Run run, Dice dice) throws IOException {
     append(run, dice, Run.MAIN, Batch.write(run, dice, List.of(SPLICED_ROWS)));
+  }
+
+  static void appendPages(Run run, Dice dice) throws IOException {
+    List<Integer> sizes = Collections.nCopies(Records.PARTITIONS, PAGED_ROWS);
+    append(run, dice, Run.MAIN, Batch.write(run, dice, sizes));
   }
 
   private static void append(Run run, Dice dice, String branch, Batch batch) {
