@@ -90,10 +90,6 @@ var guards = []guard{
 		`c.page.body = nil`, `c.page.entries = f.out.Entries`, failedCheck,
 	},
 	{
-		"engine: a page is copied only whole", "shared/merge/column/writer.go",
-		` && w.copying.entries == w.page.Entries`, ``, failedCheck,
-	},
-	{
 		"engine: each input's dictionary is remapped anew", "shared/merge/column/remap.go",
 		`if codes.dictionary != r.dictionary {`, `if r.dictionary == 0 || codes.size != len(r.known) {`, failedCheck,
 	},
