@@ -25,7 +25,7 @@ race: export CGO_ENABLED := 1
 race:
 	go test -race -run '^Test' ./shared/prefetch ./shared/flow/alerting ./shared/queue/... ./shared/state/... ./shared/objects/... \
 		./infra/sinter/host ./infra/sinter/console ./infra/demo
-	go test -race -run 'DamagedInputs|CancelledMerge|StorageFault|ComeOutEven|KeepTheirLineage|SortingKeeps' ./shared/merge
+	go test -race -run 'DamagedInputs|CancelledMerge|StorageFault|ComeOutEven|KeepTheirLineage|SortingKeeps|FetchedOnceMore' ./shared/merge
 	go test -race -run 'MayArriveTwice|HitsItsDeadline|DeleteDuringARound|ExpiryDeletesWhatOnly|OnlyOldUnreachable' ./shared/handlers
 	go test -race -run 'Scripts/^(serve|cleanup)$$' ./infra/sinter/cli
 
