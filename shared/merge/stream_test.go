@@ -3,7 +3,6 @@ package merge
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -306,7 +305,7 @@ func TestLanesHoldInputsInOrderWithinTheirRoom(t *testing.T) {
 			}
 			budget -= most
 			added -= len(each.inputs)
-			require.True(t, slices.IsSorted(keys), fmt.Sprint(keys))
+			require.True(t, slices.IsSorted(keys), "%v", keys)
 		}
 		require.GreaterOrEqual(t, budget, int64(0))
 		require.Zero(t, added)

@@ -73,7 +73,7 @@ func WriteParquet(fields []Field, rows []Values, e Encoding) ([]byte, error) {
 		version = 2
 	}
 	var data bytes.Buffer
-	w := parquet.NewWriter(&data, schema, parquet.PageBufferSize(1<<10), parquet.WriteBufferSize(0),
+	w := parquet.NewGenericWriter[any](&data, schema, parquet.PageBufferSize(1<<10), parquet.WriteBufferSize(0),
 		parquet.DataPageVersion(version), parquet.Compression(parquetCodecs[e.Codec]))
 	var err error
 	for rows := range slices.Chunk(encoded, e.GroupRows) {
@@ -83,7 +83,7 @@ func WriteParquet(fields []Field, rows []Values, e Encoding) ([]byte, error) {
 	return data.Bytes(), err
 }
 
-func writeRowGroup(w *parquet.Writer, rows []parquet.Row, pageRows int) error {
+func writeRowGroup(w *parquet.GenericWriter[any], rows []parquet.Row, pageRows int) error {
 	for page := range slices.Chunk(rows, pageRows) {
 		if _, err := w.WriteRows(page); err != nil {
 			return err
