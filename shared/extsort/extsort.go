@@ -1,5 +1,5 @@
 // Package extsort sorts records by key in fixed memory. What does not fit goes to a temporary file, in sorted runs.
-// A record is a row of one column to package columnar, which does the work.
+// A record is a row of one column to package columnar, which does the work. The engine uses that one; this stays because it was released.
 package extsort
 
 import (

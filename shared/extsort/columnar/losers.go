@@ -72,7 +72,8 @@ func (l *losers) replace(next head) {
 		_, wins := bits.Sub64(other.run, next.run, 0)
 		_, wins = bits.Sub64(other.low, next.low, wins)
 		_, wins = bits.Sub64(other.high, next.high, wins)
-		if high|low|uint64(uint8(next.low)^goesOn) == 0 { // they tie, and are partial
+		prefixesTieAndGoOn := high|low|uint64(uint8(next.low)^goesOn) == 0
+		if prefixesTieAndGoOn {
 			wins = uint64(oneIf(l.beats(*other, next)))
 		}
 		high &= -wins

@@ -87,6 +87,26 @@ func (r *runs) feedOf(frames []storedFrame) feed {
 	}
 }
 
+// fitting returns how many runs can be open within a budget, if each is at its largest frame. The largest of all is not counted,
+// because no number of passes avoids it.
+func (r *runs) fitting(budget int) int {
+	largest := make([]int, len(r.all))
+	for i, run := range r.all {
+		for _, f := range run {
+			largest[i] = max(largest[i], len(f.data)+f.size+f.unpacked)
+		}
+	}
+	slices.Sort(largest)
+	slices.Reverse(largest)
+	for n := 1; n < len(largest); n++ {
+		budget -= largest[n]
+		if budget < 0 {
+			return n
+		}
+	}
+	return len(largest)
+}
+
 // reduce merges neighbouring runs until no more than so many are left. It moves as few rows as that takes.
 func (r *runs) reduce(ctx context.Context, most int) error {
 	for first := 0; len(r.all) > most; first++ {

@@ -155,8 +155,8 @@ func (s *Sorter) endRuns(ctx context.Context) error {
 	}
 	s.runs.store.room = 0
 	s.runs.sorter = keySorter{}
-	// An open frame is held packed, and partly unpacked.
-	atOnce := s.budget / (2 * s.runs.frameBytes)
+	// An open frame is held packed, and partly unpacked. One with a huge row is larger than was meant.
+	atOnce := min(s.budget/(2*s.runs.frameBytes), s.runs.fitting(s.budget))
 	return s.runs.reduce(ctx, min(max(atOnce, 2), mostSlots/2))
 }
 

@@ -351,3 +351,30 @@ func TestAnEmptyBatchKeepsOnlySmallBuffers(t *testing.T) {
 		require.LessOrEqual(t, kept, keptBytes)
 	}
 }
+
+func TestRunsOfHugeRowsAreMergedAFewAtATime(t *testing.T) {
+	const budget, rowBytes, rows = 8 << 20, 1 << 20, 40
+	types := []column.Type{{}}
+	s := NewSorter(types, budget)
+	defer s.Close()
+	for i := range rows {
+		b := make(Batch, 2)
+		b[0].Values.Add(0, []byte{byte(rows - i)})
+		b[1].Values.Add(0, make([]byte, rowBytes))
+		b[0].Entries, b[1].Entries = 1, 1
+		require.NoError(t, s.Add(b))
+	}
+	got, err := drain(s, types, 1)
+	require.NoError(t, err)
+	require.Len(t, got, rows)
+	require.LessOrEqual(t, len(s.runs.all), budget/rowBytes)
+}
+
+func TestANullOfAWideColumnWeighsLittle(t *testing.T) {
+	b := Batch{{Entries: 2}, {Entries: 2, Def: []uint8{0, 1}, Values: column.Values{Data: make([]byte, 1024)}}}
+	b[0].Values.Add(0, []byte("a"))
+	b[0].Values.Add(0, []byte("b"))
+	table := newTable([]column.Type{{}, {Width: 1024, MaxDef: 1}})
+	table.add(b)
+	require.Equal(t, []uint32{6, 6 + 1024}, table.weights[0])
+}

@@ -217,6 +217,11 @@ func (p *part) weigh(t *column.Type, length int, weights []uint32) (alike uint32
 	entryBytes := uint32(t.Width) + oneIf(t.MaxDef > 0) + oneIf(t.MaxRep > 0) + offsetBytes*oneIf(t.Width == 0)
 	offsets := p.Values.Offsets
 	switch {
+	case t.Width > wordBytes && p.valueAt != nil:
+		entryBytes -= uint32(t.Width)
+		for row := range weights {
+			weights[row] += uint32(t.Width) * (p.valueAt[row+1] - p.valueAt[row])
+		}
 	case t.Width > 0 || len(offsets) == 0:
 	case p.valueAt == nil && length > 0:
 		entryBytes += uint32(length)
