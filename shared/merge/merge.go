@@ -80,7 +80,7 @@ type Request struct {
 	ShuffleLocation string
 	// Reencode rules splicing out, so that every page follows the table's current settings.
 	Reencode bool
-	// SortBudget is the bytes of rows that are held before they spill to disk; 0 means a default.
+	// SortBudget is the memory for rows that are out of order, which spill to disk from about half of it on; 0 means a default.
 	SortBudget int
 	// StreamBudget is the bytes with which a sort reads inputs that are already in order; 0 means a default.
 	// Those that do not fit are sorted like any other, and with 1 that is all of them.

@@ -116,7 +116,9 @@ func (r *leafReader) readSome(p piece, bytes int, emit func(column.Vector) error
 		return emit(v)
 	}
 	if from.node == nil {
-		return p.rows, p.blame(r.leaf, column.Blank(p.rows, convert))
+		rowBytes := max(r.leaf.t.Width, len(from.filler.Value)) + 1
+		rows = min(p.rows, max(int64(bytes/rowBytes), 1))
+		return rows, p.blame(r.leaf, column.Blank(rows, convert))
 	}
 	if p.decoded != nil {
 		return p.rows, p.blame(r.leaf, r.readDecoded(p, from.node, convert))

@@ -120,7 +120,7 @@ func (m *merger) writeBatch(ctx context.Context, b columnar.Batch, bytesPerRow f
 // writeRows moves the first rows of some columns to the open row group.
 func (m *merger) writeRows(ctx context.Context, columns []column.Vector, rows int) error {
 	m.group.rows += int64(rows)
-	return eachColumn(ctx, len(columns), func(i int) error {
+	return eachWriter(ctx, m.group.columns, func(i int) error {
 		c := m.group.columns[i]
 		var head column.Vector
 		head, columns[i] = columns[i].CutRows(c.leaf.t, rows)

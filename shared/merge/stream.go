@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"math/bits"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/semaphore"
 
 	"sinter/shared/extsort/columnar"
 	"sinter/shared/merge/footer"
@@ -31,15 +33,14 @@ type streaming struct {
 	memories []*readerMemory
 }
 
-// These shares of the budget are 320 KiB, 320 KiB, 2 MiB and 8 MiB by default.
-
-// batchBytes is the encoded size of the batch that each lane has ready.
+// batchBytes is the encoded size of the batch that each lane has ready: 320 KiB by default.
 func (s *streaming) batchBytes() int64 { return s.budget / 512 }
 
-// leastRefetched is the size under which sorting a remote file costs less than a second request for it.
+// leastRefetched is the size under which sorting a remote file costs less than a second request for it: 320 KiB by default.
 func (s *streaming) leastRefetched() int64 { return s.budget / 512 }
 
 // fetching returns the size up to which a file is fetched whole, and the least memory through which a larger one is read.
+// By default both are 2 MiB on a local disk, and they are 32 and 8 MiB elsewhere.
 func (s *streaming) fetching(path string) (wholeBytes, windows int64) {
 	if isLocal(path) {
 		return s.budget / 80, s.budget / 80
@@ -60,6 +61,7 @@ func (m *merger) startStreaming() error {
 		}
 	}
 	memory := newReaderMemory(m.ReaderBudget, len(leaves))
+	memory.windows *= int64(len(m.settings.schema.leaves) / max(len(leaves), 1)) // it is divided among all columns
 	probe, err := m.newBatchReader(leaves, memory)
 	if err != nil {
 		return err
@@ -70,10 +72,12 @@ func (m *merger) startStreaming() error {
 	probe.numbered = false
 	m.sorting.streaming = s
 	// Memory goes to the large inputs first. Those of about one size stay in order, which is that of their keys.
-	scale := func(input Input) int { return bits.Len64(uint64(max(input.Size, 0))) / 3 }
-	m.Inputs = slices.SortedStableFunc(slices.Values(m.Inputs), func(a, b Input) int { return scale(b) - scale(a) })
+	m.Inputs = slices.SortedStableFunc(slices.Values(m.Inputs), func(a, b Input) int { return sizeClass(b) - sizeClass(a) })
 	return nil
 }
+
+// sizeClass goes up by one at each eightfold size.
+func sizeClass(input Input) int { return bits.Len64(uint64(max(input.Size, 0))) / 3 }
 
 var errNotStreamed = errors.New("the input is out of order, or there is no room for it")
 
@@ -92,12 +96,7 @@ func (s *streaming) admit(ctx context.Context, input *source, number int64) (boo
 	if keep {
 		in.keptBytes = input.held
 	}
-	switch wholeBytes, windows := s.fetching(input.Path); {
-	case input.size > wholeBytes:
-		in.readBytes += min(input.size, max(windows, int64(len(input.origins))*leastWindowBytes))
-	case !keep:
-		in.readBytes += input.size
-	}
+	in.readBytes += s.fetchedBytesOf(input, keep)
 	if err := s.readRange(ctx, input, in); err != nil {
 		return false, ignore(err, errNotStreamed)
 	}
@@ -109,6 +108,24 @@ func (s *streaming) admit(ctx context.Context, input *source, number int64) (boo
 		s.keptBytes += in.keptBytes
 	}
 	return true, nil
+}
+
+// fetchedBytesOf is how much of an input's stored bytes its lane holds at once, beyond any that are kept.
+func (s *streaming) fetchedBytesOf(input *source, kept bool) int64 {
+	wholeBytes, windows := s.fetching(input.Path)
+	switch {
+	case input.size <= wholeBytes && kept:
+		return 0
+	case input.size <= wholeBytes:
+		return input.size
+	}
+	held := max(windows, int64(len(input.origins))*leastWindowBytes)
+	for g := range input.footer.RowGroups {
+		if size := input.footer.RowGroups[g].CompressedSize; size <= wholeBytes {
+			held = max(held, size)
+		}
+	}
+	return min(input.size, held)
 }
 
 func ignore(err, expected error) error {
@@ -195,8 +212,8 @@ func (m *merger) startLanes(ctx context.Context) error {
 	if isLocal(path) {
 		spare = 0
 	}
-	memory := newReaderMemory(cmp.Or(m.ReaderBudget, s.budget), len(leaves)*len(s.lanes.all))
-	_, windows := s.fetching(path)
+	memory := newReaderMemory(cmp.Or(m.ReaderBudget, s.budget-s.keptBytes), len(leaves)*len(s.lanes.all))
+	wholeBytes, windows := s.fetching(path)
 	memory.windows = min(windows+spare, residentBytes)
 	s.memories = append(s.memories, memory)
 	for _, l := range s.lanes.all {
@@ -204,7 +221,7 @@ func (m *merger) startLanes(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		reader.batchBytes, reader.groupBytes = s.batchBytes(), memory.windows
+		reader.batchBytes, reader.groupBytes = s.batchBytes(), wholeBytes
 		m.sorting.AddSorted(func(yield func(columnar.Batch, error) bool) {
 			err := m.stream(ctx, l, reader, spare, func(b columnar.Batch) error {
 				if !yield(b, nil) {
@@ -223,13 +240,8 @@ func (m *merger) startLanes(ctx context.Context) error {
 // stream reads a lane. It opens inputs before their turn only as far as aheadBytes allow.
 func (m *merger) stream(ctx context.Context, l *lane, reader *batchReader, aheadBytes int64, emit func(columnar.Batch) error) error {
 	defer reader.release()
-	var largest int64
-	for _, in := range l.inputs {
-		largest = max(largest, m.memoryOf(in.Input))
-	}
-	ahead := int(min(aheadBytes/largest, concurrentFetches))
 	left := l.inputs
-	for s := range prefetch.Ordered(ctx, slices.Values(l.inputs), ahead, func(in *sortedInput) *source { return m.reopen(ctx, in) }) {
+	for s := range m.reopened(ctx, l.inputs, aheadBytes) {
 		if s.err != nil {
 			return s.err
 		}
@@ -242,6 +254,41 @@ func (m *merger) stream(ctx context.Context, l *lane, reader *batchReader, ahead
 		left = left[1:]
 	}
 	return ctx.Err() // cancellation ends the loop early
+}
+
+// reopened yields inputs in order. Those that fit aheadBytes are opened before their turn.
+func (m *merger) reopened(ctx context.Context, inputs []*sortedInput, aheadBytes int64) iter.Seq[*source] {
+	room := semaphore.NewWeighted(aheadBytes)
+	early := func(in *sortedInput) bool { return in.kept == nil && m.memoryOf(in.Input) <= aheadBytes }
+	admitted := func(ctx context.Context) iter.Seq[*sortedInput] {
+		return func(yield func(*sortedInput) bool) {
+			for _, in := range inputs {
+				if early(in) && room.Acquire(ctx, m.memoryOf(in.Input)) != nil {
+					return
+				}
+				if !yield(in) {
+					return
+				}
+			}
+		}
+	}
+	turns := prefetch.Gated(ctx, admitted, concurrentFetches, func(in *sortedInput) func() *source {
+		if !early(in) {
+			return func() *source { return m.reopen(ctx, in) }
+		}
+		s := m.reopen(ctx, in)
+		return func() *source {
+			room.Release(m.memoryOf(in.Input))
+			return s
+		}
+	})
+	return func(yield func(*source) bool) {
+		for turn := range turns {
+			if !yield(turn()) {
+				return
+			}
+		}
+	}
 }
 
 func (m *merger) reopen(ctx context.Context, in *sortedInput) *source {
