@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"sinter/infra/sinter/host"
@@ -58,7 +57,7 @@ func (a *app) startOneOff(ctx context.Context, config host.Config, dryRun bool) 
 		return oneOff{}, err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		config.SetMemoryLimit = debug.SetMemoryLimit
+		config.SetMemoryLimit = new(heapLimiter).set
 	}
 	h := host.New(config)
 	stop := h.Start(ctx)
