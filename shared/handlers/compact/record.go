@@ -76,7 +76,15 @@ func improves(plan work.Plan, r work.Rewrite) bool {
 	wasOversized := slices.ContainsFunc(r.Inputs, func(input merge.Input) bool { return input.Size > plan.Sizing.Max })
 	isOversized := slices.ContainsFunc(r.Outputs, func(output merge.Output) bool { return output.Size > plan.Sizing.Max })
 	shrank := wasOversized && !isOversized
-	return plan.Forced || plan.Expire != nil || len(r.Outputs) != len(r.Inputs) || shrank
+	regrouped := len(r.Outputs) != len(r.Inputs) && !splitsInVain(plan.Sizing, r)
+	return plan.Forced || plan.Expire != nil || regrouped || shrank
+}
+
+// splitsInVain is true where footers keep files over the largest size. Their parts would be merged and split without end.
+func splitsInVain(sizing merge.Sizing, r work.Rewrite) bool {
+	someFit := slices.ContainsFunc(r.Outputs, func(output merge.Output) bool { return output.Size <= sizing.Max })
+	before, after := r.Before().Bytes, r.After().Bytes
+	return len(r.Outputs) > len(r.Inputs) && !someFit && after > before+before/4
 }
 
 // examined returns the files that later rounds of a lifecycle run need not read, whatever their metadata says.
