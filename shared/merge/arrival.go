@@ -72,7 +72,7 @@ func (s *sent) checkArrival(ctx context.Context, store objects.Store, path strin
 
 func (s *sent) readBack(ctx context.Context, store objects.Store, path string) error {
 	step := min(segmentBytes, s.size)
-	if _, local := objects.LocalPath(path); local {
+	if isLocal(path) {
 		step = min(localStepBytes, s.size)
 	}
 	readers := min(max(runtime.GOMAXPROCS(0), leastReaders), mostReaders)

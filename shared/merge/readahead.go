@@ -21,11 +21,16 @@ const (
 	footerBytes = 1 << 10
 )
 
+func isLocal(path string) bool {
+	_, local := objects.LocalPath(path)
+	return local
+}
+
 // filesAhead is how many inputs may be opened before their turn.
 func filesAhead(inputs []Input) int {
 	var bytes int64
 	for _, input := range inputs {
-		if _, local := objects.LocalPath(input.Path); !local {
+		if !isLocal(input.Path) {
 			return mostAhead
 		}
 		bytes += max(input.Size, 0)

@@ -55,7 +55,7 @@ type Scan struct {
 func (s *Scanner) Open(ctx context.Context, input Input) (Scan, error) {
 	opened := &source{Input: input}
 	wholeBytes := int64(scanWholeBytes)
-	if _, local := objects.LocalPath(input.Path); local && input.Format != datafile.Avro { // a disk charges by the byte
+	if isLocal(input.Path) && input.Format != datafile.Avro { // a disk charges by the byte
 		wholeBytes = tailBytes
 	}
 	err := opened.open(ctx, s.store, wholeBytes, s.table, s.schemas...)

@@ -14,7 +14,6 @@ import (
 
 	"sinter/shared/extsort/columnar"
 	"sinter/shared/merge/footer"
-	"sinter/shared/objects"
 	"sinter/shared/prefetch"
 )
 
@@ -46,11 +45,6 @@ func (s *streaming) fetching(path string) (wholeBytes, windows int64) {
 		return s.budget / 80, s.budget / 80
 	}
 	return residentBytes, s.budget / 20
-}
-
-func isLocal(path string) bool {
-	_, local := objects.LocalPath(path)
-	return local
 }
 
 func (m *merger) startStreaming() error {
