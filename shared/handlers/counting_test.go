@@ -172,6 +172,36 @@ func TestAPromotedColumnIsCountedAnew(t *testing.T) {
 	require.Equal(t, []int{20, 240}, []int{c.distinct("quantity"), c.distinct("id")})
 }
 
+func TestARestoredColumnIsNotCountedWithTheValuesThatACompactionLeftOut(t *testing.T) {
+	for _, duringCount := range []bool{false, true} {
+		c := newCounted(t, nil)
+		require.NoError(t, c.Change(c.ctx, func(tx *table.Transaction) error {
+			return tx.UpdateSchema(true, false).UpdateColumn([]string{"quantity"}, table.ColumnUpdate{Required: iceberg.Optional[bool]{Valid: true}}).Commit()
+		}))
+		whole := c.table().Schema().ID
+		c.ask(job.Order{})
+		c.drainUntil(queue.Commit)
+		if !duringCount {
+			c.drain()
+		}
+		held := c.pending
+		c.pending = nil
+
+		require.NoError(t, c.Change(c.ctx, func(tx *table.Transaction) error {
+			return tx.UpdateSchema(true, false).DeleteColumn([]string{"quantity"}).Commit()
+		}))
+		require.NoError(t, c.submit(c.Table, job.Compaction, job.Order{}))
+		c.drain()
+		c.update(table.NewSetCurrentSchemaUpdate(whole))
+		c.pending = held
+		c.drain()
+
+		c.run(job.Order{})
+		require.Equal(t, []int{0, 200}, []int{c.distinct("quantity"), c.distinct("id")})
+		require.Contains(t, c.run(job.Order{}), "up to date")
+	}
+}
+
 func TestPolicyKeepsItsIntervalAndRecountsOnlyAfterManyDeletes(t *testing.T) {
 	c := newCounted(t, nil)
 	c.set(policy.StatsEnable, "enable")

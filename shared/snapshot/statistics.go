@@ -63,17 +63,21 @@ func carryStatistics(m table.Metadata, parent, child int64) []table.Update {
 		}
 	}
 	carried.SnapshotID = child
-	carried.BlobMetadata = sketchesOf(carried.BlobMetadata)
+	carried.BlobMetadata = sketchesOf(m.CurrentSchema(), carried.BlobMetadata)
 	if len(carried.BlobMetadata) == 0 {
 		return nil
 	}
 	return []table.Update{table.NewSetStatisticsUpdate(carried)}
 }
 
-// sketchesOf leaves out every other kind of blob, which might describe the files that were replaced.
-func sketchesOf(blobs []table.BlobMetadata) (sketches []table.BlobMetadata) {
+// sketchesOf returns the sketches of a schema's columns. A rewrite loses the values of a dropped column,
+// and any other kind of blob might describe the files that were replaced.
+func sketchesOf(schema *iceberg.Schema, blobs []table.BlobMetadata) (sketches []table.BlobMetadata) {
 	for _, blob := range blobs {
 		if blob.Type != table.BlobTypeApacheDatasketchesThetaV1 || len(blob.Fields) == 0 {
+			continue
+		}
+		if _, exists := schema.FindTypeByID(int(blob.Fields[0])); !exists {
 			continue
 		}
 		properties := map[string]string{} // a REST server in Java refuses null

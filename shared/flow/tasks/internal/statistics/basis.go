@@ -126,12 +126,13 @@ func chooseBasis(m table.Metadata, w wish) (best basis) {
 	}
 	var removed int64
 	since := w.target
+	later := map[int]*table.Snapshot{} // one for each schema
 	for s := range health.Ancestors(m, w.target) {
 		if since == nil {
 			since = s
 		}
 		if file, has := files[s.SnapshotID]; has && !slices.Contains(w.unreadable, file.StatisticsPath) {
-			b := basisIn(m, file, s, w, removed)
+			b := basisIn(m, file, s, w, removed, later)
 			b.since = since
 			if len(b.sketched) > 0 && len(b.continued()) > len(best.continued()) {
 				best = b
@@ -144,6 +145,9 @@ func chooseBasis(m table.Metadata, w wish) (best basis) {
 		}
 		if !keepsRows(s) {
 			since = nil
+		}
+		if s.SchemaID != nil {
+			later[*s.SchemaID] = s
 		}
 	}
 	return best
@@ -158,7 +162,7 @@ func filesOf(m table.Metadata) map[int64]table.StatisticsFile {
 }
 
 // basisIn finds the columns that can start from the file of a snapshot, after which so many rows were removed.
-func basisIn(m table.Metadata, file table.StatisticsFile, s *table.Snapshot, w wish, removedSince int64) basis {
+func basisIn(m table.Metadata, file table.StatisticsFile, s *table.Snapshot, w wish, removedSince int64, later map[int]*table.Snapshot) basis {
 	b := basis{file: file, removed: removedSince}
 	pedigrees := map[int]pedigree{}
 	for _, blob := range file.BlobMetadata {
@@ -169,6 +173,7 @@ func basisIn(m table.Metadata, file table.StatisticsFile, s *table.Snapshot, w w
 	for _, column := range w.columns {
 		p, whole := pedigrees[column.ID]
 		switch {
+		case whole && wasDropped(m, later, column.ID):
 		case whole && p.hashedAs == hashedAs(column.Type) && p.removed+removedSince <= w.tolerance:
 			b.sketched = append(b.sketched, column.ID)
 			b.removed = max(b.removed, p.removed+removedSince)
@@ -177,6 +182,15 @@ func basisIn(m table.Metadata, file table.StatisticsFile, s *table.Snapshot, w w
 		}
 	}
 	return b
+}
+
+func wasDropped(m table.Metadata, snapshots map[int]*table.Snapshot, id int) bool {
+	for _, s := range snapshots {
+		if lacksColumn(m, s, id) {
+			return true
+		}
+	}
+	return false
 }
 
 // wasAllNull reports whether a column was added after a snapshot, and is null in all its rows.

@@ -61,7 +61,7 @@ func (c *committing) attempt(ctx context.Context, t *catalog.Table) (none snapsh
 	}
 	target := m.SnapshotByID(c.Job.Base)
 	if !s.Pinned && !c.Job.More { // Spark looks only at the head, which a compaction may have moved
-		target = latestWithRowsOf(m, c.Job.Base)
+		target = latestWithValuesOf(m, c.Job.Base, s.Columns)
 	}
 	c.rejected = c.check(m, target)
 	if c.rejected != "" {

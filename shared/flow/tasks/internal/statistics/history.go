@@ -1,6 +1,8 @@
 package statistics
 
 import (
+	"slices"
+
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
@@ -57,12 +59,25 @@ func touchesNoOldRow(m table.Metadata, s *table.Snapshot) bool {
 	return explainsItself && growth("total-records") == added && growth("total-delete-files") == 0 && growth("total-position-deletes") == 0
 }
 
-// latestWithRowsOf returns the newest snapshot of main that has the rows of base, or else base. That may have expired, and is then nil.
-func latestWithRowsOf(m table.Metadata, base int64) *table.Snapshot {
+// lacksColumn reports whether a snapshot was committed without a column in the schema.
+// A rewrite then leaves the column's values out, and they stay gone if it is restored.
+func lacksColumn(m table.Metadata, s *table.Snapshot, id int) bool {
+	return slices.ContainsFunc(m.Schemas(), func(schema *iceberg.Schema) bool {
+		if s.SchemaID == nil || *s.SchemaID != schema.ID {
+			return false
+		}
+		_, has := schema.FindTypeByID(id)
+		return !has
+	})
+}
+
+// latestWithValuesOf returns the newest snapshot of main in which some columns have the values of base, or else base.
+// That may have expired, and is then nil.
+func latestWithValuesOf(m table.Metadata, base int64, columns []int) *table.Snapshot {
 	var latest *table.Snapshot
 	for s := range health.Ancestors(m, m.CurrentSnapshot()) {
 		switch {
-		case !keepsRows(s):
+		case !keepsRows(s) || slices.ContainsFunc(columns, func(id int) bool { return lacksColumn(m, s, id) }):
 			latest = nil
 		case latest == nil:
 			latest = s
