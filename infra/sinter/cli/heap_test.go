@@ -33,3 +33,12 @@ func TestCollectionsArePutOffOnlyOnceAndOnlyUnderALimit(t *testing.T) {
 	collected.set(1 << 41)
 	require.Equal(t, usual, gcPercent())
 }
+
+func TestTheUsersGOGCIsKept(t *testing.T) {
+	t.Setenv("GOGC", "100")
+	usual := gcPercent()
+	var h heapLimiter
+	defer h.set(math.MaxInt64)
+	h.set(1 << 40)
+	require.Equal(t, usual, gcPercent())
+}
