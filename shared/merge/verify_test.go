@@ -5,12 +5,14 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"sinter/shared/merge/column"
 	"sinter/shared/objects"
+	"sinter/shared/objects/filestore"
 	"sinter/shared/objects/objectstest"
 )
 
@@ -26,25 +28,35 @@ func (w spoiledWriter) Finish() (column.Chunk, error) {
 	return chunk, err
 }
 
-// writeSpoiled writes a file of two rows. spoilRecord runs before the footer is written.
-func writeSpoiled(t *testing.T, format string, spoil func(*column.Chunk), spoilRecord func(*output)) error {
+// openSpoiled returns a new file, and a row group of two rows for it.
+func openSpoiled(t *testing.T, format string, spoil func(*column.Chunk)) (*output, *openGroup) {
 	b := newBench(t, t.TempDir(), oneLong)
 	b.Table.Properties[FormatKey] = format
 	s := mustSettings(t, b.Table)
 	out, err := createOutput(t.Context(), b.Store, b.newPath(), s)
 	require.NoError(t, err)
-	defer out.abort()
+	t.Cleanup(out.abort)
 	g := newOpenGroup(s, 2, nil)
 	c := g.columns[0]
 	c.writer = spoiledWriter{c.writer, spoil}
 	require.NoError(t, c.writer.Write(column.Vector{Entries: 2, Def: []uint8{0, 1}, Values: column.Values{Data: []byte{1, 2, 3, 4, 5, 6, 7, 8}}}))
 	g.rows = 2
-	require.NoError(t, g.writeTo(t.Context(), out))
-	spoilRecord(out)
+	return out, g
+}
+
+func completeOutput(t *testing.T, out *output) error {
 	if _, err := out.finish(); err != nil {
 		return err
 	}
-	return out.complete(t.Context(), b.Store)
+	return out.complete(t.Context(), filestore.Store{})
+}
+
+// writeSpoiled writes a file of two rows. spoilRecord runs before the footer is written.
+func writeSpoiled(t *testing.T, format string, spoil func(*column.Chunk), spoilRecord func(*output)) error {
+	out, g := openSpoiled(t, format, spoil)
+	require.NoError(t, g.writeTo(t.Context(), out))
+	spoilRecord(out)
+	return completeOutput(t, out)
 }
 
 func TestVerificationComparesValuesAndNotOnlyChecksums(t *testing.T) {
@@ -67,6 +79,32 @@ func TestVerificationDecodesThePagesThatAreStored(t *testing.T) {
 func TestVerificationNoticesAFooterThatPointsBesideAChunk(t *testing.T) {
 	err := writeSpoiled(t, "parquet", func(*column.Chunk) {}, func(out *output) { out.groups[0].chunks[0].Meta.CompressedSize-- })
 	require.ErrorContains(t, err, "its footer misdescribes row group 0")
+}
+
+// hookedWriter calls before ahead of each write.
+type hookedWriter struct {
+	objects.Writer
+	before func()
+}
+
+func (w hookedWriter) Write(p []byte) (int, error) {
+	w.before()
+	return w.Writer.Write(p)
+}
+
+func TestAPageThatChangesBetweenItsVerificationAndItsWriteIsNoticed(t *testing.T) {
+	var last []byte
+	out, g := openSpoiled(t, "parquet", func(c *column.Chunk) {
+		page := c.Pages[len(c.Pages)-1]
+		last = page[len(page)-1:]
+		c.Pages = append([][]byte{{}}, c.Pages...) // so that a write comes before that page's
+	})
+	out.object = hookedWriter{out.object, sync.OnceFunc(func() {
+		require.NoError(t, out.comparing.Wait())
+		last[0] ^= 1
+	})}
+	require.NoError(t, g.writeTo(t.Context(), out))
+	require.ErrorContains(t, completeOutput(t, out), "differ from what was written")
 }
 
 // provingStore reports the checksum of each new file, which damage may have changed on its way.
