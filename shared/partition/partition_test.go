@@ -173,3 +173,9 @@ func TestASpecIsUnwritableWithoutItsSourceOrWithAnUnknownTransform(t *testing.T)
 	require.NoError(t, err)
 	require.Contains(t, specsOf(1, unknown)[0].Unwritable(), "hilbert is unknown")
 }
+
+func TestANaNIsStoredAsJavaStoresIt(t *testing.T) {
+	nan := value(t, math.NaN())
+	require.Equal(t, []byte{0, 0, 0, 0, 0, 0, 0xf8, 0x7f}, nan.Binary(iceberg.Float64Type{}))
+	require.Equal(t, []byte{0, 0, 0xc0, 0x7f}, nan.Binary(iceberg.Float32Type{}))
+}

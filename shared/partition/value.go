@@ -14,7 +14,11 @@ import (
 // same when its column is promoted to a wider type. Empty means null.
 type Value []byte
 
-const signBit = 1 << 63
+const (
+	signBit = 1 << 63
+	// javaNaN is how Java writes a NaN. It hashes any other bits as another value.
+	javaNaN = 0x7ff8000000000000
+)
 
 // NaN stands for every NaN, and sorts above all numbers.
 var NaN = word(math.MaxUint64)
@@ -103,7 +107,10 @@ func (v Value) Binary(t iceberg.Type) []byte {
 	}
 	le, bits := binary.LittleEndian, binary.BigEndian.Uint64(v[1:])^signBit
 	floatBits := bits
-	if bits&signBit != 0 {
+	switch {
+	case bytes.Equal(v, NaN):
+		floatBits = javaNaN
+	case bits&signBit != 0:
 		floatBits = ^(bits ^ signBit)
 	}
 	switch t.(type) {
