@@ -174,6 +174,8 @@ func (w *world) interfere(a *actor, c *call) bool {
 	}
 	w.intrusions--
 	switch name := pick(w.random, w.names...); {
+	case w.intruder != nil:
+		w.current = w.write(name, *w.intruder)
 	case w.chance(0.025):
 		w.recreate(name)
 	case maySplice && w.chance(0.7):

@@ -51,6 +51,8 @@ type world struct {
 	lasting map[fault]time.Time
 	// intrusions is how many more writers may get in a handler's way.
 	intrusions int
+	// intruder is what those commit in a scene, and is otherwise nil.
+	intruder *writers.Kind
 	// undos is how many more removals a person may take back.
 	undos int
 	// calmSince is when the faults and the writers stopped, and atRest is set while an erasure is tried after that.
@@ -90,7 +92,14 @@ type weather struct {
 }
 
 // Run plays the history of a seed. trace may be nil.
-func Run(t *testing.T, seed uint64, trace io.Writer) (outcome Outcome) {
+func Run(t *testing.T, seed uint64, trace io.Writer) Outcome {
+	return play(t, seed, trace, func(w *world) {
+		w.storm()
+		w.converge()
+	})
+}
+
+func play(t *testing.T, seed uint64, trace io.Writer, script func(*world)) (outcome Outcome) {
 	if err := startZstd(); err != nil {
 		return Outcome{Failure: err}
 	}
@@ -98,8 +107,7 @@ func Run(t *testing.T, seed uint64, trace io.Writer) (outcome Outcome) {
 	synctest.Test(t, func(t *testing.T) {
 		cryptotest.SetGlobalRandom(t, seed)
 		w := newWorld(seed, trace)
-		w.storm()
-		w.converge()
+		script(w)
 		for _, a := range w.actors {
 			a.kill()
 		}
@@ -197,13 +205,16 @@ func (w *world) storm() {
 	}
 	w.planNeighbour(at)
 	// Jobs that are under way at this point must end by themselves.
-	w.later(at, func() {
-		w.hazards = nil
-		w.skewed = false
-		w.hurried = 0
-		w.intrusions = 0
-	})
+	w.later(at, w.calm)
 	w.run()
+}
+
+// calm stops the faults, and the writers that get in a handler's way.
+func (w *world) calm() {
+	w.hazards = nil
+	w.skewed = false
+	w.hurried = 0
+	w.intrusions = 0
 }
 
 // fail ends the history, if err is not nil.

@@ -30,18 +30,21 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func TestHistories(t *testing.T) {
-	var steps io.Writer
+func steps() io.Writer {
 	if *trace {
-		steps = os.Stdout
+		return os.Stdout
 	}
+	return nil
+}
+
+func TestHistories(t *testing.T) {
 	total := simulation.Tally{}
 	// Any change to the product reshuffles the histories, so a short run goes on until it has met each common case.
 	wantsMore := func(played uint64) bool {
 		return played < *histories || *histories >= shortRun && played < 10*shortRun && len(total.Missing(false)) > 0
 	}
 	for seed := *first; wantsMore(seed-*first) && (*keepGoing || !t.Failed()); seed++ {
-		outcome := simulation.Run(t, seed, steps)
+		outcome := simulation.Run(t, seed, steps())
 		total.Add(outcome.Tally)
 		if outcome.Failure != nil {
 			t.Errorf("seed %d: %v\nreplay it with: make replay SEED=%d", seed, outcome.Failure, seed)
@@ -54,6 +57,18 @@ func TestHistories(t *testing.T) {
 	t.Logf("exercised:\n%s", total)
 	if *histories >= shortRun && !t.Failed() {
 		require.Empty(t, total.Missing(*histories >= 10*shortRun), "these never happened")
+	}
+}
+
+func TestScenes(t *testing.T) {
+	for _, scene := range simulation.Scenes {
+		t.Run(scene.Name, func(t *testing.T) {
+			for seed := *first; seed < *first+*histories; seed++ {
+				if err := scene.Run(t, seed, steps()).Failure; err != nil {
+					t.Fatalf("seed %d: %v\nreplay it with: make replay SEED=%d SCENE=%s", seed, err, seed, scene.Name)
+				}
+			}
+		})
 	}
 }
 

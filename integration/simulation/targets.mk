@@ -2,7 +2,8 @@
 
 SEED ?= 1
 HISTORIES ?= 10000
-SIMULATE := go test -count=1 -timeout=0 -v -run='^TestHistories$$' ./integration/simulation
+# SCENE names a scene to play in place of random histories.
+SIMULATE := go test -count=1 -timeout=0 -v -run='$(if $(SCENE),^TestScenes$$/$(SCENE),^TestHistories$$)' ./integration/simulation
 
 .PHONY: soak replay mutants
 

@@ -18,6 +18,12 @@ const (
 	failedCheck = `met no fault, and says: .*verification`
 )
 
+// scenes has the scene that is played for a guard, if random histories seldom need it.
+var scenes = map[string]string{
+	"equality deletes since the planning snapshot":                 "DeleteByADroppedKey",
+	"a conversion's sequence number is the highest of its sources": "RewriteOvertakenByAConversion",
+}
+
 var guards = []guard{
 	{
 		"position deletes since the planning snapshot", "shared/snapshot/carry.go",

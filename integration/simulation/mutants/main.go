@@ -48,7 +48,11 @@ func (g guard) try(histories string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-timeout=0", "-run=^TestHistories$",
+	test := "^TestHistories$"
+	if scene, has := scenes[g.name]; has {
+		test = "^TestScenes$/" + scene
+	}
+	output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-timeout=0", "-run", test,
 		"./integration/simulation", "-histories", histories).CombinedOutput()
 	switch failure := failedHistory.FindSubmatch(output); {
 	case err == nil:

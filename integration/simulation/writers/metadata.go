@@ -51,6 +51,15 @@ func (d *drafter) evolveSchema() {
 	default:
 		fields[i].Name += "_renamed"
 	}
+	d.setFields(fields)
+}
+
+func (d *drafter) dropColumn() {
+	fields := d.table.Schema().Fields
+	d.setFields(fields[:len(fields)-1])
+}
+
+func (d *drafter) setFields(fields []format.Field) {
 	d.Updates = []table.Update{
 		table.NewAddSchemaUpdate(toIceberg(format.Schema{ID: len(d.table.Schemas), Fields: fields})), table.NewSetCurrentSchemaUpdate(-1),
 	}

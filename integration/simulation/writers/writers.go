@@ -58,7 +58,7 @@ var Kinds = []Kind{
 	Upsert,
 	Rewrite,
 	{"convert", 4, (*drafter).convert},
-	{"delete by equality", 6, (*drafter).deleteByEquality},
+	DeleteByEquality,
 	{"overwrite", 5, (*drafter).overwrite},
 	{"import", 1, (*drafter).importFile},
 	{"add a file again", 6, (*drafter).addAgain},
@@ -82,6 +82,10 @@ var (
 	Rewrite = Kind{"rewrite", 6, (*drafter).rewrite}
 	// Upsert deletes rows by equality, and writes them anew.
 	Upsert = Kind{"upsert", 18, (*drafter).upsert}
+	// DeleteByEquality has any columns for keys, even a dropped one.
+	DeleteByEquality = Kind{"delete by equality", 6, (*drafter).deleteByEquality}
+	// DropColumn drops the last column. It is never picked at random.
+	DropColumn = Kind{Name: "evolve the schema", draft: (*drafter).dropColumn}
 	// EvolveSpec changes the partition spec.
 	EvolveSpec = Kind{"evolve the spec", 3, (*drafter).evolveSpec}
 	// Branch creates one.
