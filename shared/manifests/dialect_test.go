@@ -279,6 +279,31 @@ func TestFixedPartitionValuesAreReadWithOrWithoutALength(t *testing.T) {
 	}
 }
 
+func TestTheListsBoundsDecideWhereBothFramingsHaveItsRows(t *testing.T) {
+	// Without a length, the last byte says that the next field is set, and that field's null reads as 0.
+	code := []byte{1, 2, 3, 2}
+	listed, file := deleteManifest(t)
+	tuple := file.field("partition")["type"].(object)
+	tuple["fields"] = append(tuple["fields"].([]any), object{"name": "bucket", "field-id": 1002, "type": []any{"null", "int"}})
+	for _, record := range file.records {
+		tupleOf(record)["code"], tupleOf(record)["bucket"], fileOf(record)["record_count"] = code, nil, int64(1000)
+	}
+	file.schema = entrySchemaJSON(t, file.field("partition"))
+	declared, err := json.Marshal(file.schema)
+	require.NoError(t, err)
+	file.field("code")["type"] = []any{"null", "bytes"}
+	data := file.declaring(t, string(declared))
+	manifest := iceberg.NewManifestFile(2, listed.FilePath(), 0, 0, 7).Content(iceberg.ManifestContentDeletes).AddedFiles(2).AddedRows(2000)
+
+	_, err = entriesOf(manifest.Build(), data, Whole)
+	require.ErrorIs(t, err, errFraming)
+
+	entries, err := entriesOf(manifest.Partitions([]iceberg.FieldSummary{{}, {LowerBound: &code}, {}}).Build(), data, Whole)
+	require.NoError(t, err)
+	require.Equal(t, code, entries[1].DataFile().Partition()[1001])
+	require.Nil(t, entries[1].DataFile().Partition()[1002])
+}
+
 func TestFixedPartitionValuesThatAreAllNullLeaveNoDoubt(t *testing.T) {
 	listed, file := deleteManifest(t)
 	for _, record := range file.records {

@@ -74,7 +74,7 @@ var errNoPath = errors.New("an entry has no path")
 // The manifest can prove incomplete after some were visited.
 func DecodePaths(m Listed, data []byte, visit func(path string, size int64)) error {
 	var entries int64
-	fixed, _ := framingOf(data, -1) // where both framings fit, they differ only in partitions and row counts
+	fixed, _ := framingOf(data, -1, nil) // where both framings fit, they differ only in partitions and row counts
 	err := pathProjection.each(data, fixed, func(_ *dialect, r *pathRecord) error {
 		entries++
 		if r.File.Path == "" {

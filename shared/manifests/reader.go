@@ -116,7 +116,7 @@ func Fetch(ctx context.Context, store objects.Store, m Listed) ([]byte, error) {
 
 // Decode visits the entries of one manifest. As in Java, the list says what it holds, and its own header is not asked.
 func Decode(manifest iceberg.ManifestFile, data []byte, detail Detail, visit Visit) error {
-	fixed, certain := framingOf(data, manifest.AddedRows()+manifest.ExistingRows()+manifest.DeletedRows())
+	fixed, certain := framingOf(data, manifest.AddedRows()+manifest.ExistingRows()+manifest.DeletedRows(), manifest.Partitions())
 	if !certain {
 		return unreadable("manifest", manifest.FilePath(), errFraming)
 	}
