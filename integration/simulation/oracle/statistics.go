@@ -93,9 +93,12 @@ func (o *Oracle) judgeNewPartitionStatistics(before, after *format.Metadata) (ki
 			return nil, err
 		}
 		dataFiles, deleteFiles, err := format.CountPartitionFiles(data)
-		if err != nil || dataFiles != len(v.Data) || deleteFiles != len(v.Deletes) {
-			return nil, errors.Join(err, fmt.Errorf("%s counts %d data and %d delete files, and snapshot %d has %d and %d",
-				file.Path, dataFiles, deleteFiles, file.Snapshot, len(v.Data), len(v.Deletes)))
+		if err != nil {
+			return nil, fmt.Errorf("%s: it is unreadable: %w", file.Path, err)
+		}
+		if dataFiles != len(v.Data) || deleteFiles != len(v.Deletes) {
+			return nil, fmt.Errorf("%s counts %d data and %d delete files, and snapshot %d has %d and %d",
+				file.Path, dataFiles, deleteFiles, file.Snapshot, len(v.Data), len(v.Deletes))
 		}
 		kinds = append(kinds, "of partitions")
 	}
