@@ -10,7 +10,7 @@ import (
 	"sinter/shared/policy"
 )
 
-// Scene is a short history without faults. It arranges a race that hardly one random history in a thousand has.
+// Scene is a short history that arranges a coincidence which random ones seldom have.
 type Scene struct {
 	Name string
 	// before and after are the commits around sinter's task, and intruder is those that may get in its way.
@@ -18,6 +18,8 @@ type Scene struct {
 	intruder      writers.Kind
 	task          job.Kind
 	options       map[string]string
+	// hazards are the only faults that the task meets.
+	hazards []hazard
 }
 
 // Scenes lists them all.
@@ -36,6 +38,14 @@ var Scenes = []Scene{
 		intruder: writers.Append,
 		after:    []writers.Kind{writers.Rewrite},
 	},
+	{
+		Name:     "ShortManifestList",
+		before:   []writers.Kind{writers.Append, writers.Append, writers.Append},
+		task:     job.Compaction,
+		options:  map[string]string{"rewrite-all": "true"},
+		intruder: writers.Append,
+		hazards:  []hazard{{shortRead, 0.6, []op{opRead}, []string{"-list.avro"}}},
+	},
 }
 
 // Run plays the scene with the rows and the timing of a seed. trace may be nil.
@@ -50,6 +60,7 @@ func (s Scene) Run(t *testing.T, seed uint64, trace io.Writer) Outcome {
 		w.writeInTurn(s.before)
 
 		w.intrusions, w.intruder = 2, &s.intruder
+		w.hazards = s.hazards
 		w.send(name, s.task, ledger.Submission{Trigger: "console", TableUUID: w.tables[name].UUID, Order: job.Order{Options: s.options}})
 		w.run()
 		w.writeInTurn(s.after)

@@ -22,6 +22,7 @@ const (
 var scenes = map[string]string{
 	"equality deletes since the planning snapshot":                 "DeleteByADroppedKey",
 	"a conversion's sequence number is the highest of its sources": "RewriteOvertakenByAConversion",
+	"the length of a manifest list":                                "ShortManifestList",
 }
 
 var guards = []guard{
