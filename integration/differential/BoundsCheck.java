@@ -3,6 +3,7 @@ package differential;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
@@ -29,6 +30,8 @@ record BoundsCheck(Frozen before, Frozen after, Contents contents, Totals totals
   void require(Snapshot snapshot) {
     FileIO io = after.table().io();
     Map<Integer, PartitionSpec> specs = after.table().specs();
+    Map<String, List<Row>> rows =
+        contents.rows().stream().collect(Collectors.groupingBy(Row::file));
     for (ManifestFile manifest : snapshot.allManifests(io)) {
       if (!isNew(manifest.path())) {
         continue;
@@ -44,7 +47,7 @@ record BoundsCheck(Frozen before, Frozen after, Contents contents, Totals totals
         requireSummaries(manifest, file);
         requireFormat(file);
         if (isNew(file.location())) {
-          requireBounds(file);
+          requireBounds(file, rows.getOrDefault(file.location(), List.of()));
         }
       }
     }
@@ -76,13 +79,9 @@ record BoundsCheck(Frozen before, Frozen after, Contents contents, Totals totals
     }
   }
 
-  private void requireBounds(DataFile file) {
+  private void requireBounds(DataFile file, List<Row> all) {
     Schema schema = contents.schema();
-    List<Row> rows =
-        contents.rows().stream()
-            .filter(row -> row.file().equals(file.location()))
-            .limit(ROWS_OF_A_FILE)
-            .toList();
+    List<Row> rows = all.stream().limit(ROWS_OF_A_FILE).toList();
     for (NestedField field : Columns.comparable(schema.asStruct())) {
       Function<Record, Object> column = Filter.valueOf(schema, field);
       String name = schema.findColumnName(field.fieldId());
