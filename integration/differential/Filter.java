@@ -4,6 +4,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.iceberg.Accessor;
+import org.apache.iceberg.PartitionKey;
+import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
@@ -13,6 +15,7 @@ import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expression.Operation;
 import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.expressions.Projections;
 import org.apache.iceberg.expressions.UnboundPredicate;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
@@ -61,6 +64,15 @@ final class Filter {
 
   Expression expression() {
     return predicate;
+  }
+
+  /** Whether Java's own projection of the filter onto a row's partition rules that row out. */
+  boolean misprojects(Table table, Record record) {
+    PartitionSpec spec = table.spec();
+    PartitionKey key = new PartitionKey(spec, table.schema());
+    key.partition(wrapper.wrap(record));
+    Expression projected = Projections.inclusive(spec).project(predicate);
+    return !new Evaluator(spec.partitionType(), projected).eval(key);
   }
 
   /** Null and NaN match no comparison: Java's evaluator and its pruning disagree about them. */

@@ -96,6 +96,14 @@ record RowCheck(Run run, Frozen before, Frozen after, Dice dice) {
 
     List<Long> earlier = run.reader.ids(was, filter);
     List<Long> lost = Mismatch.minus(missing, Mismatch.minus(right, earlier));
+    if (!lost.isEmpty()) { // Java would miss these in that spec, whoever had written them there.
+      List<Long> misprojected =
+          all.rows().stream()
+              .filter(row -> filter.misprojects(after.table(), row.values()))
+              .map(Row::id)
+              .toList();
+      lost = Mismatch.minus(lost, misprojected);
+    }
     List<Long> gained = Mismatch.minus(extra, Mismatch.minus(earlier, right));
     Mismatch.require(
         lost.isEmpty() && gained.isEmpty(),
