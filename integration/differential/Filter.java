@@ -67,9 +67,8 @@ final class Filter {
   }
 
   /** Whether Java's own projection of the filter onto a row's partition rules that row out. */
-  boolean misprojects(Table table, Record record) {
-    PartitionSpec spec = table.spec();
-    PartitionKey key = new PartitionKey(spec, table.schema());
+  boolean misprojects(PartitionSpec spec, Schema schema, Record record) {
+    PartitionKey key = new PartitionKey(spec, schema);
     key.partition(wrapper.wrap(record));
     Expression projected = Projections.inclusive(spec).project(predicate);
     return !new Evaluator(spec.partitionType(), projected).eval(key);

@@ -99,7 +99,7 @@ record RowCheck(Run run, Frozen before, Frozen after, Dice dice) {
     if (!lost.isEmpty()) { // Java would miss these in that spec, whoever had written them there.
       List<Long> misprojected =
           all.rows().stream()
-              .filter(row -> filter.misprojects(after.table(), row.values()))
+              .filter(row -> filter.misprojects(all.taskOf(row).spec(), all.schema(), row.values()))
               .map(Row::id)
               .toList();
       lost = Mismatch.minus(lost, misprojected);
