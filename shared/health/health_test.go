@@ -18,11 +18,13 @@ type metadata struct {
 	props     iceberg.Properties
 	keys      []table.EncryptionKey
 	snapshots []table.Snapshot
+	schemas   []*iceberg.Schema
 }
 
 func (m metadata) Version() int                                  { return m.version }
 func (m metadata) Properties() iceberg.Properties                { return m.props }
 func (m metadata) Snapshots() []table.Snapshot                   { return m.snapshots }
+func (m metadata) Schemas() []*iceberg.Schema                    { return m.schemas }
 func (m metadata) EncryptionKeys() iter.Seq[table.EncryptionKey] { return slices.Values(m.keys) }
 
 func (m metadata) CurrentSnapshot() *table.Snapshot {
@@ -87,4 +89,13 @@ func TestSnapshotsSinceFollowsParentsOnly(t *testing.T) {
 		require.Equal(t, c.want, slices.Sorted(maps.Keys(ids)), name)
 		require.Equal(t, c.connected, connected, name)
 	}
+}
+
+func TestASnapshotsSchemaIsKnownOnlyByAnIDThatTheTableHas(t *testing.T) {
+	m := metadata{schemas: []*iceberg.Schema{iceberg.NewSchema(3), iceberg.NewSchema(0)}}
+
+	require.Same(t, m.schemas[1], SchemaAt(m, &table.Snapshot{SchemaID: new(0)}))
+	require.Nil(t, SchemaAt(m, &table.Snapshot{SchemaID: new(1)}))
+	require.Nil(t, SchemaAt(m, &table.Snapshot{}))
+	require.Nil(t, SchemaAt(m, nil))
 }

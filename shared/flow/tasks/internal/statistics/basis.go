@@ -11,7 +11,6 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/health"
-	"sinter/shared/merge"
 )
 
 const (
@@ -126,13 +125,13 @@ func chooseBasis(m table.Metadata, w wish) (best basis) {
 	}
 	var removed int64
 	since := w.target
-	later := map[int]*table.Snapshot{} // one for each schema
+	changes := newColumnChanges(m, w.columns)
 	for s := range health.Ancestors(m, w.target) {
 		if since == nil {
 			since = s
 		}
 		if file, has := files[s.SnapshotID]; has && !slices.Contains(w.unreadable, file.StatisticsPath) {
-			b := basisIn(m, file, s, w, removed, later)
+			b := basisIn(m, file, s, w, removed, changes)
 			b.since = since
 			if len(b.sketched) > 0 && len(b.continued()) > len(best.continued()) {
 				best = b
@@ -146,9 +145,7 @@ func chooseBasis(m table.Metadata, w wish) (best basis) {
 		if !keepsRows(s) {
 			since = nil
 		}
-		if s.SchemaID != nil {
-			later[*s.SchemaID] = s
-		}
+		changes.pass(m, s)
 	}
 	return best
 }
@@ -162,7 +159,7 @@ func filesOf(m table.Metadata) map[int64]table.StatisticsFile {
 }
 
 // basisIn finds the columns that can start from the file of a snapshot, after which so many rows were removed.
-func basisIn(m table.Metadata, file table.StatisticsFile, s *table.Snapshot, w wish, removedSince int64, later map[int]*table.Snapshot) basis {
+func basisIn(m table.Metadata, file table.StatisticsFile, s *table.Snapshot, w wish, removedSince int64, changes columnChanges) basis {
 	b := basis{file: file, removed: removedSince}
 	pedigrees := map[int]pedigree{}
 	for _, blob := range file.BlobMetadata {
@@ -173,38 +170,13 @@ func basisIn(m table.Metadata, file table.StatisticsFile, s *table.Snapshot, w w
 	for _, column := range w.columns {
 		p, whole := pedigrees[column.ID]
 		switch {
-		case whole && wasDropped(m, later, column.ID):
+		case whole && changes.wasDropped(column.ID):
 		case whole && p.hashedAs == hashedAs(column.Type) && p.removed+removedSince <= w.tolerance:
 			b.sketched = append(b.sketched, column.ID)
 			b.removed = max(b.removed, p.removed+removedSince)
-		case !whole && wasAllNull(m, s, column):
+		case !whole && changes.wasAllNull(s, column.ID):
 			b.added = append(b.added, column.ID)
 		}
 	}
 	return b
-}
-
-func wasDropped(m table.Metadata, snapshots map[int]*table.Snapshot, id int) bool {
-	for _, s := range snapshots {
-		if lacksColumn(m, s, id) {
-			return true
-		}
-	}
-	return false
-}
-
-// wasAllNull reports whether a column was added after a snapshot, and is null in all its rows.
-func wasAllNull(m table.Metadata, s *table.Snapshot, column iceberg.NestedField) bool {
-	mayBeMapped := m.Properties()[merge.NameMappingKey] != "" // an imported file may have had it all along
-	if s.SchemaID == nil || column.InitialDefault != nil || mayBeMapped || !isTopLevel(m.CurrentSchema(), column.ID) {
-		return false
-	}
-	return !slices.ContainsFunc(m.Schemas(), func(schema *iceberg.Schema) bool {
-		_, has := schema.FindTypeByID(column.ID)
-		return has && schema.ID <= *s.SchemaID
-	})
-}
-
-func isTopLevel(schema *iceberg.Schema, id int) bool {
-	return slices.ContainsFunc(schema.Fields(), func(f iceberg.NestedField) bool { return f.ID == id })
 }

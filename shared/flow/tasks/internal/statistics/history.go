@@ -59,16 +59,23 @@ func touchesNoOldRow(m table.Metadata, s *table.Snapshot) bool {
 	return explainsItself && growth("total-records") == added && growth("total-delete-files") == 0 && growth("total-position-deletes") == 0
 }
 
-// lacksColumn reports whether a snapshot was committed without a column in the schema.
+// lacksColumn reports whether a snapshot's schema, which is nil if it is not known, is without a column.
 // A rewrite then leaves the column's values out, and they stay gone if it is restored.
-func lacksColumn(m table.Metadata, s *table.Snapshot, id int) bool {
-	return slices.ContainsFunc(m.Schemas(), func(schema *iceberg.Schema) bool {
-		if s.SchemaID == nil || *s.SchemaID != schema.ID {
-			return false
-		}
-		_, has := schema.FindTypeByID(id)
-		return !has
-	})
+func lacksColumn(schema *iceberg.Schema, id int) bool {
+	if schema == nil {
+		return false
+	}
+	_, has := schema.FindTypeByID(id)
+	return !has
+}
+
+// keepsValues reports whether some columns have the same values in a snapshot as in its parent.
+func keepsValues(m table.Metadata, s *table.Snapshot, columns []int) bool {
+	if !keepsRows(s) {
+		return false
+	}
+	schema := health.SchemaAt(m, s)
+	return !slices.ContainsFunc(columns, func(id int) bool { return lacksColumn(schema, id) })
 }
 
 // latestWithValuesOf returns the newest snapshot of main in which some columns have the values of base, or else base.
@@ -77,7 +84,7 @@ func latestWithValuesOf(m table.Metadata, base int64, columns []int) *table.Snap
 	var latest *table.Snapshot
 	for s := range health.Ancestors(m, m.CurrentSnapshot()) {
 		switch {
-		case !keepsRows(s) || slices.ContainsFunc(columns, func(id int) bool { return lacksColumn(m, s, id) }):
+		case !keepsValues(m, s, columns):
 			latest = nil
 		case latest == nil:
 			latest = s

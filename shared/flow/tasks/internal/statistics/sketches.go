@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/catalog"
@@ -35,9 +34,8 @@ func joinSketches(ctx context.Context, c task.Commit, t *catalog.Table, target *
 	if err := addChunks(ctx, c, unions); err != nil {
 		return nil, err
 	}
-	schemas := t.Metadata.Schemas()
-	planned := slices.IndexFunc(schemas, func(schema *iceberg.Schema) bool { return schema.ID == s.SchemaID })
-	if planned < 0 {
+	planned := health.Schema(t.Metadata, s.SchemaID)
+	if planned == nil {
 		return nil, errSchemaGone
 	}
 	for _, id := range s.Columns {
@@ -45,7 +43,7 @@ func joinSketches(ctx context.Context, c task.Commit, t *catalog.Table, target *
 		if err != nil {
 			return nil, err
 		}
-		columnType, _ := schemas[planned].FindTypeByID(id)
+		columnType, _ := planned.FindTypeByID(id)
 		p := pedigree{hashedAs: hashedAs(columnType)}
 		if slices.Contains(s.Continued, id) {
 			p.removed = s.Removed

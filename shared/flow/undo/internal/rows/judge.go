@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/deletes"
+	"sinter/shared/health"
 	"sinter/shared/partition"
 	"sinter/shared/snapshot"
 )
@@ -233,14 +234,13 @@ func (j judge) hasRevivedColumn(input *dataFile) bool {
 
 // columnsSince returns the ids of the columns that the table has, and did not have at a snapshot.
 func columnsSince(m table.Metadata, s *table.Snapshot) (ids []int) {
-	schemas := m.Schemas()
-	i := slices.IndexFunc(schemas, func(schema *iceberg.Schema) bool { return s.SchemaID != nil && schema.ID == *s.SchemaID })
-	if i < 0 {
+	earlier := health.SchemaAt(m, s)
+	if earlier == nil {
 		return nil
 	}
 	current := m.CurrentSchema()
 	for id := 1; id <= m.LastColumnID(); id++ {
-		_, had := schemas[i].FindFieldByID(id)
+		_, had := earlier.FindFieldByID(id)
 		_, has := current.FindFieldByID(id)
 		if has && !had {
 			ids = append(ids, id)
