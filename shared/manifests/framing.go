@@ -43,8 +43,11 @@ func framingOf(data []byte, rows int64, summaries []iceberg.FieldSummary) (_ fra
 		return withLength, true
 	case (declared.rows == rows) != (prefixed.rows == rows):
 		return chosen(prefixed.rows == rows), true
+	case declared.rows == rows && declared.hasBound != prefixed.hasBound:
+		return chosen(prefixed.hasBound), true
+	default:
+		return chosen(prefixed.hasBound), false
 	}
-	return chosen(prefixed.hasBound), declared.rows == rows && declared.hasBound != prefixed.hasBound
 }
 
 func chosen(prefixed bool) framing {
