@@ -49,8 +49,8 @@ func (g guard) try(histories string) (string, error) {
 		return "", err
 	}
 	test := "^TestHistories$"
-	if scene, has := scenes[g.name]; has {
-		test = "^TestScenes$/" + scene
+	if g.scene != "" {
+		test = "^TestScenes$/" + g.scene
 	}
 	output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-timeout=0", "-run", test,
 		"./integration/simulation", "-histories", histories).CombinedOutput()
