@@ -5,7 +5,7 @@ import (
 	"sinter/shared/work"
 )
 
-// These rates are those of the 1 TB estimate in docs/performance.md: a function of one core that its network limits.
+// These rates are those of a function of one core that its network limits, and that has to read its outputs back.
 const (
 	secondsPerGiB = 36
 	readsPerFile  = 2
