@@ -160,7 +160,7 @@ func (r rewritten) judgeSort(order oracle.Order) {
 	}
 	streamed, rows := r.logged("streamed_rows"), r.logged("rows")
 	disordered := slices.ContainsFunc(r.inputs, func(input *format.Entry) bool { return order.Judge(r.oracle.Content(input)) != nil })
-	r.countPath("a sort spilled", r.spilled("sort") && !r.spilled("columns"))
+	r.countPath("a sort spilled", r.spilled("sort"))
 	r.countPath("streamed all inputs", streamed == rows)
 	r.countPath("streamed all but those out of order", streamed > 0 && streamed < rows && r.limits.StreamBudget == 0)
 	r.countPath("streamed those that had room", streamed > 0 && streamed < rows && !disordered && !order.Z && r.limits.StreamBudget > 0)

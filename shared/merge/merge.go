@@ -107,7 +107,7 @@ type Result struct {
 	SplicedRows int64
 	// CopiedPages is how many pages of re-encoded row groups were not compressed again.
 	CopiedPages int
-	// StreamedRows is how many rows a sort found in order, and only merged. Spilled is set if it put any rows on disk.
+	// StreamedRows is how many rows a sort found in order, and only merged. Spilled is set if it wrote a run to disk.
 	StreamedRows int64
 	Spilled      bool
 	// Spooled is set if any column of an input had to wait on disk.

@@ -108,7 +108,7 @@ func (m *merger) mergeAll(ctx context.Context) error {
 }
 
 func (m *merger) spooled() bool {
-	if m.sorting != nil && m.sorting.streaming.spilled() {
+	if m.sorting != nil && m.sorting.streaming.spooled() {
 		return true
 	}
 	return len(m.readers.spools) > 0

@@ -54,7 +54,7 @@ func (m *merger) writeInOrder(ctx context.Context) error {
 	go func() { ended <- s.fill(ctx, stepBytes, empty, filled) }()
 	err := m.writeSorted(ctx, filled, empty)
 	err = cmp.Or(err, <-ended)
-	m.result.Spilled = s.Spilled() || s.streaming.spilled()
+	m.result.Spilled = s.Spilled()
 	return err
 }
 

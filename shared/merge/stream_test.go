@@ -206,6 +206,7 @@ func TestSortedInputsNeedNoDiskAndOneRequestEach(t *testing.T) {
 	b.requireSorted(result, all)
 	require.EqualValues(t, len(want), result.StreamedRows)
 	require.False(t, result.Spilled)
+	require.False(t, result.Spooled)
 	for _, input := range b.Inputs {
 		require.Equal(t, 1, store.reads[input.Path])
 	}
