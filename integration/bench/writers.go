@@ -55,6 +55,8 @@ func benchWriters(options) error {
 func race(ctx context.Context, args []string) error {
 	p := createPairs(ctx, must(sample.OpenLake(args[1], nil)), iceberg.Properties{
 		"format-version": args[2], "write.delete.mode": "merge-on-read", string(policy.WrittenEnable): "enable",
+		// Each of these would keep compaction away from such writers for longer than the race.
+		string(policy.GiveWay): "disable", string(policy.SizeTiers): "disable", string(policy.ConvertDeletes): "disable",
 	})
 	keys, model := make([]int64, racedRows), make([]int64, racedRows)
 	for i := range keys {
@@ -98,6 +100,9 @@ func race(ctx context.Context, args []string) error {
 	})
 	r.compactUntil(ctx, args[1], end)
 	writers.Wait()
+	if r.CarriedOver == 0 {
+		return fmt.Errorf("none of %d chunks carried deletes over, so the race shows nothing", r.Chunks)
+	}
 
 	var wrong int
 	p.each(ctx, func(key, value int64) {
