@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,16 +22,15 @@ const (
 	memoryCap = 512 << 20
 )
 
-// inChild runs the calling test again in a process that dies if it takes more memory than this.
+// inChild runs the calling test again in a process that fails if it ever has more memory resident than this.
 func inChild(t *testing.T, bytes uint64, body func()) (output string, err error) {
 	if os.Getenv(childVariable) != "" {
-		// Go reserves much address space at its start, so the cap is on what it adds.
-		var pages uint64
-		must(fmt.Sscan(string(must(os.ReadFile("/proc/self/statm"))), &pages))
-		most := pages*uint64(os.Getpagesize()) + bytes
+		// This only stops a runaway. Address space is no measure of memory: Go takes it in steps of 64 MiB, and never gives it back.
+		most := memoryStatus("VmSize") + 2*bytes
 		require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: most, Max: most}))
 		debug.SetMemoryLimit(int64(bytes) / 2) // so that garbage does not decide the test
 		body()
+		require.LessOrEqual(t, memoryStatus("VmHWM")>>20, bytes>>20, "MiB resident at the peak")
 		return "", nil
 	}
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
@@ -42,6 +42,14 @@ func inChild(t *testing.T, bytes uint64, body func()) (output string, err error)
 		require.Contains(t, string(printed), "--- PASS: "+t.Name())
 	}
 	return string(printed), err
+}
+
+// memoryStatus returns one of the kernel's figures for this process, in bytes.
+func memoryStatus(name string) uint64 {
+	_, figure, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))), name+":")
+	var kibibytes uint64
+	must(fmt.Sscan(figure, &kibibytes))
+	return kibibytes << 10
 }
 
 // capped runs a subtest under the cap.
@@ -71,7 +79,13 @@ func must[T any](value T, err error) T {
 var hoard []byte
 
 func TestTheCapHolds(t *testing.T) {
-	output, err := inChild(t, memoryCap, func() { hoard = make([]byte, memoryCap+1<<20) })
+	output, err := inChild(t, memoryCap, func() { hoard = slices.Repeat([]byte{1}, memoryCap) })
+	require.Error(t, err)
+	require.Contains(t, output, "MiB resident at the peak")
+}
+
+func TestARunawayIsStopped(t *testing.T) {
+	output, err := inChild(t, memoryCap, func() { hoard = make([]byte, 3*memoryCap) })
 	require.Error(t, err)
 	require.Contains(t, output, "out of memory")
 }
