@@ -110,6 +110,7 @@ var layers = []layer{
 		"shared/state",
 
 		// Small tools that any layer may use.
+		"shared/borrow",
 		"shared/buffers",
 		"shared/bytesize",
 		"shared/prefetch",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/bytesize"
 	"sinter/shared/habits"
 	"sinter/shared/job"
@@ -137,7 +138,7 @@ func Examine(f Facts) Report {
 	totals := f.totals()
 	r := Report{
 		Table: f.Table, DataFiles: totals.DataFiles, DeleteFiles: totals.DeleteFiles, Bytes: totals.Bytes, Unknown: totals.Unknown,
-		Snapshots: len(f.Metadata.Snapshots()), Written: writtenTo(f.Metadata), Compaction: f.Compaction, Damaged: withFixes(f.Damaged),
+		Snapshots: len(borrow.Snapshots(f.Metadata)), Written: writtenTo(f.Metadata), Compaction: f.Compaction, Damaged: withFixes(f.Damaged),
 	}
 	for _, c := range checks {
 		outcome := c.run(f)

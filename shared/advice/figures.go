@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"sinter/shared/borrow"
 	"sinter/shared/bytesize"
 	"sinter/shared/health"
 	"sinter/shared/job"
@@ -58,7 +59,7 @@ type writeSizes struct {
 
 func (f Facts) writeSizes() (h writeSizes) {
 	var newest, oldest int64
-	for _, s := range slices.Backward(f.Metadata.Snapshots()) {
+	for _, s := range slices.Backward(borrow.Snapshots(f.Metadata)) {
 		files, _ := health.Count(&s, "added-data-files")
 		if files == 0 || s.Summary.Operation == table.OpReplace {
 			continue
@@ -148,6 +149,6 @@ func metadataSize(f Facts) Check {
 }
 
 func snapshotCount(f Facts) Check {
-	count := len(f.Metadata.Snapshots())
+	count := len(borrow.Snapshots(f.Metadata))
 	return f.tooMuchHistory(count > mostSnapshots, english.Plural(count, "snapshot", ""))
 }

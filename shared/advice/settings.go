@@ -8,6 +8,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/dustin/go-humanize/english"
 
+	"sinter/shared/borrow"
 	"sinter/shared/health"
 	"sinter/shared/policy"
 )
@@ -51,7 +52,7 @@ func metadataCleanup(f Facts) Check {
 }
 
 func (f Facts) upserts() bool {
-	return f.is("write.upsert.enabled", "true") || slices.ContainsFunc(f.Metadata.Snapshots(), func(s table.Snapshot) bool {
+	return f.is("write.upsert.enabled", "true") || slices.ContainsFunc(borrow.Snapshots(f.Metadata), func(s table.Snapshot) bool {
 		total, _ := health.Count(&s, "total-equality-deletes")
 		return total > 0
 	})

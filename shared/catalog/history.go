@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/borrow"
 )
 
 // History is the part of a table's metadata that expiry removes from. Its JSON is that of a metadata file.
@@ -21,7 +23,7 @@ type History struct {
 // HistoryOf returns all of a table's history.
 func HistoryOf(m table.Metadata) History {
 	return History{
-		Snapshots:           m.Snapshots(),
+		Snapshots:           borrow.Snapshots(m),
 		Log:                 slices.Collect(m.SnapshotLogs()),
 		Refs:                maps.Collect(m.Refs()),
 		Statistics:          slices.Collect(m.Statistics()),

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/borrow"
 )
 
 // Rules are the retention of a job. A branch's or tag's own settings beat them.
@@ -48,7 +50,7 @@ type history struct {
 }
 
 func historyOf(m table.Metadata) history {
-	snapshots := m.Snapshots()
+	snapshots := borrow.Snapshots(m)
 	h := history{all: snapshots, byID: make(map[int64]*table.Snapshot, len(snapshots)), keep: map[int64]bool{}, referenced: map[int64]bool{}}
 	for i := range snapshots {
 		h.byID[snapshots[i].SnapshotID] = &snapshots[i]

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/due"
 	"sinter/shared/health"
 )
@@ -45,7 +46,7 @@ func staged(m table.Metadata, head *table.Snapshot, audited bool) (found []due.U
 		published[health.Property(s, "wap.id")] = true
 		published[health.Property(s, "published-wap-id")] = true
 	}
-	for _, s := range m.Snapshots() {
+	for _, s := range borrow.Snapshots(m) {
 		id := health.Property(&s, "wap.id")
 		if onMain[s.SnapshotID] || s.ParentSnapshotID == nil || health.Operation(&s) == table.OpAppend {
 			continue

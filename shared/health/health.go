@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/borrow"
 )
 
 // Unreadable says why sinter must leave a table alone altogether, and is otherwise empty.
@@ -50,7 +52,7 @@ func Ref(m table.Metadata, name string) (table.SnapshotRef, bool) {
 // SequenceAt returns the last sequence number that is not known to be newer than a time. Those of expired snapshots count as old.
 func SequenceAt(m table.Metadata, at time.Time) int64 {
 	last := m.LastSequenceNumber()
-	for _, s := range m.Snapshots() {
+	for _, s := range borrow.Snapshots(m) {
 		if s.TimestampMs > at.UnixMilli() {
 			last = min(last, s.SequenceNumber-1)
 		}
@@ -86,7 +88,7 @@ func Count(snapshot *table.Snapshot, key string) (int64, bool) {
 // ShowsDeleteFiles reports whether any retained snapshot has delete files.
 // Compaction and expiry remove that evidence, so callers remember it.
 func ShowsDeleteFiles(m table.Metadata) bool {
-	return slices.ContainsFunc(m.Snapshots(), func(s table.Snapshot) bool {
+	return slices.ContainsFunc(borrow.Snapshots(m), func(s table.Snapshot) bool {
 		total, _ := Count(&s, "total-delete-files")
 		added, _ := Count(&s, "added-delete-files")
 		return total > 0 || added > 0

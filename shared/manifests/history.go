@@ -9,6 +9,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/job"
 	"sinter/shared/objects"
 	"sinter/shared/objects/wholeread"
@@ -77,7 +78,7 @@ func shortfallOf(s *table.Snapshot, list []iceberg.ManifestFile) tally {
 
 // ancestry returns a snapshot and then its ancestors, as far as the table has them.
 func ancestry(m table.Metadata, id int64) (ancestors []*table.Snapshot) {
-	snapshots := m.Snapshots()
+	snapshots := borrow.Snapshots(m)
 	byID := make(map[int64]*table.Snapshot, len(snapshots))
 	for i, s := range snapshots {
 		byID[s.SnapshotID] = &snapshots[i]
@@ -94,7 +95,7 @@ func ancestry(m table.Metadata, id int64) (ancestors []*table.Snapshot) {
 
 func relativesOf(m table.Metadata, s *table.Snapshot) Relatives {
 	return func() (parent, child *Outline) {
-		for _, other := range m.Snapshots() {
+		for _, other := range borrow.Snapshots(m) {
 			if s.ParentSnapshotID != nil && other.SnapshotID == *s.ParentSnapshotID {
 				parent = new(OutlineOf(&other))
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/layout"
 	"sinter/shared/objects"
@@ -41,7 +42,7 @@ type flinkJobs map[string]bool
 
 func flinkJobsOf(m table.Metadata) flinkJobs {
 	jobs := flinkJobs{}
-	for _, s := range m.Snapshots() {
+	for _, s := range borrow.Snapshots(m) {
 		if s.Summary != nil && s.Summary.Properties["flink.job-id"] != "" {
 			jobs[s.Summary.Properties["flink.job-id"]] = true
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/job"
 	"sinter/shared/manifests"
@@ -54,7 +55,7 @@ func Live(t *catalog.Table, gone map[int64]bool) Roots {
 // history is every snapshot of a table.
 type history []Snapshot
 
-func historyOf(m table.Metadata) history { return outline(m.Snapshots()) }
+func historyOf(m table.Metadata) history { return outline(borrow.Snapshots(m)) }
 
 // Tracked returns the current metadata file and those in its log.
 func Tracked(t *catalog.Table) []string {
@@ -71,7 +72,7 @@ func Of(m table.Metadata, snapshots []table.Snapshot) Roots {
 	ids := r.IDs()
 	r.Statistics = statisticsOf(m, func(id int64) bool { return ids[id] })
 	hasChildLeft := map[int64]bool{}
-	for _, s := range m.Snapshots() {
+	for _, s := range borrow.Snapshots(m) {
 		if s.ParentSnapshotID != nil && !ids[s.SnapshotID] {
 			hasChildLeft[*s.ParentSnapshotID] = true
 		}

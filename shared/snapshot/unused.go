@@ -7,6 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/expiry"
 	"sinter/shared/manifests"
@@ -30,7 +31,7 @@ type listUse struct {
 
 // Unused returns what none of a table's snapshots uses, leaving out those for which gone is true. gone may be nil.
 func (u *Uses) Unused(ctx context.Context, t *catalog.Table, gone map[int64]bool) (expiry.Unused, error) {
-	snapshots := slices.DeleteFunc(t.Metadata.Snapshots(), func(s table.Snapshot) bool { return gone[s.SnapshotID] })
+	snapshots := slices.DeleteFunc(borrow.Snapshots(t.Metadata), func(s table.Snapshot) bool { return gone[s.SnapshotID] })
 	if err := u.readLists(ctx, t, snapshots); err != nil {
 		return expiry.Unused{}, err
 	}

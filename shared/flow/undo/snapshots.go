@@ -14,6 +14,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/dustin/go-humanize/english"
 
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/expiry"
 	"sinter/shared/flow/jobs"
@@ -75,7 +76,7 @@ func (u Undoer) planSnapshots(ctx context.Context, t *catalog.Table, of job.Job,
 // guardNewest adds a tag in the place of any guard tags that are not on record. Java's library deletes only
 // what is unreachable while a table has any tag, and sinter's expiry removes the newest snapshot last.
 func guardNewest(m table.Metadata, lacking catalog.History) {
-	if len(lacking.Snapshots) == 0 || !slices.ContainsFunc(slices.Concat(lacking.Snapshots, m.Snapshots()), rows.IsUndo) {
+	if len(lacking.Snapshots) == 0 || !slices.ContainsFunc(slices.Concat(lacking.Snapshots, borrow.Snapshots(m)), rows.IsUndo) {
 		return
 	}
 	newest := slices.MaxFunc(lacking.Snapshots, func(a, b table.Snapshot) int { return cmp.Compare(a.TimestampMs, b.TimestampMs) })
@@ -126,7 +127,7 @@ func (u Undoer) purgeOf(ctx context.Context, of job.Job) (job.Job, error) {
 
 // checkHistory says why a table can no longer take an expiry's snapshots, and is otherwise empty.
 func checkHistory(m table.Metadata, removed expiry.Removed) string {
-	has := catalog.History{Snapshots: m.Snapshots()}.IDs()
+	has := catalog.History{Snapshots: borrow.Snapshots(m)}.IDs()
 	for _, id := range removed.Kept {
 		if !has[id] {
 			return fmt.Sprintf("snapshot %d has been removed since, and files that it shared with these snapshots may be going too; "+

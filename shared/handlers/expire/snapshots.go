@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/flow/stages"
 	"sinter/shared/job"
@@ -69,7 +70,7 @@ func storeExpired(ctx context.Context, t *stages.Turn) (stages.Next, error) {
 // checkChildren refuses to remove the ancestors of a snapshot that may have lost files
 // to a manifest list that was cut short. They are the proof of that, and the way to repair it.
 func checkChildren(ctx context.Context, t *catalog.Table, expired map[int64]bool) error {
-	for _, s := range t.Metadata.Snapshots() {
+	for _, s := range borrow.Snapshots(t.Metadata) {
 		losesParent := !expired[s.SnapshotID] && s.ParentSnapshotID != nil && expired[*s.ParentSnapshotID]
 		if !losesParent || s.ManifestList == "" {
 			continue

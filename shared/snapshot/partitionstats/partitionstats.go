@@ -13,6 +13,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/job"
 	"sinter/shared/layout"
@@ -47,7 +48,7 @@ func Write(ctx context.Context, t *catalog.Table, s *table.Snapshot, list []iceb
 		return file, err
 	}
 	sums := summing{specs: specs, fields: fields, times: map[int64]int64{s.SnapshotID: s.TimestampMs}, rows: map[partition.Key]*row{}}
-	for _, earlier := range m.Snapshots() {
+	for _, earlier := range borrow.Snapshots(m) {
 		sums.times[earlier.SnapshotID] = earlier.TimestampMs
 	}
 	if err := new(manifests.Reader).Each(ctx, t.Store, list, manifests.WithoutMetrics, sums.add); err != nil {

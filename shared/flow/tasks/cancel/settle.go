@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/flow/tasks"
 	"sinter/shared/flow/tasks/task"
@@ -93,7 +94,7 @@ func (r Runner) lookUpRemoval(ctx context.Context, j job.Job) (func(*job.Job), e
 		return nil, err
 	}
 	gone := expired.IDs()
-	for _, s := range t.Metadata.Snapshots() {
+	for _, s := range borrow.Snapshots(t.Metadata) {
 		delete(gone, s.SnapshotID)
 	}
 	return func(j *job.Job) { j.Cleanup.Expired = len(gone) }, nil

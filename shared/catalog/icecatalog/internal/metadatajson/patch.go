@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/borrow"
 )
 
 // Patch applies to stored the differences between before, which Parse made of it, and after.
@@ -69,8 +71,8 @@ func (p patch) number(name string, before, after int64) {
 func (p patch) history() error {
 	snapshots := list[table.Snapshot, int64]{
 		name:   "snapshots",
-		before: p.before.Snapshots(),
-		after:  p.after.Snapshots(),
+		before: borrow.Snapshots(p.before),
+		after:  borrow.Snapshots(p.after),
 		key:    func(s table.Snapshot) int64 { return s.SnapshotID },
 		equal:  table.Snapshot.Equals,
 		respell: func(s *object) {

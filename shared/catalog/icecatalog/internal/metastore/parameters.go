@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
+
+	"sinter/shared/borrow"
 )
 
 // totals are Hive's names for the totals of a snapshot's summary.
@@ -69,7 +71,7 @@ func (s settings) describeHead(parameters map[string]string, m table.Metadata) {
 	for _, key := range []string{id, timestamp, summary} {
 		delete(parameters, key)
 	}
-	parameters["snapshot-count"] = strconv.Itoa(len(m.Snapshots()))
+	parameters["snapshot-count"] = strconv.Itoa(len(borrow.Snapshots(m)))
 	head := m.CurrentSnapshot()
 	if head == nil {
 		return

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/health"
 	"sinter/shared/manifests"
@@ -37,7 +38,7 @@ func readHistory(ctx context.Context, t *catalog.Table) (*history, error) {
 		return listed{s, list, err}
 	}
 	places := map[string]int32{}
-	for l := range prefetch.Ordered(ctx, slices.Values(t.Metadata.Snapshots()), listsAhead, read) {
+	for l := range prefetch.Ordered(ctx, slices.Values(borrow.Snapshots(t.Metadata)), listsAhead, read) {
 		if l.err != nil {
 			return nil, l.err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"sinter/shared/binpack"
+	"sinter/shared/borrow"
 	"sinter/shared/expiry"
 	"sinter/shared/flow/tasks/internal/cleanup"
 	"sinter/shared/flow/tasks/internal/manifestrewrite"
@@ -45,7 +46,7 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 	if reason := health.Unwritable(m, table.MainBranch); reason != "" {
 		return task.Plan{}, job.Refusal(reason)
 	}
-	if len(m.Snapshots()) == 0 {
+	if len(borrow.Snapshots(m)) == 0 {
 		return task.Idle(task.Text("the table has no snapshot")), nil
 	}
 	if m.CurrentSnapshot() == nil {
@@ -171,7 +172,7 @@ func pickSnapshots(ctx context.Context, in task.Input, s suspects) (job.Picked, 
 		}
 	}
 	if picked.Until.IsZero() {
-		return picked, expiry.Plan{Kept: idsOf(in.Table.Metadata.Snapshots()), Held: widest.Held}, nil
+		return picked, expiry.Plan{Kept: idsOf(borrow.Snapshots(in.Table.Metadata)), Held: widest.Held}, nil
 	}
 	expired, err := decide(picked)
 	return picked, expired, err
@@ -186,7 +187,7 @@ func idsOf(snapshots []table.Snapshot) (ids []int64) {
 
 // removesRowsSince reports whether a delete or an overwrite came after a preview, if there was one.
 func removesRowsSince(m table.Metadata, preview time.Time) bool {
-	return !preview.IsZero() && slices.ContainsFunc(m.Snapshots(), func(s table.Snapshot) bool {
+	return !preview.IsZero() && slices.ContainsFunc(borrow.Snapshots(m), func(s table.Snapshot) bool {
 		operation := health.Operation(&s)
 		return time.UnixMilli(s.TimestampMs).After(preview) && operation != table.OpAppend && operation != table.OpReplace
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sinter/shared/advice"
+	"sinter/shared/borrow"
 	"sinter/shared/catalog"
 	"sinter/shared/due"
 	"sinter/shared/expiry"
@@ -133,7 +134,7 @@ func exceeds(expired expiry.Plan, shown job.Shown) bool {
 // nextLook is when the next snapshot reaches the policy's age, or zero. It may be kept for another reason,
 // as may each after it, so looks are an hour apart.
 func nextLook(in task.Input, settings policy.Expiry) (next time.Time) {
-	snapshots := in.Table.Metadata.Snapshots()
+	snapshots := borrow.Snapshots(in.Table.Metadata)
 	if !in.ByPolicy() || len(snapshots) <= settings.RetainLast {
 		return time.Time{}
 	}
