@@ -30,3 +30,15 @@ func (p Plan) List() listing.Listing {
 	l.RefsOmitted = len(p.Refs) - len(l.Refs)
 	return l
 }
+
+// Brief returns the plan with only the operation left of each summary. The rest is most of a table's metadata,
+// which a command would otherwise hold for as long as its job runs. Never store or remove by a brief plan.
+func (p Plan) Brief() Plan {
+	p.Snapshots = slices.Clone(p.Snapshots)
+	for i, s := range p.Snapshots {
+		if s.Summary != nil {
+			p.Snapshots[i].Summary = &table.Summary{Operation: s.Summary.Operation}
+		}
+	}
+	return p
+}

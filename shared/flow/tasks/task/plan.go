@@ -65,7 +65,7 @@ type Details struct {
 	Preview []job.Aged
 	// Rows counts those that go and those that stay.
 	Rows lifecycle.Count
-	// Expiry has the snapshots that go.
+	// Expiry has the snapshots that go, in brief.
 	Expiry  expiry.Plan
 	Erasure Erasure
 }

@@ -62,7 +62,7 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 	if exceeds(w.expired, in.Order.Shown) {
 		return task.Plan{}, errors.New("more snapshots would go than the preview showed; ask again")
 	}
-	p := task.Plan{Reason: w, Details: task.Details{Round: w.round, Expiry: w.expired, Erasure: w.Erasure}}
+	p := task.Plan{Reason: w, Details: task.Details{Round: w.round, Expiry: w.expired.Brief(), Erasure: w.Erasure}}
 	switch {
 	case !w.movesMain() && w.expired.Empty():
 		p.Reason = nothingToErase{w}

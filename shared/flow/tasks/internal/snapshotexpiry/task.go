@@ -95,7 +95,7 @@ func plan(ctx context.Context, in task.Input) (task.Plan, error) {
 		return task.Plan{}, err
 	}
 	kept := retention{order.RetainLast, order.OlderThan, order.Picked}
-	details := task.Details{Expiry: expired}
+	details := task.Details{Expiry: expired.Brief()}
 	if expired.Empty() && unused.Empty() {
 		return task.Plan{Reason: nothingExpired{expired, kept}, Next: nextLook(in, settings), Details: details}, nil
 	}
