@@ -123,7 +123,7 @@ Parameters:
     Default: 1769
     MinValue: 512
     MaxValue: 10240
-    Description: Megabytes for the functions that load metadata.json. Allow 15 times the size of the largest.
+    Description: Megabytes for the functions that load metadata.json. Allow ten times the size of the largest.
   LargeWorkerMemory:
     Type: Number
     Default: 3008
