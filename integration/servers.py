@@ -239,25 +239,33 @@ def stalled(path: Path) -> Iterator[None]:
         path.write_bytes(content)
 
 
+def held_commit(catalog: str) -> AbstractContextManager[tuple[str, Event, Event]]:
+    """A proxy for a REST catalog that holds commits."""
+    return held_requests(catalog, "POST", "/")
+
+
 @contextmanager
-def held_commit(catalog: str) -> Iterator[tuple[str, Event, Event]]:
-    """Yields the URL of a proxy for a REST catalog, an event that a commit sets, and one that lets it pass."""
+def held_requests(target: str, method: str, prefix: str) -> Iterator[tuple[str, Event, Event]]:
+    """Yields the URL of a proxy, an event that a matching request sets, and one that lets such requests pass."""
     arrived, release = Event(), Event()
 
     class Proxy(BaseHTTPRequestHandler):
         def forward(self) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if self.command == "POST":
+            if self.command == method and self.path.startswith(prefix):
                 arrived.set()
                 release.wait()
-            with closing(HTTPConnection(catalog.removeprefix("http://"))) as upstream:
-                upstream.request(self.command, self.path, body, {"Content-Type": "application/json"})
+            with closing(HTTPConnection(target.removeprefix("http://"))) as upstream:
+                upstream.request(self.command, self.path, body, self.headers)  # S3's signature covers the headers
                 response = upstream.getresponse()
                 self.send_response_only(response.status)
+                for name, value in response.getheaders():
+                    if name.lower() not in ("connection", "transfer-encoding"):
+                        self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(response.read())
 
-        do_GET = do_HEAD = do_POST = forward
+        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = forward
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
         Thread(target=server.serve_forever).start()

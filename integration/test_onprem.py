@@ -33,13 +33,17 @@ def is_compacted(table, commits=6):
     return len(table.inspect.files()) == 1
 
 
-def test_two_services_share_the_work_on_dynamodb(moto, postgresql, storage, tmp_path, monkeypatch):
+def test_two_services_share_the_work_on_dynamodb(moto, minio, postgresql, storage, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", moto)
     with ExitStack() as running:
         uri = postgresql.uri()
         catalog = load_catalog("default", uri=uri, warehouse=f"s3://{BUCKET}/shared", **storage)
         running.callback(catalog.engine.dispose)
-        sinter = Sinter(uri, "dynamodb://shared", tuple(f"--catalog-prop={k}={v}" for k, v in storage.items()))
+        proxy, arrived, release = running.enter_context(
+            servers.held_requests(minio, "GET", f"/{BUCKET}/shared/db/held/data/")
+        )
+        properties = storage | {"s3.endpoint": proxy}
+        sinter = Sinter(uri, "dynamodb://shared", tuple(f"--catalog-prop={k}={v}" for k, v in properties.items()))
         assert "needs --work" in sinter.run("serve", exit_code=2).stderr
 
         def serve(name, *flags):
@@ -53,13 +57,19 @@ def test_two_services_share_the_work_on_dynamodb(moto, postgresql, storage, tmp_
             return (tmp_path / f"{name}.log").read_text().count("chunk merged")
 
         with serve("first", f"--work=s3://{BUCKET}/shared-work"):
+            # An idle service can take every chunk that it queues, so the first one's only worker is kept busy.
+            held = create(catalog, "db.held")
+            assert arrived.wait(120)
             second = running.enter_context(serve("second"))
-            tables = [create(catalog, f"db.t{i}") for i in range(6)]
-            wait_for("every table", lambda: all(is_compacted(table) for table in tables))
-            while not (chunks("first") and chunks("second")):  # one may be quick enough to take them all
-                assert len(tables) < 40
-                tables.append(create(catalog, f"db.t{len(tables)}"))
-                wait_for("one more table", lambda: is_compacted(tables[-1]))
+            tables = [create(catalog, f"db.t{i}") for i in range(2)]
+            wait_for("the other tables", lambda: all(map(is_compacted, tables)))
+            assert (chunks("first"), chunks("second")) == (0, 2)
+            release.set()
+            wait_for("the held table", lambda: is_compacted(held))
+            assert (chunks("first"), chunks("second")) == (1, 2)
+
+            tables += [held, *(create(catalog, f"db.t{i}") for i in range(2, 6))]
+            wait_for("the tables that both could take", lambda: all(map(is_compacted, tables)))
         assert chunks("first") + chunks("second") == len(tables)
         assert all(sum(s.summary.operation.value == "replace" for s in t.snapshots()) == 1 for t in tables)
         assert "belongs to a service" in sinter.run("serve", "--work=s3://other/folder", exit_code=1).stderr
